@@ -1,0 +1,31 @@
+"""The two ways a function is compiled: `kernel` is called from Python, `routine` from kernels."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+
+_PACKAGE = Path(__file__).parent.parent
+# Numba notices a change to a kernel's own file only. These hold the routines that other files call.
+_SHARED_SOURCES = ("base/compiled.py", "base/lanes.py", "base/heap.py", "spd/eigen.py", "spd/factors.py")
+_STAMP = zlib.crc32(b"".join((_PACKAGE / name).read_bytes() for name in _SHARED_SOURCES))
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Serial, cached on disk, and without the GIL."""
+    function.__qualname__ += f"_{_STAMP:08x}"
+    return njit(nogil=True, cache=True, **_OPTIONS)(function)
+
+
+def allocating_routine(function: Callable[..., Any]) -> Any:
+    """A routine that creates or returns arrays."""
+    return njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def routine(function: Callable[..., Any]) -> Any:
+    """Works only on the arrays it is given, which spares their reference counting."""
+    return njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)

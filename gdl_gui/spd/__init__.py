@@ -1,0 +1,1 @@
+"""The geometry of symmetric positive definite matrices."""

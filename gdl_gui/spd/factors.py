@@ -1,0 +1,169 @@
+"""Validation, and the form every kernel works on: Cholesky factors, lower triangle packed row by row."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gdl_gui.base.compiled import kernel, routine
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.lanes import DOUBLES, bits, choose, load, magnitude, root, scratch, spread, store
+from gdl_gui.base.threads import map_slices
+
+MAX_SIDE = 1024
+NOT_FINITE, ASYMMETRIC, NOT_POSITIVE = 1, 2, 3
+# Relative to the diagonal. It lets through matrices that were computed in single precision.
+_SYMMETRY_TOLERANCE = 1e-5
+# A pivot this small beside its diagonal entry is rounding noise: the matrix is singular.
+_SMALLEST_PIVOT = 1e-14
+_FAULTS = {
+    NOT_FINITE: "NaN or infinite entries; remove or recompute them",
+    ASYMMETRIC: "not symmetric; if that is only rounding, use (S + Sᵀ) / 2",
+    NOT_POSITIVE: "not positive definite; regularise with gdl.shrink(S, 0.01), or ask for shrinkage on import",
+}
+
+
+@routine
+def row_start(row: int) -> int:
+    """Where a row begins in a packed triangle; also the length of a triangle with that many rows."""
+    return row * (row + 1) >> 1
+
+
+def side_of(factors: np.ndarray) -> int:
+    return math.isqrt(2 * factors.shape[-1])
+
+
+@routine
+def _pack_checked(matrix: np.ndarray, packed: np.ndarray, lane: int) -> int:
+    fault, at = 0, lane
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            below, above = matrix[i, j], matrix[j, i]
+            packed[at] = 0.5 * below + 0.5 * above
+            at += DOUBLES
+            if below - above != 0:
+                if not (math.isfinite(below) and math.isfinite(above)):
+                    return NOT_FINITE
+                scale = math.sqrt(abs(matrix[i, i])) * math.sqrt(abs(matrix[j, j]))
+                if abs(below - above) > _SYMMETRY_TOLERANCE * scale:
+                    fault = ASYMMETRIC
+    return fault
+
+
+@routine
+def cholesky_lanes(packed: np.ndarray, p: int) -> int:
+    """Factors in place. Returns a bit for each lane that was positive definite."""
+    sound = (1 << DOUBLES) - 1
+    for j in range(p):
+        top = row_start(j)
+        diagonal = pivot = load(packed, top + j)
+        for k in range(j):
+            pivot -= load(packed, top + k) * load(packed, top + k)
+        positive = pivot > _SMALLEST_PIVOT * magnitude(diagonal)
+        sound &= bits(positive)
+        pivot = root(choose(positive, pivot, 1.0))
+        store(packed, top + j, pivot)
+        inverse = spread(1.0) / pivot
+        for i in range(j + 1, p):
+            row = row_start(i)
+            entry = load(packed, row + j)
+            for k in range(j):
+                entry -= load(packed, row + k) * load(packed, top + k)
+            store(packed, row + j, entry * inverse)
+    return sound
+
+
+@kernel
+def factor_into(matrices: np.ndarray, factors: np.ndarray, faults: np.ndarray) -> None:
+    count, p = len(matrices), matrices.shape[1]
+    size = row_start(p)
+    packed = scratch(size)
+    for first in range(0, count, DOUBLES):
+        used = min(DOUBLES, count - first)
+        if used < DOUBLES:
+            for at in range(size):
+                store(packed, at, 0.0)
+        for lane in range(used):
+            faults[first + lane] = _pack_checked(matrices[first + lane], packed, lane)
+        sound = cholesky_lanes(packed, p)
+        for lane in range(used):
+            if not faults[first + lane] and not sound >> lane & 1:
+                faults[first + lane] = NOT_POSITIVE
+            for at in range(size):
+                factors[first + lane, at] = packed[at * DOUBLES + lane]
+
+
+def as_matrices(values: Any, name: str = "S") -> np.ndarray:
+    """`values` as a contiguous float64 array of shape (..., p, p)."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} must hold matrices of one size.") from error
+    if array.dtype.kind not in "fiub":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}.")
+    if array.ndim < 2 or array.shape[-1] != array.shape[-2] or not array.shape[-1]:
+        raise InputError(f"{name} must have shape (..., p, p), not {array.shape}.")
+    if array.shape[-1] > MAX_SIDE:
+        raise InputError(f"{name} has matrices of side {array.shape[-1]}; the limit is {MAX_SIDE}.")
+    return np.ascontiguousarray(array, np.float64)
+
+
+def as_stack(values: Any, name: str = "S", side: int | None = None) -> np.ndarray:
+    """`values` with shape (n, p, p); one matrix counts as a stack of one."""
+    array = as_matrices(values, name)
+    if array.ndim > 3:
+        raise InputError(f"{name} must have shape (n, p, p), not {array.shape}.")
+    if side is not None and array.shape[-1] != side:
+        found = array.shape[-1]
+        raise InputError(f"{name} holds {found}×{found} matrices, but {side}×{side} are needed here.")
+    return array if array.ndim == 3 else array[None]
+
+
+def raise_for_faults(faults: np.ndarray, name: str) -> None:
+    complaints = []
+    for fault, text in _FAULTS.items():
+        rows = np.flatnonzero(faults == fault)
+        if len(rows):
+            listed = ", ".join(map(str, rows[:8])) + (f" and {len(rows) - 8} more" if len(rows) > 8 else "")
+            complaints.append(f"{'rows' if len(rows) > 1 else 'row'} {listed}: {text}")
+    if complaints:
+        raise InputError(f"{name}, {' — '.join(complaints)}.")
+
+
+def grain_for(p: int) -> int:
+    """How many matrices of side p are worth a task of their own: a few milliseconds."""
+    return DOUBLES * max(1, 600_000 // (p**3 + 30 * p * p))
+
+
+def factorize(matrices: np.ndarray, name: str = "S") -> np.ndarray:
+    """The packed factors of a stack from `as_stack`. Raises InputError, naming rows, unless all are SPD."""
+    count, p = matrices.shape[:2]
+    factors, faults = np.empty((count, p * (p + 1) // 2)), np.empty(count, np.uint8)
+    map_slices(lambda part: factor_into(matrices[part], factors[part], faults[part]), count, 4 * grain_for(p))
+    if faults.any():
+        raise_for_faults(faults, name)
+    return factors
+
+
+def unpack(factors: np.ndarray) -> np.ndarray:
+    """Packed triangles as square lower-triangular float64 arrays."""
+    p = side_of(factors)
+    square = np.zeros((*factors.shape[:-1], p, p))
+    square[(..., *np.tril_indices(p))] = factors
+    return square
+
+
+def to_matrices(factors: np.ndarray) -> np.ndarray:
+    lower = unpack(factors)
+    return lower @ lower.swapaxes(-1, -2)
+
+
+def shrink(S: Any, amount: float) -> np.ndarray:
+    """(1 − amount) S + amount (tr S / p) I: makes semidefinite matrices definite and keeps their trace."""
+    if not 0 <= amount <= 1:
+        raise InputError(f"Shrinkage must be between 0 and 1, not {amount}.")
+    matrices = as_matrices(S)
+    p = matrices.shape[-1]
+    shrunk = (1 - amount) * matrices
+    shrunk[..., range(p), range(p)] += amount * np.einsum("...ii", matrices)[..., None] / p
+    return shrunk

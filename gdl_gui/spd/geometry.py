@@ -1,0 +1,158 @@
+"""Distances, logarithms and the mean under the affine-invariant metric."""
+
+from typing import Any
+
+import numpy as np
+
+from gdl_gui.base.compiled import kernel
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.lanes import DOUBLES
+from gdl_gui.base.threads import map_slices
+from gdl_gui.spd import eigen
+from gdl_gui.spd.factors import as_matrices, as_stack, factorize, grain_for, side_of, to_matrices, unpack
+
+
+@kernel
+def _log_spectra(
+    factors: np.ndarray, rows: np.ndarray, references: np.ndarray, reference_rows: np.ndarray, out: np.ndarray
+) -> None:
+    work = eigen.workspace(out.shape[1])
+    for first in range(0, len(rows), DOUBLES):
+        used = min(DOUBLES, len(rows) - first)
+        if first == 0 or len(references) > 1:
+            eigen.gather(work.reference, references, reference_rows[first:], used if len(references) > 1 else 1)
+        eigen.gather(work.factor, factors, rows[first:], used)
+        eigen.decompose(work, np.bool_(False), used)
+        for lane in range(used):
+            for i in range(work.p):
+                out[first + lane, i] = work.values[i * DOUBLES + lane]
+
+
+@kernel
+def _tangent_vectors(factors: np.ndarray, reference: np.ndarray, p: int, out: np.ndarray) -> None:
+    work = eigen.workspace(p)
+    eigen.broadcast(work.reference, reference)
+    rows = np.empty(DOUBLES, np.int64)
+    for first in range(0, len(factors), DOUBLES):
+        used = min(DOUBLES, len(factors) - first)
+        for lane in range(used):
+            rows[lane] = first + lane
+        eigen.gather(work.factor, factors, rows, used)
+        eigen.logarithms(work, used)
+        for lane in range(used):
+            for entry in range(out.shape[1]):
+                out[first + lane, entry] = work.product[entry * DOUBLES + lane]
+
+
+def log_spectra(
+    factors: np.ndarray, rows: np.ndarray, references: np.ndarray, reference_rows: np.ndarray
+) -> np.ndarray:
+    """(n, p): log of the generalised eigenvalues of each pair of packed factors, in no order."""
+    p = side_of(factors)
+    out = np.empty((len(rows), p))
+    map_slices(
+        lambda part: _log_spectra(factors, rows[part], references, reference_rows[part], out[part]),
+        len(rows),
+        2 * grain_for(p),
+    )
+    return out
+
+
+def distances_from(reference: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """Geodesic distances from one packed factor to each of many."""
+    count = len(factors)
+    logs = log_spectra(factors, np.arange(count), reference[None], np.zeros(count, np.int64))
+    return np.sqrt(np.einsum("ij,ij->i", logs, logs))
+
+
+def tangent_vectors(factors: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """log(R⁻¹ X R⁻ᵀ) as vectors, for packed factors of X and the packed factor R.
+
+    The Euclidean distance between two of them never exceeds the geodesic distance.
+    """
+    p = side_of(factors)
+    out = np.empty(factors.shape)
+    map_slices(lambda part: _tangent_vectors(factors[part], reference, p, out[part]), len(out), grain_for(p))
+    return out
+
+
+def _broadcast_log_spectra(X: Any, Y: Any) -> np.ndarray:
+    first, second = as_matrices(X, "X"), as_matrices(Y, "Y")
+    p = first.shape[-1]
+    try:
+        shape = np.broadcast_shapes(first.shape[:-2], second.shape[:-2])
+    except ValueError:
+        shape = None
+    if shape is None or second.shape[-1] != p:
+        raise InputError(f"X of shape {first.shape} and Y of shape {second.shape} do not broadcast.")
+    arguments = []
+    for matrices, name in ((first, "X"), (second, "Y")):
+        factors = factorize(matrices.reshape(-1, p, p), name)
+        rows = np.broadcast_to(np.arange(len(factors)).reshape(matrices.shape[:-2]), shape).flatten()
+        arguments += [factors, rows]
+    return log_spectra(*arguments).reshape(*shape, p)
+
+
+def geodesic_distance(X: Any, Y: Any) -> Any:
+    """‖log λ(X, Y)‖ over the generalised eigenvalues: equation (1) of Sra and Cherian.
+
+    X and Y have shape (..., p, p) and broadcast over their leading axes.
+    """
+    return np.linalg.norm(_broadcast_log_spectra(X, Y), axis=-1)
+
+
+def logdet_divergence(X: Any, Y: Any) -> Any:
+    """tr(XY⁻¹) − log det(XY⁻¹) − p, as in Dhillon et al. Shapes as for `geodesic_distance`."""
+    logs = _broadcast_log_spectra(X, Y)
+    return (np.expm1(logs) - logs).sum(axis=-1)
+
+
+def _symmetric(vector: np.ndarray) -> np.ndarray:
+    lower = unpack(vector)
+    off_diagonal = np.tril(lower, -1) / np.sqrt(2)
+    return off_diagonal + off_diagonal.T + np.diag(np.diag(lower))
+
+
+def mean_factor(factors: np.ndarray, tolerance: float, max_steps: int) -> tuple[np.ndarray, float]:
+    """The packed factor of the Karcher mean, and the norm of the gradient there.
+
+    Gradient descent with Barzilai–Borwein steps, kept within what the curvature allows.
+    """
+    p = side_of(factors)
+    triangle = np.tril_indices(p)
+    lower = np.eye(p)
+    previous, step = None, 1.0
+    best = (lower[triangle], np.inf)
+    for iteration in range(max_steps):
+        tangents = tangent_vectors(factors, lower[triangle])
+        direction = _symmetric(tangents.mean(axis=0))
+        norm = float(np.linalg.norm(direction))
+        improved = norm < best[1]
+        if improved:
+            best = (lower[triangle], norm)
+        if norm <= tolerance:
+            break
+        # The first step lands on the log-Euclidean mean; it says nothing of the curvature.
+        if iteration:
+            reach = np.linalg.norm(tangents, axis=1) / np.sqrt(2) + 1e-9
+            safe = 2 / (1 + np.mean(reach / np.tanh(reach)))
+            bend = 0.0 if previous is None else np.vdot(previous, previous - direction)
+            step = np.clip(step * np.vdot(previous, previous) / bend, safe, 1) if improved and bend > 0 else safe
+        values, vectors = np.linalg.eigh(direction)
+        turn, upper = np.linalg.qr((lower @ vectors * np.exp(step * values / 2)).T)
+        signs = np.sign(np.diag(upper))
+        lower, turn = upper.T * signs, turn * signs
+        previous = turn.T * values @ turn if iteration else None
+    return best
+
+
+def karcher_mean(S: Any, tolerance: float = 1e-10, max_steps: int = 300) -> np.ndarray:
+    """The matrix with the least sum of squared geodesic distances to the (n, p, p) stack S."""
+    factors = factorize(as_stack(S))
+    if not len(factors):
+        raise InputError("The mean of no matrices is undefined.")
+    mean, gradient = mean_factor(factors, tolerance, max_steps)
+    # On ill-conditioned input, rounding keeps the gradient above a tight tolerance.
+    if gradient > max(tolerance, 1e-6):
+        raise ArithmeticError(f"The Karcher mean did not converge: its gradient is still {gradient:.2g}.")
+    return to_matrices(mean)
