@@ -1,0 +1,110 @@
+"""COCO: one JSON file of images, categories and annotations, joined by ids."""
+
+from typing import Any
+
+from gdl_gui.formats.annotations.document import (
+    Document,
+    Edges,
+    Shape,
+    Sheet,
+    edges_around,
+    edges_from_corner,
+    recorded_size,
+)
+from gdl_gui.formats.annotations.export import Export, Files, measurements
+from gdl_gui.formats.annotations.output import json_bytes
+from gdl_gui.formats.annotations.stamp import STAMP_KEY, read_stamp
+from gdl_gui.formats.annotations.values import Fault, as_dict, as_list, as_text, number, quoted
+
+
+def read(tree: dict[str, Any]) -> Document | None:
+    entries = list(map(as_dict, as_list(tree.get("annotations"))))
+    # Captions come in the same wrapping.
+    has_shapes = any("bbox" in entry or "segmentation" in entry for entry in entries)
+    if "images" not in tree or not (has_shapes or (not entries and "categories" in tree)):
+        return None
+
+    document = Document()
+    labels: dict[int | str, str] = {}
+    for category in map(as_dict, as_list(tree.get("categories"))):
+        key = _id(category.get("id"))
+        labels[key] = as_text(category.get("name", key))
+        document.number_class(labels[key], key)
+
+    sheets: dict[int | str, Sheet] = {}
+    contested = set()
+    for image in map(as_dict, as_list(tree["images"])):
+        key = _id(image.get("id"))
+        sheet = Sheet(
+            name=as_text(image.get("file_name") or image.get("coco_url")),
+            size=recorded_size(image.get("width"), image.get("height")),
+            stamp=read_stamp(image.get(STAMP_KEY)),
+        )
+        if sheets.setdefault(key, sheet).name != sheet.name:
+            contested.add(key)
+    document.sheets = list(sheets.values())
+
+    def read_entry(entry: dict[str, Any], place: str) -> None:
+        image, category = _id(entry.get("image_id")), _id(entry.get("category_id"))
+        if image not in sheets or image in contested:
+            owners = "several images have" if image in contested else "no image has"
+            raise Fault(f"has the image id {quoted(image)}, which {owners}")
+        if category not in labels:
+            if tree.get("categories") and category != "":
+                document.faults.append(f"{place} has the category id {quoted(category)}, which has no name")
+            labels[category] = str(category)
+            document.number_class(str(category), category)
+        sheets[image].shapes.append(Shape(_edges(entry), labels[category], place))
+
+    document.read_each("annotation", enumerate(entries, 1), read_entry)
+    return document
+
+
+def _id(value: object) -> int | str:
+    """7, 7.0 and "7" are one id."""
+    if isinstance(value, int):
+        return value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    text = as_text(value).strip()
+    return int(text) if text.isdecimal() and len(text) < 100 and str(int(text)) == text else text
+
+
+def _edges(entry: dict[str, Any]) -> Edges:
+    if box := entry.get("bbox"):
+        if len(as_list(box)) != 4:
+            raise Fault("has a bbox that is not four numbers")
+        return edges_from_corner(*map(number, box))
+    outline = [number(value) for part in as_list(entry.get("segmentation")) for value in as_list(part)]
+    return edges_around(outline[0::2], outline[1::2])
+
+
+def write(export: Export) -> Files:
+    image_ids = {image: position for position, image in enumerate(export.by_image, 1)}
+    images = [
+        {
+            "id": image_id,
+            "file_name": image.path,
+            "width": image.width,
+            "height": image.height,
+            STAMP_KEY: export.stamp(image, export.out)._asdict(),
+        }
+        for image, image_id in image_ids.items()
+    ]
+    annotations = [
+        {
+            "id": position,
+            "image_id": image_ids[region.image],
+            "category_id": export.classes[region.label],
+            "bbox": list(region.box),
+            "area": region.box.w * region.box.h,
+            "iscrowd": 0,
+            "segmentation": [],
+            "region_id": region.id,
+            **measurements(region),
+        }
+        for position, region in enumerate(export.regions, 1)
+    ]
+    categories = [{"id": key, "name": label, "supercategory": ""} for label, key in export.classes.items()]
+    tree = {"info": {"description": "Exported by gdl-gui"}, "licenses": [], "categories": categories}
+    return {export.out: json_bytes({**tree, "images": images, "annotations": annotations})}

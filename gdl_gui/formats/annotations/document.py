@@ -1,0 +1,82 @@
+"""What one annotation file says, in any format, before it is matched to images."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from gdl_gui.formats.annotations.stamp import Stamp
+from gdl_gui.formats.annotations.values import Fault, whole_number
+
+Item = TypeVar("Item")
+# Left, top, right and bottom, along the edges of pixels, from 0.
+Edges = tuple[float, float, float, float]
+
+
+class Shape(NamedTuple):
+    edges: Edges
+    label: str
+    # Where a person finds it in the file, such as "line 3".
+    place: str
+
+
+@dataclass
+class Sheet:
+    """The shapes on one image, and all that the file says about which image that is."""
+
+    name: str = ""
+    # A path that, if it is still true, leads from the file's folder to the image.
+    link: str = ""
+    # The folder that the image is said to lie in.
+    folder: str = ""
+    size: tuple[int, int] | None = None
+    stamp: Stamp | None = None
+    in_fractions: bool = False
+    shapes: list[Shape] = field(default_factory=list)
+
+
+@dataclass
+class Document:
+    sheets: list[Sheet] = field(default_factory=list)
+    classes: dict[str, int] = field(default_factory=dict)
+    # Names by number from a list in another file: one object, shared by all the documents that it serves.
+    class_list: dict[int, str] | None = None
+    faults: list[str] = field(default_factory=list)
+    # The format has a file for each image, usually named after it.
+    is_sidecar: bool = False
+    # It counts as an annotation file only if it turns out to have an image.
+    is_doubtful: bool = False
+
+    def read_each(
+        self, noun: str, items: Iterable[tuple[int, Item]], read: Callable[[Item, str], None]
+    ) -> None:
+        """Calls `read` with each numbered item and its place. A bad item costs only itself."""
+        for position, item in items:
+            place = f"{noun} {position}"
+            try:
+                read(item, place)
+            except Fault as fault:
+                self.faults.append(f"{place} {fault}")
+
+    def number_class(self, label: str, value: object) -> None:
+        if label and label not in self.classes and (number := whole_number(value)) is not None:
+            self.classes[label] = number
+
+
+def recorded_size(width: object, height: object) -> tuple[int, int] | None:
+    """None where a tool left the size out or wrote zero."""
+    columns, rows = whole_number(width), whole_number(height)
+    return (columns, rows) if columns and rows else None
+
+
+def edges_around(xs: Sequence[float], ys: Sequence[float]) -> Edges:
+    if not xs or not ys:
+        raise Fault("has no points")
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def edges_from_corner(x: float, y: float, width: float, height: float) -> Edges:
+    return x, y, x + width, y + height
+
+
+def edges_from_centre(x: float, y: float, width: float, height: float) -> Edges:
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2

@@ -1,0 +1,28 @@
+"""GeoJSON as QuPath imports it: pixel coordinates, with y pointing down. Written only."""
+
+from gdl_gui.formats.annotations.export import Export, Files, measurements
+from gdl_gui.formats.annotations.output import json_bytes
+from gdl_gui.formats.annotations.records import ExportRegion
+
+
+def write(export: Export) -> Files:
+    return {
+        target: json_bytes({"type": "FeatureCollection", "features": list(map(_feature, regions))})
+        for target, _, regions in export.sidecars(".geojson")
+    }
+
+
+def _feature(region: ExportRegion) -> dict[str, object]:
+    x, y, w, h = region.box
+    ring = [[x, y], [x + w, y], [x + w, y + h], [x, y + h], [x, y]]
+    return {
+        "type": "Feature",
+        "geometry": {"type": "Polygon", "coordinates": [ring]},
+        "properties": {
+            "objectType": "annotation",
+            **({"classification": {"name": region.label}} if region.label else {}),
+            "measurements": measurements(region),
+            # QuPath keeps a feature's own "id" only if it is a UUID.
+            "metadata": {"region": region.id},
+        },
+    }

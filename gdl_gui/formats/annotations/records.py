@@ -1,0 +1,58 @@
+"""What callers pass in and get back."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from gdl_gui.descriptors.boxes import Box
+
+
+class ImageInfo(NamedTuple):
+    """An image under the root: its relative path with "/", upright size and EXIF orientation."""
+
+    path: str
+    width: int
+    height: int
+    orientation: int
+
+
+class Annotation(NamedTuple):
+    """A box, upright and clipped, with the relative paths of its image and of the file that gave it."""
+
+    image: str
+    box: Box
+    label: str
+    file: str
+    page: int = 0
+
+
+@dataclass
+class Reading:
+    annotations: list[Annotation] = field(default_factory=list)
+    # Label to class number, unused classes included. The first file to number a label decides.
+    classes: dict[str, int] = field(default_factory=dict)
+    # Relative path and a one-sentence reason, once for each file.
+    problems: list[tuple[str, str]] = field(default_factory=list)
+    # Files that could not be parsed at all, and so say nothing about the boxes they once held.
+    unreadable: set[str] = field(default_factory=set)
+    # Files passed over because this library exported them, possibly on top of the originals.
+    own_exports: set[str] = field(default_factory=set)
+
+
+class ExportImage(NamedTuple):
+    """One page of an image. `path` is relative and, with `page`, unique; `file` is absolute."""
+
+    path: str
+    page: int
+    width: int
+    height: int
+    file: Path
+
+
+class ExportRegion(NamedTuple):
+    image: ExportImage
+    id: str
+    box: Box
+    label: str
+    distance: float | None = None
+    score: float | None = None

@@ -1,0 +1,115 @@
+"""From a file to text, or to a JSON, XML or YAML tree, within limits on size and nesting."""
+
+import json
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
+
+import charset_normalizer
+import numpy as np
+import yaml
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
+
+from gdl_gui.formats.annotations.values import Fault
+
+# Every suffix that is read, with the largest file in megabytes.
+MAX_MEGABYTES = {
+    ".json": 2000,
+    ".csv": 2000,
+    ".tsv": 2000,
+    ".xml": 64,
+    ".txt": 64,
+    ".yaml": 4,
+    ".yml": 4,
+    ".names": 4,
+    ".labels": 4,
+}
+MAX_NESTING = 64
+
+# Among all code pages, a few accented words are too little to choose by.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_NOT_BRACKETS_OR_QUOTES = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+def read_bytes(path: Path) -> bytes:
+    limit = MAX_MEGABYTES[path.suffix.lower()]
+    if path.stat().st_size > limit * 1_000_000:
+        raise Fault(f"is larger than the limit of {limit} MB")
+    if not path.is_file():
+        raise Fault("is not an ordinary file")
+    return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=10).best()
+    if text is None:
+        raise Fault("is not text in a known encoding; save it as UTF-8")
+    return str(text)
+
+
+def _check_nesting(depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise Fault(f"is nested deeper than the limit of {MAX_NESTING} levels")
+
+
+def _json_depth(text: str) -> int:
+    plain = text.encode("ascii", "ignore").replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(plain.translate(None, _NOT_BRACKETS_OR_QUOTES), np.uint8)
+    quotes = marks == ord('"')
+    brackets = marks[~(quotes | np.logical_xor.accumulate(quotes))]
+    steps = np.where(np.isin(brackets, list(b"[{")), np.int8(1), np.int8(-1))
+    return int(steps.cumsum(dtype=np.int32).max(initial=0))
+
+
+def read_json(path: Path) -> Any:
+    text = read_text(path)
+    _check_nesting(_json_depth(text))
+    try:
+        return json.loads(text, strict=False)
+    except ValueError as error:
+        raise Fault(f"is not valid JSON ({error})") from error
+
+
+class _PlainTreeBuilder(TreeBuilder):
+    """Builds a tree of limited depth whose tags are in lower case and have no namespace."""
+
+    depth = 0
+
+    def start(self, tag: Any, attributes: Any, /) -> Element:
+        self.depth += 1
+        _check_nesting(self.depth)
+        return super().start(tag.rpartition("}")[2].lower(), attributes)
+
+    def end(self, tag: str, /) -> Element:
+        self.depth -= 1
+        return super().end(tag.rpartition("}")[2].lower())
+
+
+def read_xml(path: Path) -> Element:
+    parser = DefusedXMLParser(target=_PlainTreeBuilder())
+    try:
+        parser.feed(read_bytes(path).lstrip())
+        return parser.close()
+    except DefusedXmlException as error:
+        raise Fault("declares XML entities, which are not allowed") from error
+    except (ParseError, ValueError, LookupError) as error:
+        raise Fault(f"is not valid XML ({error})") from error
+
+
+def text_at(element: Element, path: str) -> str:
+    return element.findtext(path, "").strip()
+
+
+def read_yaml(path: Path) -> Any:
+    """Every scalar stays text, so that a class called "no" or "007" keeps its name."""
+    text = read_text(path)
+    try:
+        depth = 0
+        for event in yaml.parse(text, yaml.BaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            _check_nesting(depth)
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise Fault("is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from error

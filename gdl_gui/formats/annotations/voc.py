@@ -1,0 +1,74 @@
+"""Pascal VOC: an XML file for each image. Corners count from 1 and both belong to the box."""
+
+import posixpath
+from collections.abc import Mapping
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from gdl_gui.formats.annotations.document import Document, Shape, Sheet, edges_around, recorded_size
+from gdl_gui.formats.annotations.escapes import escaped, unescaped
+from gdl_gui.formats.annotations.export import Export, Files, measurements
+from gdl_gui.formats.annotations.stamp import STAMP_KEY, read_stamp
+from gdl_gui.formats.annotations.syntax import text_at
+from gdl_gui.formats.annotations.values import Fault, number
+
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+def read(root: Element) -> Document | None:
+    if root.tag != "annotation":
+        return None
+    stamp = read_stamp({field.tag: unescaped(field.text or "") for field in root.findall(f"{STAMP_KEY}/*")})
+    sheet = Sheet(
+        name=text_at(root, "filename") or text_at(root, "path"),
+        link=text_at(root, "path"),
+        folder=text_at(root, "folder"),
+        size=recorded_size(text_at(root, "size/width"), text_at(root, "size/height")),
+        stamp=stamp,
+    )
+    document = Document([sheet], is_sidecar=True)
+
+    def read_object(element: Element, place: str) -> None:
+        label = unescaped(text_at(element, "name")) if stamp else text_at(element, "name")
+        document.number_class(label, text_at(element, "class_id"))
+        x1, y1, x2, y2 = (number(text_at(element, f"bndbox/{corner}")) for corner in _CORNERS)
+        # Equal corners are a stray click in other tools' files, but a single pixel in ours.
+        if not stamp and {x2 - x1, y2 - y1} & {0, -1}:
+            raise Fault("has no area")
+        left, top, right, bottom = edges_around((x1, x2), (y1, y2))
+        sheet.shapes.append(Shape((left - 1, top - 1, right, bottom), label, place))
+
+    document.read_each("object", enumerate(root.findall("object"), 1), read_object)
+    return document
+
+
+def write(export: Export) -> Files:
+    files = {}
+    for target, image, regions in export.sidecars(".xml"):
+        folder, name = posixpath.split(image.path)
+        size = {"width": image.width, "height": image.height, "depth": 3}
+        root = Element("annotation")
+        _fill(root, {"folder": folder, "filename": name, "size": size, "segmented": 0})
+        for region in regions:
+            x, y, w, h = region.box
+            fields = {
+                "name": region.label,
+                "pose": "Unspecified",
+                "truncated": 0,
+                "difficult": 0,
+                "bndbox": dict(zip(_CORNERS, (x + 1, y + 1, x + w, y + h), strict=True)),
+                "class_id": export.classes[region.label],
+            }
+            _fill(root, {"object": fields | measurements(region)})
+        _fill(root, {STAMP_KEY: export.stamp(image, target)._asdict()})
+        indent(root)
+        files[target] = tostring(root, encoding="utf-8") + b"\n"
+    return files
+
+
+def _fill(parent: Element, fields: Mapping[str, object]) -> None:
+    for tag, value in fields.items():
+        child = SubElement(parent, tag)
+        if isinstance(value, dict):
+            _fill(child, value)
+        else:
+            child.text = escaped(str(value))

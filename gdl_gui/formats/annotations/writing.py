@@ -1,0 +1,58 @@
+"""Exporting regions in one of the annotation formats."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.descriptors.boxes import Box
+from gdl_gui.formats.annotations import coco, csv_table, geojson, labelme_json, voc, yolo
+from gdl_gui.formats.annotations.export import Export
+from gdl_gui.formats.annotations.output import refuse_existing, write_file
+from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
+
+_WRITERS = {
+    "coco": coco.write,
+    "yolo": yolo.write,
+    "voc": voc.write,
+    "labelme": labelme_json.write,
+    "csv": csv_table.write,
+    "geojson": geojson.write,
+}
+FORMATS = tuple(_WRITERS)
+
+
+def write_annotations(
+    format: str,
+    out: Path,
+    images: Sequence[ExportImage],
+    regions: Sequence[ExportRegion],
+    classes: Mapping[str, int],
+    library_id: str,
+    overwrite: bool = False,
+) -> list[Path]:
+    """Writes the file (coco, csv) or folder `out` and returns every file written."""
+    if format not in _WRITERS:
+        raise InputError(f"There is no annotation format {format!r}; choose from {', '.join(FORMATS)}.")
+    # NumPy's integers, which a box may hold, cannot be written as JSON.
+    regions = [region._replace(box=Box(*map(int, region.box))) for region in regions]
+    by_image: dict[ExportImage, list[ExportRegion]] = {image: [] for image in images}
+    for region in regions:
+        by_image.setdefault(region.image, []).append(region)
+    # Detectors trained on COCO keep 0 for the background.
+    numbers = _class_numbers(classes, (region.label for region in regions), first=int(format == "coco"))
+    files = _WRITERS[format](Export(out, regions, by_image, numbers, library_id))
+    if not overwrite:
+        refuse_existing(files)
+    for target, content in files.items():
+        write_file(target, content)
+    return list(files)
+
+
+def _class_numbers(given: Mapping[str, int], labels: Iterable[str], first: int) -> dict[str, int]:
+    """In order of number. Of two labels that came with one number, the first keeps it."""
+    owners: dict[int, str] = {}
+    for label, number in given.items():
+        owners.setdefault(number, label)
+    unnumbered = sorted({*given, *labels} - set(owners.values()), key=lambda label: (not label, label))
+    owners.update(enumerate(unnumbered, max(owners, default=first - 1) + 1))
+    return {label: number for number, label in sorted(owners.items())}

@@ -1,0 +1,127 @@
+"""A search and its results as one HTML page that needs no other file and runs no script."""
+
+import base64
+import html
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from pathlib import Path
+
+from gdl_gui.base.progress import Progress, Step, silent
+from gdl_gui.formats.annotations.escapes import escaped
+from gdl_gui.formats.annotations.output import refuse_existing, write_file
+from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
+
+_HEAD = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Region search report</title>
+<style>
+:root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; --ink: #1c2230; --soft: #5d6678;
+  --line: #dde1e8; --accent: #1f62d0; }
+@media screen and (prefers-color-scheme: dark) {
+  :root { --page: #15181e; --card: #1e222b; --ink: #e7eaf0; --soft: #9aa3b5; --line: #323845;
+    --accent: #7fb0ff; }
+}
+body { max-width: 76rem; margin: 0 auto; padding: 2rem 1.5rem; background: var(--page); color: var(--ink);
+  font: 15px/1.45 system-ui, sans-serif; font-variant-numeric: tabular-nums; overflow-wrap: anywhere; }
+h1 { margin: 0; font-size: 1.7rem; }
+h1 + p { margin: .2rem 0 0; color: var(--soft); }
+h2 { margin: 2.2rem 0 .8rem; font-size: 1.1rem; }
+.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(11.5rem, 1fr)); gap: .9rem; }
+figure, table { margin: 0; background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
+figure { overflow: hidden; break-inside: avoid; }
+img { display: block; width: 100%; height: 9.5rem; object-fit: contain; background: var(--line); }
+figcaption { padding: .55rem .7rem .65rem; color: var(--soft); font-size: .82rem; }
+.title { color: var(--ink); font-size: .95rem; font-weight: 600; }
+.rank, strong { color: var(--accent); }
+table { min-width: min(28rem, 100%); border-spacing: 0; }
+th, td { padding: .4rem .9rem; text-align: left; }
+th { color: var(--soft); font-weight: 500; }
+tr + tr > * { border-top: 1px solid var(--line); }
+</style>
+</head>
+<body>
+<h1>Region search report</h1>"""
+
+
+def write_report(
+    out: Path,
+    queries: Sequence[ExportRegion],
+    hits: Sequence[ExportRegion],
+    tuples: Mapping[str, Sequence[int]],
+    settings: Mapping[str, str],
+    thumbnail: Callable[[ExportRegion], bytes],
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> None:
+    """`tuples` holds atom numbers by region id, and `thumbnail` gives a region as JPEG."""
+    if not overwrite:
+        refuse_existing([out])
+    query_atoms = {atom for query in queries for atom in tuples.get(query.id, ())}
+    cards = []
+    for done, region in enumerate([*queries, *hits]):
+        progress(Step("Writing the report", done, len(queries) + len(hits)))
+        rank = max(done - len(queries) + 1, 0)
+        cards.append(_card(region, rank, thumbnail(region), tuples.get(region.id), query_atoms))
+
+    counts = Counter(hit.image for hit in hits)
+    summary = f"{_counted(len(hits), 'region')} in {_counted(len(counts), 'image')}."
+    if query_atoms:
+        summary += " Atoms shared with the query are in bold."
+    sections = {
+        "Query" if len(queries) == 1 else "Queries": _grid(cards[: len(queries)]),
+        "Results" if queries else "Regions": _grid(cards[len(queries) :]),
+        "Counts per image": _table((_image_name(image), f"{n:,}") for image, n in counts.most_common()),
+        "Settings": _table(settings.items()),
+    }
+    body = [f"<h2>{title}</h2>\n{content}" for title, content in sections.items() if content]
+    write_file(out, "\n".join([_HEAD, f"<p>{summary}</p>", *body, "</body>\n</html>\n"]).encode())
+
+
+def _text(value: str) -> str:
+    return html.escape(escaped(value))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _image_name(image: ExportImage) -> str:
+    return f"{image.path} (page {image.page})" if image.page else image.path
+
+
+def _card(
+    region: ExportRegion, rank: int, jpeg: bytes, atoms: Sequence[int] | None, query_atoms: Set[int]
+) -> str:
+    """A query has rank 0, which is not shown."""
+    name = _text(_image_name(region.image))
+    measured = {"distance": region.distance, "score": region.score}
+    lines = [
+        " · ".join(f"{title} {value:.4g}" for title, value in measured.items() if value is not None),
+        name,
+        f"box {region.box}",
+    ]
+    if atoms is not None:
+        shown = (f"<strong>{atom}</strong>" if atom in query_atoms else str(atom) for atom in atoms)
+        lines.append(f"⟨{', '.join(shown)}⟩")
+    number = f'<span class="rank">{rank}</span> ' if rank else ""
+    return (
+        f'<figure><img alt="Region of {name}" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">'
+        f'<figcaption><div class="title">{number}<bdi>{_text(region.label)}</bdi></div>'
+        f"{''.join(f'<div>{line}</div>' for line in lines if line)}</figcaption></figure>\n"
+    )
+
+
+def _grid(cards: Sequence[str]) -> str:
+    return f'<div class="cards">\n{"".join(cards)}</div>' if cards else ""
+
+
+def _table(pairs: Iterable[tuple[str, str]]) -> str:
+    rows = "".join(
+        f'<tr><th scope="row">{_text(key)}</th><td>{_text(value)}</td></tr>\n' for key, value in pairs
+    )
+    return f"<table>\n{rows}</table>" if rows else ""
