@@ -1,0 +1,37 @@
+"""Image region search over covariance descriptors, and fast nearest neighbours for SPD matrices.
+
+Names are imported on first use, so that the window can appear before NumPy has loaded.
+"""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "InputError": "base.errors",
+    "Cancelled": "base.errors",
+    "shrink": "spd.factors",
+    "geodesic_distance": "spd.geometry",
+    "logdet_divergence": "spd.geometry",
+    "karcher_mean": "spd.geometry",
+    "sparse_code": "dictionary.coding",
+    "low_rank_code": "dictionary.coding",
+    "reconstruct": "dictionary.coding",
+    "DictionaryLearner": "dictionary.learner",
+    "SPDIndex": "search.index",
+    "select_dictionary": "search.selection",
+    "evaluate": "search.evaluation",
+    "describe": "workflows.describe",
+    "Library": "workflows.library",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gdl_gui' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"gdl_gui.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -59,3 +59,14 @@ def sort_kept(keys: np.ndarray, items: np.ndarray, size: int) -> None:
         pop(keys, items, remaining)
     for at in range(size):
         keys[at], items[at] = -keys[at], -items[at]
+
+
+@routine
+def push(keys: np.ndarray, items: np.ndarray, size: int, key: float, item: int) -> int:
+    """Adds an entry, ordered by its key alone, and returns the new size."""
+    at = size
+    while at and keys[(at - 1) >> 1] > key:
+        keys[at], items[at] = keys[(at - 1) >> 1], items[(at - 1) >> 1]
+        at = (at - 1) >> 1
+    keys[at], items[at] = key, item
+    return size + 1

@@ -43,7 +43,9 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> 
         return value
     empty = ir.Constant(context.get_value_type(lanes), ir.Undefined)
     first = builder.insert_element(empty, context.cast(builder, value, kind, lanes.dtype), cgutils.int32_t(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(cgutils.int32_t, lanes.count), None))
+    return builder.shuffle_vector(
+        first, empty, ir.Constant(ir.VectorType(cgutils.int32_t, lanes.count), None)
+    )
 
 
 def _define_binary(function: Any, emit: Callable[..., Any], compares: bool = False) -> None:
@@ -114,15 +116,15 @@ def _address(context: Any, builder: Any, array: Any, values: Any, lanes: Lanes) 
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """The index-th vector of an array. 16-bit integers arrive as singles."""
+    """The index-th vector of an array. 8-bit integers arrive as singles."""
     if array.layout != "C":
         return None
-    lanes = _lanes_of(types.float32 if array.dtype == types.int16 else array.dtype)
+    lanes = _lanes_of(types.float32 if array.dtype == types.int8 else array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address, vector = _address(context, builder, array, values, lanes)
         loaded = builder.load(address, align=array.dtype.bitwidth // 8, typ=vector)
-        return builder.sitofp(loaded, context.get_value_type(lanes)) if array.dtype == types.int16 else loaded
+        return builder.sitofp(loaded, context.get_value_type(lanes)) if array.dtype == types.int8 else loaded
 
     return lanes(array, types.intp), emit
 
@@ -188,7 +190,9 @@ def total(typing: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         zero = context.get_constant(lanes.dtype, 0)
-        return _call_llvm(builder, "vector.reduce.fadd", lanes, zero.type, [zero, *values], fastmath=("reassoc",))
+        return _call_llvm(
+            builder, "vector.reduce.fadd", lanes, zero.type, [zero, *values], fastmath=("reassoc",)
+        )
 
     return lanes.dtype(lanes), emit
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from gdl_gui.base.compiled import allocating_routine, routine
 from gdl_gui.base.lanes import DOUBLES, bits, choose, larger, load, magnitude, root, scratch, spread, store
-from gdl_gui.spd.factors import row_start
+from gdl_gui.spd.triangles import divide, multiply_out, row_start
 
 _EPSILON = 2.0**-52
 _WIDEST_SPECTRUM = 1e7
@@ -51,72 +51,6 @@ def workspace(p: int) -> Workspace:
         room[squares : squares + square],
         room[squares + square :],
     )
-
-
-@routine
-def gather(lanes: np.ndarray, factors: np.ndarray, rows: np.ndarray, used: int) -> None:
-    """Puts factors[rows[:used]] in the first lanes, and the last of them in the rest."""
-    last = used - 1
-    a, b = factors[rows[0]], factors[rows[min(1, last)]]
-    c, d = factors[rows[min(2, last)]], factors[rows[min(3, last)]]
-    e, f = factors[rows[min(4, last)]], factors[rows[min(5, last)]]
-    g, h = factors[rows[min(6, last)]], factors[rows[last]]
-    for entry in range(factors.shape[1]):
-        at = entry * DOUBLES
-        lanes[at], lanes[at + 1], lanes[at + 2], lanes[at + 3] = a[entry], b[entry], c[entry], d[entry]
-        lanes[at + 4], lanes[at + 5], lanes[at + 6], lanes[at + 7] = e[entry], f[entry], g[entry], h[entry]
-
-
-@routine
-def broadcast(lanes: np.ndarray, factor: np.ndarray) -> None:
-    for entry in range(len(factor)):
-        store(lanes, entry, factor[entry])
-
-
-@routine
-def _divide(reference: np.ndarray, factor: np.ndarray, p: int) -> None:
-    """factor ← reference⁻¹ factor, four rows at a time. Equal factors give exactly the identity."""
-    for i in range(p):
-        row = row_start(i)
-        k = 0
-        while k + 4 <= i:
-            a, b = load(reference, row + k), load(reference, row + k + 1)
-            c, d = load(reference, row + k + 2), load(reference, row + k + 3)
-            ra, rb, rc, rd = row_start(k), row_start(k + 1), row_start(k + 2), row_start(k + 3)
-            for j in range(k + 1):
-                entry = load(factor, row + j) - a * load(factor, ra + j) - b * load(factor, rb + j)
-                store(factor, row + j, entry - c * load(factor, rc + j) - d * load(factor, rd + j))
-            entry = load(factor, row + k + 1) - b * load(factor, rb + k + 1) - c * load(factor, rc + k + 1)
-            store(factor, row + k + 1, entry - d * load(factor, rd + k + 1))
-            entry = load(factor, row + k + 2) - c * load(factor, rc + k + 2)
-            store(factor, row + k + 2, entry - d * load(factor, rd + k + 2))
-            store(factor, row + k + 3, load(factor, row + k + 3) - d * load(factor, rd + k + 3))
-            k += 4
-        for rest in range(k, i):
-            a, ra = load(reference, row + rest), row_start(rest)
-            for j in range(rest + 1):
-                store(factor, row + j, load(factor, row + j) - a * load(factor, ra + j))
-        pivot = load(reference, row + i)
-        for j in range(i + 1):
-            store(factor, row + j, load(factor, row + j) / pivot)
-
-
-@routine
-def multiply_out(factor: np.ndarray, product: np.ndarray, p: int) -> None:
-    """product ← factor factorᵀ, two columns at a time."""
-    for i in range(p):
-        row = row_start(i)
-        for j in range(0, i + 1, 2):
-            following = min(j + 1, i)
-            first_row, second_row = row_start(j), row_start(following)
-            first = spread(0.0)
-            second = load(factor, row + following) * load(factor, second_row + following)
-            for k in range(j + 1):
-                entry = load(factor, row + k)
-                first += entry * load(factor, first_row + k)
-                second += entry * load(factor, second_row + k)
-            store(product, row + following, second)
-            store(product, row + j, first)
 
 
 @routine
@@ -190,7 +124,7 @@ def _diagonalize(d: np.ndarray, e: np.ndarray, vectors: np.ndarray, p: int, with
     for i in range(p):
         size = larger(size, load(d, i))
     negligible = size * _EPSILON
-    trusted = bits((size > 1e-100) & (size <= 1e100))
+    trusted = bits((size > 1e-50) & (size <= 1e50))
     for top in range(p - 1):
         for sweep in range(60):
             coupling = load(e, top)
@@ -203,16 +137,21 @@ def _diagonalize(d: np.ndarray, e: np.ndarray, vectors: np.ndarray, p: int, with
             radius = root(gap * gap + coupling * coupling)
             shift = load(d, top) - coupling * coupling / choose(gap > 0.0, gap + radius, gap - radius)
             pivot, cosine, sine = load(d, p - 1) - shift, spread(1.0), spread(0.0)
+            # Carried beside the pivot, so that one rotation need not wait for the last one's square root.
+            pivot_squared = pivot * pivot
             for i in range(p - 2, top - 1, -1):
                 coupling, shifted = load(e, i), load(d, i) - shift
                 g, h = cosine * coupling, cosine * pivot
-                squares = pivot * pivot + coupling * coupling
-                turns, radius = busy & (squares > 1e-290), root(squares)
+                squares = pivot_squared + coupling * coupling
+                turns, radius, reciprocal = busy & (squares > 1e-200), root(squares), 1.0 / squares
                 store(e, i + 1, choose(busy, sine * radius, load(e, i + 1)))
-                inverse = 1.0 / radius
+                inverse, raw = radius * reciprocal, pivot * shifted - coupling * g
                 sine, cosine = choose(turns, coupling * inverse, 0.0), choose(turns, pivot * inverse, 1.0)
-                pivot = cosine * shifted - sine * g
-                store(d, i + 1, choose(busy, h + sine * (cosine * g + sine * shifted) + shift, load(d, i + 1)))
+                pivot = choose(turns, raw * inverse, shifted)
+                pivot_squared = choose(turns, raw * reciprocal * raw, shifted * shifted)
+                store(
+                    d, i + 1, choose(busy, h + sine * (cosine * g + sine * shifted) + shift, load(d, i + 1))
+                )
                 if with_vectors:
                     _rotate(vectors, i, i + 1, cosine, sine, p)
             store(e, top, choose(busy, sine * pivot, load(e, top)))
@@ -265,7 +204,7 @@ def _solve_by_jacobi(work: Workspace, trusted: int, with_vectors: bool) -> None:
 def decompose(work: Workspace, with_vectors: bool, used: int) -> None:
     """Leaves the eigenvalues' logarithms in the first `used` lanes of `values`, and their vectors in rows."""
     p = work.p
-    _divide(work.reference, work.factor, p)
+    divide(work.reference, work.factor, p)
     multiply_out(work.factor, work.product, p)
     _tridiagonalize(work.product, work.values, work.couplings, work.spare, p)
     if with_vectors:
@@ -300,7 +239,11 @@ def logarithms(work: Workspace, used: int) -> None:
         first_log = load(work.values, k) * math.sqrt(2.0)
         second_log = load(work.values, k + 1) * math.sqrt(2.0) if k + 1 < p else spread(0.0)
         for i in range(p):
-            row, a, b = row_start(i), first_log * load(vectors, first + i), second_log * load(vectors, second + i)
+            row, a, b = (
+                row_start(i),
+                first_log * load(vectors, first + i),
+                second_log * load(vectors, second + i),
+            )
             for j in range(i + 1):
                 entry = load(product, row + j) + a * load(vectors, first + j)
                 store(product, row + j, entry + b * load(vectors, second + j))

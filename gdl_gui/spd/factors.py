@@ -7,26 +7,19 @@ import numpy as np
 
 from gdl_gui.base.compiled import kernel, routine
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.lanes import DOUBLES, bits, choose, load, magnitude, root, scratch, spread, store
+from gdl_gui.base.lanes import DOUBLES, scratch, store
 from gdl_gui.base.threads import map_slices
+from gdl_gui.spd.triangles import cholesky_lanes, gather_run, multiply_out, row_start
 
 MAX_SIDE = 1024
 NOT_FINITE, ASYMMETRIC, NOT_POSITIVE = 1, 2, 3
 # Relative to the diagonal. It lets through matrices that were computed in single precision.
 _SYMMETRY_TOLERANCE = 1e-5
-# A pivot this small beside its diagonal entry is rounding noise: the matrix is singular.
-_SMALLEST_PIVOT = 1e-14
 _FAULTS = {
     NOT_FINITE: "NaN or infinite entries; remove or recompute them",
     ASYMMETRIC: "not symmetric; if that is only rounding, use (S + Sᵀ) / 2",
     NOT_POSITIVE: "not positive definite; regularise with gdl.shrink(S, 0.01), or ask for shrinkage on import",
 }
-
-
-@routine
-def row_start(row: int) -> int:
-    """Where a row begins in a packed triangle; also the length of a triangle with that many rows."""
-    return row * (row + 1) >> 1
 
 
 def side_of(factors: np.ndarray) -> int:
@@ -48,29 +41,6 @@ def _pack_checked(matrix: np.ndarray, packed: np.ndarray, lane: int) -> int:
                 if abs(below - above) > _SYMMETRY_TOLERANCE * scale:
                     fault = ASYMMETRIC
     return fault
-
-
-@routine
-def cholesky_lanes(packed: np.ndarray, p: int) -> int:
-    """Factors in place. Returns a bit for each lane that was positive definite."""
-    sound = (1 << DOUBLES) - 1
-    for j in range(p):
-        top = row_start(j)
-        diagonal = pivot = load(packed, top + j)
-        for k in range(j):
-            pivot -= load(packed, top + k) * load(packed, top + k)
-        positive = pivot > _SMALLEST_PIVOT * magnitude(diagonal)
-        sound &= bits(positive)
-        pivot = root(choose(positive, pivot, 1.0))
-        store(packed, top + j, pivot)
-        inverse = spread(1.0) / pivot
-        for i in range(j + 1, p):
-            row = row_start(i)
-            entry = load(packed, row + j)
-            for k in range(j):
-                entry -= load(packed, row + k) * load(packed, top + k)
-            store(packed, row + j, entry * inverse)
-    return sound
 
 
 @kernel
@@ -139,10 +109,29 @@ def factorize(matrices: np.ndarray, name: str = "S") -> np.ndarray:
     """The packed factors of a stack from `as_stack`. Raises InputError, naming rows, unless all are SPD."""
     count, p = matrices.shape[:2]
     factors, faults = np.empty((count, p * (p + 1) // 2)), np.empty(count, np.uint8)
-    map_slices(lambda part: factor_into(matrices[part], factors[part], faults[part]), count, 4 * grain_for(p))
-    if faults.any():
+    if count <= DOUBLES:
+        factor_into(matrices, factors, faults)
+    else:
+        map_slices(
+            lambda part: factor_into(matrices[part], factors[part], faults[part]), count, 4 * grain_for(p)
+        )
+    if np.count_nonzero(faults):
         raise_for_faults(faults, name)
     return factors
+
+
+def are_factors(values: Any) -> bool:
+    """Whether something read from a file is an array of packed factors."""
+    if (
+        not isinstance(values, np.ndarray)
+        or values.ndim != 2
+        or values.dtype != np.float64
+        or not values.size
+    ):
+        return False
+    diagonal = np.cumsum(np.arange(1, side_of(values) + 1)) - 1
+    fits = values.flags.c_contiguous and diagonal[-1] + 1 == values.shape[1]
+    return bool(fits and np.isfinite(values).all() and (values[:, diagonal] > 0).all())
 
 
 def unpack(factors: np.ndarray) -> np.ndarray:
@@ -153,9 +142,31 @@ def unpack(factors: np.ndarray) -> np.ndarray:
     return square
 
 
+def as_doubles(factors: np.ndarray) -> np.ndarray:
+    """The one array type that most kernels are compiled for."""
+    return np.require(factors, np.float64, ("C", "W", "E"))
+
+
+@kernel
+def _multiply_out(factors: np.ndarray, matrices: np.ndarray) -> None:
+    p = matrices.shape[1]
+    lanes, products, rows = scratch(row_start(p)), scratch(row_start(p)), np.empty(DOUBLES, np.int64)
+    for first in range(0, len(factors), DOUBLES):
+        used = gather_run(lanes, factors, first, rows)
+        multiply_out(lanes, products, p)
+        for lane in range(used):
+            matrix = matrices[first + lane]
+            for i in range(p):
+                for j in range(i + 1):
+                    matrix[i, j] = matrix[j, i] = products[(row_start(i) + j) * DOUBLES + lane]
+
+
 def to_matrices(factors: np.ndarray) -> np.ndarray:
-    lower = unpack(factors)
-    return lower @ lower.swapaxes(-1, -2)
+    """L Lᵀ for each of (n, p(p + 1)/2) packed factors."""
+    p = side_of(factors)
+    matrices = np.empty((len(factors), p, p))
+    _multiply_out(as_doubles(factors), matrices)
+    return matrices
 
 
 def shrink(S: Any, amount: float) -> np.ndarray:

@@ -9,7 +9,17 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.base.lanes import DOUBLES
 from gdl_gui.base.threads import map_slices
 from gdl_gui.spd import eigen
-from gdl_gui.spd.factors import as_matrices, as_stack, factorize, grain_for, side_of, to_matrices, unpack
+from gdl_gui.spd.factors import (
+    as_doubles,
+    as_matrices,
+    as_stack,
+    factorize,
+    grain_for,
+    side_of,
+    to_matrices,
+    unpack,
+)
+from gdl_gui.spd.triangles import broadcast, gather, gather_run
 
 
 @kernel
@@ -20,8 +30,8 @@ def _log_spectra(
     for first in range(0, len(rows), DOUBLES):
         used = min(DOUBLES, len(rows) - first)
         if first == 0 or len(references) > 1:
-            eigen.gather(work.reference, references, reference_rows[first:], used if len(references) > 1 else 1)
-        eigen.gather(work.factor, factors, rows[first:], used)
+            gather(work.reference, references, reference_rows[first:], used if len(references) > 1 else 1)
+        gather(work.factor, factors, rows[first:], used)
         eigen.decompose(work, np.bool_(False), used)
         for lane in range(used):
             for i in range(work.p):
@@ -31,13 +41,10 @@ def _log_spectra(
 @kernel
 def _tangent_vectors(factors: np.ndarray, reference: np.ndarray, p: int, out: np.ndarray) -> None:
     work = eigen.workspace(p)
-    eigen.broadcast(work.reference, reference)
+    broadcast(work.reference, reference)
     rows = np.empty(DOUBLES, np.int64)
     for first in range(0, len(factors), DOUBLES):
-        used = min(DOUBLES, len(factors) - first)
-        for lane in range(used):
-            rows[lane] = first + lane
-        eigen.gather(work.factor, factors, rows, used)
+        used = gather_run(work.factor, factors, first, rows)
         eigen.logarithms(work, used)
         for lane in range(used):
             for entry in range(out.shape[1]):
@@ -60,9 +67,15 @@ def log_spectra(
 
 def distances_from(reference: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """Geodesic distances from one packed factor to each of many."""
-    count = len(factors)
-    logs = log_spectra(factors, np.arange(count), reference[None], np.zeros(count, np.int64))
-    return np.sqrt(np.einsum("ij,ij->i", logs, logs))
+    return distance_table(factors, reference[None])[:, 0]
+
+
+def distance_table(factors: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """(n, m) geodesic distances between two sets of packed factors."""
+    shape = (len(references), len(factors))
+    reference_rows, rows = np.indices(shape).reshape(2, -1)
+    logs = log_spectra(as_doubles(factors), rows, as_doubles(references), reference_rows)
+    return np.sqrt(np.einsum("ij,ij->i", logs, logs)).reshape(shape).T
 
 
 def tangent_vectors(factors: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -72,7 +85,11 @@ def tangent_vectors(factors: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """
     p = side_of(factors)
     out = np.empty(factors.shape)
-    map_slices(lambda part: _tangent_vectors(factors[part], reference, p, out[part]), len(out), grain_for(p))
+    map_slices(
+        lambda part: _tangent_vectors(as_doubles(factors[part]), reference, p, out[part]),
+        len(out),
+        grain_for(p),
+    )
     return out
 
 
@@ -137,13 +154,20 @@ def mean_factor(factors: np.ndarray, tolerance: float, max_steps: int) -> tuple[
             reach = np.linalg.norm(tangents, axis=1) / np.sqrt(2) + 1e-9
             safe = 2 / (1 + np.mean(reach / np.tanh(reach)))
             bend = 0.0 if previous is None else np.vdot(previous, previous - direction)
-            step = np.clip(step * np.vdot(previous, previous) / bend, safe, 1) if improved and bend > 0 else safe
+            step = (
+                np.clip(step * np.vdot(previous, previous) / bend, safe, 1) if improved and bend > 0 else safe
+            )
         values, vectors = np.linalg.eigh(direction)
         turn, upper = np.linalg.qr((lower @ vectors * np.exp(step * values / 2)).T)
         signs = np.sign(np.diag(upper))
         lower, turn = upper.T * signs, turn * signs
         previous = turn.T * values @ turn if iteration else None
     return best
+
+
+def rough_mean_factor(factors: np.ndarray) -> np.ndarray:
+    """Near enough to the Karcher mean to whiten by, from a few steps on an even sample."""
+    return mean_factor(factors[:: len(factors) // 512 + 1], 0.02, 5)[0]
 
 
 def karcher_mean(S: Any, tolerance: float = 1e-10, max_steps: int = 300) -> np.ndarray:
@@ -155,4 +179,4 @@ def karcher_mean(S: Any, tolerance: float = 1e-10, max_steps: int = 300) -> np.n
     # On ill-conditioned input, rounding keeps the gradient above a tight tolerance.
     if gradient > max(tolerance, 1e-6):
         raise ArithmeticError(f"The Karcher mean did not converge: its gradient is still {gradient:.2g}.")
-    return to_matrices(mean)
+    return to_matrices(mean[None])[0]

@@ -1,0 +1,66 @@
+"""Whole-or-nothing writes, and versioned archives of arrays that never use pickle."""
+
+import json
+import os
+import secrets
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is complete and on disk."""
+    target = Path(path)
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {target}: the folder {target.parent} does not exist.")
+    partial = target.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_archive(file: IO[bytes], kind: str, version: int, header: Mapping[str, Any], **arrays: Any) -> None:
+    np.savez(
+        file, header=json.dumps({"kind": kind, "version": version, **header}), allow_pickle=False, **arrays
+    )
+
+
+def read_archive(source: PathLike | IO[bytes], kind: str, version: int) -> dict[str, Any]:
+    """The header's entries and the arrays of an archive of that kind and at most that version."""
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else f"The stored {kind}"
+    try:
+        with zipfile.ZipFile(source) as archive:
+            # Ours are never compressed, so reading one takes no more memory than its size.
+            if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+                raise ValueError("compressed")
+            arrays = {
+                member.removesuffix(".npy"): np.lib.format.read_array(
+                    archive.open(member), allow_pickle=False
+                )
+                for member in archive.namelist()
+            }
+        header = json.loads(str(arrays.pop("header")))
+        found_kind, found_version = header["kind"], int(header["version"])
+    except FileNotFoundError as error:
+        raise InputError(f"{name} does not exist.") from error
+    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError, MemoryError) as error:
+        raise InputError(f"{name} is not a gdl-gui {kind} file, or it is damaged.") from error
+    if found_kind != kind:
+        raise InputError(f"{name} is a gdl-gui {found_kind} file, not a {kind} file.")
+    if found_version > version:
+        raise InputError(f"{name} was made by a newer gdl-gui (format {found_version}); upgrade to open it.")
+    return header | arrays

@@ -1,0 +1,137 @@
+"""The default descriptor: colour, and how much structure of each kind lies round each pixel.
+
+Everything is measured on the logarithm of intensity, so a change of lighting moves only the mean brightness,
+which has a low weight.
+"""
+
+import cv2
+import numpy as np
+
+from gdl_gui.base.compiled import kernel, routine
+from gdl_gui.descriptors.descriptor import Descriptor
+from gdl_gui.descriptors.picture import as_colour
+
+# Added before the logarithm, so that noise in the shadows is not amplified without limit.
+_DARK = np.float32(0.15)
+_PER_LOG = np.float32(1 / np.log((1 + _DARK) / _DARK))
+_MEDIUM, _COARSE = 1.2, 3.5
+_POOL = 13
+_TO_OPPONENTS = np.array([[0.299, 0.587, 0.114], [1, -1, 0], [0.5, 0.5, -1]], np.float32) * _PER_LOG
+
+# Name, ridge and the mean's weight.
+_OPPONENTS = (("brightness", 3e-3, 0.5), ("red–green", 1e-4, 0.7), ("yellow–blue", 1e-4, 0.7))
+_ORIENTED = ("fine vertical edges", "fine horizontal edges", "fine vertical lines", "fine horizontal lines")
+_UNORIENTED = ("fine edges", "fine lines", "fine spots", "fine dark against light")
+_STRUCTURE = (
+    ("edges", 6e-6, 1.0),
+    ("spots", 4e-6, 1.0),
+    ("dark lines", 4e-6, 1.0),
+    ("light lines", 4e-6, 1.0),
+    ("dark against light", 1.5e-5, 1.5),
+    ("coarse edges", 5e-5, 0.6),
+    ("coarse lines", 2.5e-5, 0.6),
+    ("smoothed brightness", 6e-4, 0.5),
+)
+
+
+@routine
+def _strength(value: np.float32) -> np.float32:
+    return np.sqrt(np.abs(value) + np.float32(1e-4))
+
+
+@routine
+def _signed_strength(value: np.float32) -> np.float32:
+    return value / np.sqrt(np.abs(value) + np.float32(1e-3))
+
+
+@kernel
+def _measure(smooth: np.ndarray, scale: float, oriented: bool, count: int, out: np.ndarray) -> None:
+    """Fills `count` planes (4 fine, 5 medium or 2 coarse) from a plane with a border of one pixel."""
+    half, quarter = np.float32(0.5), np.float32(0.25)
+    first, second = np.float32(scale / 2), np.float32(scale * scale)
+    width = out.shape[2]
+    slope, bend, stretch = (
+        np.empty(width, np.float32),
+        np.empty(width, np.float32),
+        np.empty(width, np.float32),
+    )
+    for y in range(out.shape[1]):
+        up, row, down = smooth[y], smooth[y + 1], smooth[y + 2]
+        if oriented:
+            for x in range(width):
+                out[0, y, x] = _strength((row[x + 2] - row[x]) * first)
+                out[1, y, x] = _strength((down[x + 1] - up[x + 1]) * first)
+            for x in range(width):
+                out[2, y, x] = _strength((row[x] + row[x + 2] - row[x + 1] - row[x + 1]) * second)
+                out[3, y, x] = _strength((up[x + 1] + down[x + 1] - row[x + 1] - row[x + 1]) * second)
+            continue
+        for x in range(width):
+            dx, dy = row[x + 2] - row[x], down[x + 1] - up[x + 1]
+            across, along = row[x] + row[x + 2], up[x + 1] + down[x + 1]
+            uneven, twist = (across - along) * half, (down[x + 2] + up[x] - down[x] - up[x + 2]) * quarter
+            slope[x] = np.sqrt(dx * dx + dy * dy) * first
+            bend[x] = (across + along - np.float32(4) * row[x + 1]) * second
+            stretch[x] = np.sqrt(uneven * uneven + twist * twist) * second
+        for x in range(width):
+            out[0, y, x] = _strength(slope[x])
+        if count == 5:
+            for x in range(width):
+                out[1, y, x] = _strength(bend[x])
+                out[2, y, x] = _strength(bend[x] * half + stretch[x])
+                out[3, y, x] = _strength(bend[x] * half - stretch[x])
+        else:
+            for x in range(width):
+                out[1, y, x] = _strength(stretch[x])
+        if count == 4:
+            for x in range(width):
+                out[2, y, x] = _strength(bend[x])
+        if count >= 4:
+            for x in range(width):
+                out[count - 1, y, x] = _signed_strength(bend[x])
+
+
+class Appearance(Descriptor):
+    """With three channels they are read as RGB. With any other number, each is a feature as it stands."""
+
+    name, version, full_detail = "appearance", 1, 64
+    halo = 12 + _POOL // 2
+    oriented = True
+
+    def __init__(self, channels: int = 3) -> None:
+        self.channels = channels
+        own = [(f"channel {number + 1}", 3e-4, 0.5) for number in range(channels)]
+        fine = [(name, 5e-6, 1.0) for name in (_ORIENTED if self.oriented else _UNORIENTED)]
+        names, ridges, weights = zip(*(_OPPONENTS if channels == 3 else own), *fine, *_STRUCTURE, strict=True)
+        self.feature_names, self.ridges, self.mean_weights = names, np.array(ridges), np.array(weights)
+
+    def features(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
+        planes = np.empty((len(self.feature_names), *crop.shape[:2]), np.float32)
+        colours, structure = planes[: self.channels], planes[self.channels :]
+        logs = self._own_channels(crop) + _DARK
+        np.log(np.maximum(logs, _DARK / 10, out=logs), out=logs)
+        if self.channels == 3:
+            cv2.split(cv2.transform(logs, _TO_OPPONENTS), list(colours))
+            brightness = colours[0]
+        else:
+            np.multiply(np.moveaxis(logs, 2, 0), _PER_LOG, out=colours)
+            brightness = colours.mean(axis=0)
+        sharp = cv2.copyMakeBorder(brightness, 1, 1, 1, 1, cv2.BORDER_REFLECT_101)
+        coarse = cv2.GaussianBlur(sharp, (21, 21), _COARSE)
+        _measure(sharp, 0.5, self.oriented, 4, structure[:4])
+        _measure(cv2.GaussianBlur(sharp, (9, 9), _MEDIUM), _MEDIUM, False, 5, structure[4:9])
+        _measure(coarse, _COARSE, False, 2, structure[9:11])
+        for plane in structure[:11]:
+            cv2.blur(plane, (_POOL, _POOL), dst=plane)
+        structure[11] = coarse[1:-1, 1:-1]
+        return planes
+
+    def _own_channels(self, crop: np.ndarray) -> np.ndarray:
+        if self.channels == 3:
+            return as_colour(crop)
+        missing = max(self.channels - crop.shape[2], 0)
+        return np.pad(crop, ((0, 0), (0, 0), (0, missing))) if missing else crop[:, :, : self.channels]
+
+
+class UnorientedAppearance(Appearance):
+    name = "appearance-any-angle"
+    oriented = False

@@ -1,0 +1,1 @@
+"""Nearest neighbours under the geodesic distance."""

@@ -1,0 +1,115 @@
+"""The hash table of Subspace Combination Tuples (section 3 of the paper), and probing beyond one bucket."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gdl_gui.base.compiled import kernel
+from gdl_gui.dictionary.model import Codes, Dictionary, Tuple
+from gdl_gui.search.collection import EVERY_ROW
+
+# Codes describe matrices scaled to trace 1, so a difference in log trace is charged beside them.
+_TRACE_WEIGHT = 0.3
+
+
+class Bucket(NamedTuple):
+    atoms: Tuple
+    rows: np.ndarray
+
+
+@kernel
+def _inner_products(
+    starts: np.ndarray, atoms: np.ndarray, weights: np.ndarray, vector: np.ndarray
+) -> np.ndarray:
+    # One running sum, so that the loop does not branch on each tuple's length.
+    running = np.empty(len(atoms) + 1)
+    running[0] = total = 0.0
+    for at in range(len(atoms)):
+        total += weights[at] * vector[np.uint16(atoms[at])]
+        running[at + 1] = total
+    out = np.empty(len(starts) - 1, np.float32)
+    for row in range(len(out)):
+        out[row] = running[np.uint64(starts[row + 1])] - running[np.uint64(starts[row])]
+    return out
+
+
+@kernel
+def _unit_roots(starts: np.ndarray, atoms: np.ndarray, weights: np.ndarray, gram: np.ndarray) -> np.ndarray:
+    """Each code's square root, scaled so that the matrix it reconstructs has norm 1."""
+    roots = np.empty_like(weights)
+    for row in range(len(starts) - 1):
+        squares = 0.0
+        for i in range(starts[row], starts[row + 1]):
+            roots[i] = np.sqrt(weights[i])
+            for j in range(starts[row], i + 1):
+                squares += (1 + (j < i)) * roots[i] * roots[j] * gram[atoms[i], atoms[j]]
+        for i in range(starts[row], starts[row + 1]):
+            roots[i] /= np.sqrt(squares)
+    return roots
+
+
+class HashTable:
+    """The buckets of coded rows. Each of its structures is built when first needed."""
+
+    def __init__(self, dictionary: Dictionary, codes: Codes) -> None:
+        self.dictionary, self.codes = dictionary, codes
+        self._atom_keys = np.random.default_rng(0).integers(0, 2**64, dictionary.atom_count, np.uint64)
+
+    def grown(self, factors: np.ndarray) -> "HashTable":
+        """The table of `factors`, whose first rows this one holds."""
+        if len(factors) == self.codes.row_count:
+            return self
+        added = self.dictionary.encode(factors[self.codes.row_count :])
+        return HashTable(self.dictionary, Codes.join([self.codes, added]))
+
+    def bucket(self, atoms: Tuple) -> np.ndarray:
+        """The rows, ascending, whose tuple is exactly this one."""
+        keys, order = self._by_key
+        key = self._atom_keys[list(atoms)].sum(dtype=np.uint64)
+        return order[keys.searchsorted(key) : keys.searchsorted(key, "right")]
+
+    def probe(self, query: Codes, count: int, allowed: np.ndarray = EVERY_ROW) -> np.ndarray:
+        """The `count` allowed rows, ascending, whose codes are most like the query's."""
+        costs = self._costs(query)
+        rows = np.flatnonzero(allowed) if len(allowed) else np.arange(len(costs))
+        if count >= len(rows):
+            return rows
+        return np.sort(rows[np.argpartition(costs[rows] if len(allowed) else costs, count)[:count]])
+
+    def nearest_buckets(self, query: Codes, count: int, allowed: np.ndarray) -> list[Bucket]:
+        """Other buckets with allowed rows, by how few atoms they differ in, then by likeness of codes."""
+        own = np.zeros(self.dictionary.atom_count)
+        own[query.atoms] = 1
+        shared = _inner_products(self.codes.starts, self.codes.atoms, np.ones_like(self.codes.weights), own)
+        differences = np.diff(self.codes.starts) + len(query.atoms) - 2 * shared
+        costs = self._costs(query)
+        ranks = np.where(
+            allowed & (differences > 0), differences + costs.clip(0) / (1 + costs.clip(0)), np.inf
+        )
+        buckets: list[Bucket] = []
+        while len(buckets) < count and ranks[row := int(ranks.argmin())] < np.inf:
+            rows = self.bucket(atoms := self.codes.tuple_of(row))
+            ranks[rows] = np.inf
+            buckets.append(Bucket(atoms, rows[allowed[rows]]))
+        return buckets
+
+    def _costs(self, query: Codes) -> np.ndarray:
+        """One minus the cosine between reconstructions, which knows that two atoms may be nearly the same."""
+        gram = self.dictionary.coder.gram
+        pull = _unit_roots(*query[:3], gram) @ gram[query.atoms]
+        cosines = _inner_products(self.codes.starts, self.codes.atoms, self._roots, pull)
+        return 1 - cosines + _TRACE_WEIGHT * (self.codes.log_traces - query.log_traces[0]) ** 2
+
+    @cached_property
+    def _roots(self) -> np.ndarray:
+        return _unit_roots(*self.codes[:3], self.dictionary.coder.gram)
+
+    @cached_property
+    def _by_key(self) -> tuple[np.ndarray, np.ndarray]:
+        """A tuple's key is the sum of its atoms' random 64-bit keys."""
+        running = np.zeros(len(self.codes.atoms) + 1, np.uint64)
+        np.cumsum(self._atom_keys[self.codes.atoms], out=running[1:])
+        keys = np.diff(running[self.codes.starts])
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order

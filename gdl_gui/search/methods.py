@@ -1,0 +1,26 @@
+"""The search methods by name. The window lists them before any is imported."""
+
+from gdl_gui.base.errors import InputError
+
+DEFAULT_METHOD = "exact"
+DEFAULT_COVERAGE = 0.01
+METHODS = {
+    "exact": "The true nearest, found through lower bounds. Usually the fastest too.",
+    "multiprobe": "Ranks the 1% whose sparse codes are most alike.",
+    "bucket": "The paper's method: ranks only the query's own bucket, which is often empty.",
+    "tree": "The true nearest, from a geodesic metric tree.",
+    "scan": "The true nearest, by measuring everything.",
+    "l2lsh": "Baseline: ranks what collides under ℓ₂ hashing of matrix logarithms.",
+    "ham": "Baseline: ranks what collides under Hamming hashing of matrix logarithms.",
+    "vec": "Baseline: ranks what collides under ℓ₂ hashing of the raw matrices.",
+    "klsh": "Baseline: ranks what collides under kernelised hashing.",
+}
+HASHED_METHODS = ("multiprobe", "bucket")
+BASELINES = ("l2lsh", "ham", "vec", "klsh")
+EXACT_METHODS = ("exact", "tree", "scan")
+
+
+def checked_method(name: str) -> str:
+    if name.lower() not in METHODS:
+        raise InputError(f"There is no search method called {name!r}; choose from {', '.join(METHODS)}.")
+    return name.lower()

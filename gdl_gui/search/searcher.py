@@ -1,0 +1,105 @@
+"""One collection, searched by any method."""
+
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress, silent
+from gdl_gui.search.baselines import HashBaseline
+from gdl_gui.search.collection import EVERY_ROW, Collection, Found
+from gdl_gui.search.hashing import HashTable
+from gdl_gui.search.methods import BASELINES, DEFAULT_COVERAGE, EXACT_METHODS
+from gdl_gui.search.metric_tree import MetricTree
+
+
+class Searcher:
+    def __init__(
+        self,
+        collection: Collection,
+        table: HashTable | None,
+        coverage: float = DEFAULT_COVERAGE,
+        random_state: int | None = 0,
+    ) -> None:
+        self.collection, self.table, self.coverage = collection, table, coverage
+        self._random_state = random_state
+        self._structures: dict[str, Any] = {}
+        self._building = threading.Lock()
+
+    def prepare(self, method: str, progress: Progress = silent) -> Any:
+        """The tree or the baseline's tables, built once."""
+        with self._building:
+            if method not in self._structures and (method == "tree" or method in BASELINES):
+                factors, random = self.collection.factors, np.random.default_rng(self._random_state)
+                self._structures[method] = (
+                    MetricTree(factors, random, progress)
+                    if method == "tree"
+                    else HashBaseline(method, factors, self.coverage, random, progress)
+                )
+            return self._structures.get(method)
+
+    def shortlist(
+        self, method: str, query: np.ndarray, k: int, allowed: np.ndarray = EVERY_ROW
+    ) -> np.ndarray:
+        """The allowed rows, ascending, that an approximate method goes on to rank."""
+        if method in BASELINES:
+            rows = self.prepare(method).candidates(query)
+        elif self.table is None:
+            raise InputError(f"The {method} method needs a dictionary; train one first.")
+        elif method == "bucket":
+            rows = self.table.bucket(self.table.dictionary.encode(query[None]).tuple_of(0))
+        else:
+            count = max(int(self.coverage * len(self.collection.factors)), 2 * k)
+            return self.table.probe(self.table.dictionary.encode(query[None]), count, allowed)
+        return rows[allowed[rows]] if len(allowed) else rows
+
+    def nearest(
+        self, method: str, query: np.ndarray, k: int, allowed: np.ndarray = EVERY_ROW, radius: float = np.inf
+    ) -> Found:
+        if method not in EXACT_METHODS:
+            shortlist = self.shortlist(method, query, k if radius == np.inf else 1, allowed)
+            return self.collection.among(shortlist, query, k, radius)
+        if method == "tree":
+            return self.prepare(method).nearest(query, k, allowed, radius)
+        if method == "scan":
+            rows = np.flatnonzero(allowed) if len(allowed) else np.arange(len(self.collection.factors))
+            return self.collection.scan(rows, query, k, radius)
+        return self.collection.nearest(query, k, allowed, radius)
+
+
+class Stream:
+    """Rows in order of distance, for a reader who does not know how many it will need.
+
+    The reader may clear entries of `allowed` at any time; those rows are then neither measured nor returned.
+    An approximate method's stream ends with its shortlist.
+    """
+
+    def __init__(
+        self, searcher: Searcher, method: str, query: np.ndarray, allowed: np.ndarray, batch: int
+    ) -> None:
+        self.compared = 0
+        self.allowed = allowed
+        if method not in EXACT_METHODS:
+            self.allowed = np.zeros_like(allowed)
+            self.allowed[searcher.shortlist(method, query, batch, allowed)] = True
+            method = "exact"
+        self._rows = self._produce(searcher, method, query, batch)
+
+    def __iter__(self) -> Iterator[tuple[float, int]]:
+        return self._rows
+
+    def _produce(
+        self, searcher: Searcher, method: str, query: np.ndarray, batch: int
+    ) -> Iterator[tuple[float, int]]:
+        while True:
+            found = searcher.nearest(method, query, batch, self.allowed)
+            self.compared += found.compared
+            for distance, row in zip(found.distances.tolist(), found.rows.tolist(), strict=True):
+                if self.allowed[row]:
+                    self.allowed[row] = False
+                    yield distance, row
+            if len(found.rows) < batch:
+                return
+            batch = min(2 * batch, 4096)

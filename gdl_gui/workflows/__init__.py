@@ -1,0 +1,1 @@
+"""All that a user can do. The window, the command line and `Library` run these."""

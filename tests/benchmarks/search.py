@@ -1,0 +1,241 @@
+"""Exact search, index building, sparse coding, training and hashing, each beside its peer on one thread."""
+
+import time
+from functools import partial
+
+import faiss
+import numpy as np
+import spams
+from pyriemann.geometry.distance import distance_riemann
+
+import gdl_gui as gdl
+from gdl_gui.dictionary import online
+from gdl_gui.dictionary.model import preprocess
+from gdl_gui.search.accuracy import recall
+from gdl_gui.search.evaluation import compare_methods
+from gdl_gui.search.methods import METHODS
+from gdl_gui.spd.factors import factorize
+from tests.benchmarks import matrix_sets
+from tests.benchmarks.measuring import Table, each_seconds, one_thread, seconds
+
+K = 10
+
+
+class Hnsw:
+    """FAISS on log-Euclidean vectors, whitened as ours are, then geodesic re-ranking with LAPACK."""
+
+    def __init__(self, matrices, links):
+        self.matrices, self.upper = matrices, np.triu_indices(matrices.shape[1])
+        self.weights = np.where(self.upper[0] == self.upper[1], 1, np.sqrt(2))
+        self.whitener = np.linalg.inv(np.linalg.cholesky(gdl.karcher_mean(matrices[:256], tolerance=0.02)))
+        self.index = faiss.IndexHNSWFlat(len(self.weights), links)
+        self.index.add(self.vectors(matrices))
+
+    def vectors(self, matrices):
+        values, vectors = np.linalg.eigh(self.whitener @ matrices @ self.whitener.T)
+        logs = vectors * np.log(values)[:, None] @ vectors.swapaxes(1, 2)
+        return (logs[:, *self.upper] * self.weights).astype(np.float32)
+
+    def shortlist(self, query, count):
+        return self.index.search(self.vectors(query[None]), count)[1][0]
+
+    def search(self, query, count):
+        inverse = np.linalg.inv(np.linalg.cholesky(query))
+        values = np.linalg.eigvalsh(inverse @ self.matrices[self.shortlist(query, count)] @ inverse.T)
+        return np.sort(np.linalg.norm(np.log(values), axis=1))[:K]
+
+    def search_with_our_distance(self, query, count):
+        return np.sort(gdl.geodesic_distance(self.matrices[self.shortlist(query, count)], query))[:K]
+
+    def cheapest_setting(self, queries, truth):
+        """(seconds, candidates, efSearch) of the quickest setting with recall ≥ 0.99."""
+        settings = []
+        for breadth in (1, 2, 4, 8):
+            for count in (10, 12, 14, 16, 20, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512):
+                self.index.hnsw.efSearch = count * breadth
+                if (
+                    recall(truth, np.array([self.search_with_our_distance(q, count) for q in queries]))
+                    >= 0.99
+                ):
+                    taken = np.median(
+                        each_seconds(lambda q, count=count: self.search(q, count), queries[:50])
+                    )
+                    settings.append((taken, count, count * breadth))
+                    break
+        return min(settings)
+
+
+def exact_search(sets):
+    table = Table("Exact top 10, one query a call", "ours µs", "mean µs", "measured", "recall", "× pyRiemann",
+                  "× HNSW", "× HNSW with our distance", "build s", "× HNSW build")  # fmt: skip
+    for name, database, queries, _ in sets:
+        queries = queries[:200]
+        gdl.SPDIndex().fit(database[:100]).kneighbors(queries, K)
+        build = seconds(lambda database=database: gdl.SPDIndex().fit(database))
+        index = gdl.SPDIndex().fit(database)
+        found, _, compared = index.kneighbors(queries, K, return_compared=True)
+        truth = gdl.SPDIndex("scan").fit(database).kneighbors(queries, K)[0]
+        scan = each_seconds(
+            lambda q, database=database: np.sort(distance_riemann(database, q))[:K], queries[:3]
+        )
+        peers = []
+        for links in (16, 32):
+            start = time.perf_counter()
+            hnsw = Hnsw(database, links)
+            hnsw_build = time.perf_counter() - start
+            peers.append((*hnsw.cheapest_setting(queries, truth), hnsw_build, hnsw))
+        _, count, effort, hnsw_build, hnsw = min(peers)
+        hnsw.index.hnsw.efSearch = effort
+        ours, theirs, helped = (
+            each_seconds(search, queries)
+            for search in (
+                lambda q, index=index: index.kneighbors(q[None], K),
+                lambda q, hnsw=hnsw, count=count: hnsw.search(q, count),
+                lambda q, hnsw=hnsw, count=count: hnsw.search_with_our_distance(q, count),
+            )
+        )
+        ratios = [np.median(peer) / np.median(ours) for peer in (scan, theirs, helped)]
+        microseconds = 1e6 * np.median(ours), 1e6 * np.mean(ours)
+        table.row(
+            name, *microseconds, compared.mean(), recall(truth, found), *ratios, build, hnsw_build / build
+        )
+
+
+def _objective(matrices, atoms, codes, beta):
+    return (np.sum((matrices - gdl.reconstruct(codes, atoms)) ** 2) / 2 + beta * codes.sum()) / len(codes)
+
+
+def sparse_coding(sets):
+    table = Table("Sparse coding", "ours µs", "SPAMS µs", "× SPAMS", "objective − SPAMS's")
+    for name, database, _, n_atoms in sets:
+        dictionary = gdl.DictionaryLearner(n_atoms).fit(database).dictionary_
+        matrices, atoms, beta = (
+            preprocess(database[:8000], dictionary.whitener),
+            dictionary.atoms,
+            dictionary.beta,
+        )
+        upper = np.triu_indices(len(atoms))
+        weights = np.where(upper[0] == upper[1], 1, np.sqrt(2))
+        # SPAMS gets the shortest vectors that pose the same problem, ready made.
+        signals = np.asfortranarray((matrices[:, *upper] * weights).T)
+        basis = np.asfortranarray(atoms[upper[0]] * atoms[upper[1]] * weights[:, None])
+        ours = partial(gdl.sparse_code, matrices, atoms, beta)
+        theirs = partial(spams.lasso, signals, D=basis, lambda1=beta, pos=True, numThreads=1)
+        gap = _objective(matrices, atoms, ours(), beta) - _objective(
+            matrices, atoms, theirs().toarray().T, beta
+        )
+        our_time, their_time = (1e6 * seconds(code, 5) / len(matrices) for code in (ours, theirs))
+        table.row(name, our_time, their_time, their_time / our_time, gap)
+
+
+def _plain_spg(gram, linear):
+    """At most 80 iterations, as the paper reports."""
+    code, gradient, step, recent = np.zeros_like(linear), -linear, 1.0, [0.0]
+    for _ in range(80):
+        direction = np.maximum(code - step * gradient, 0) - code
+        if np.abs(direction).max() < 1e-6:
+            break
+        bend = gram @ direction
+        slope, curvature, length = gradient @ direction, direction @ bend, 1.0
+        if recent[-1] + slope + curvature / 2 > max(recent[-10:]) + 1e-4 * slope:
+            length = -slope / curvature
+        code, gradient = code + length * direction, gradient + length * bend
+        recent.append(recent[-1] + length * slope + length**2 * curvature / 2)
+        step = direction @ direction / max(curvature, 1e-30)
+    return code
+
+
+def _plain_training(matrices, atoms, beta, rate, held_out, steps=60, batch=256):
+    """Algorithm 1 as printed. Yields (seconds so far, held-out objective) after each mini-batch."""
+    spent = 0.0
+    for step in range(steps):
+        start = time.perf_counter()
+        chosen = matrices[np.arange(step * batch, (step + 1) * batch) % len(matrices)]
+        gram, pulled = (atoms.T @ atoms) ** 2, chosen @ atoms
+        codes = np.array([_plain_spg(gram, linear) for linear in (pulled * atoms).sum(axis=1) - beta])
+        scaled = atoms * codes[:, None]
+        atoms = atoms - rate / (1 + step / 60) * 2 * ((scaled @ atoms.T - chosen) @ scaled).mean(axis=0)
+        atoms /= np.maximum(np.linalg.norm(atoms, axis=0), 1)
+        spent += time.perf_counter() - start
+        yield spent, online.code_batch(held_out, atoms, beta).objectives.mean()
+
+
+def training(sets):
+    table = Table(
+        "Training to the same held-out objective",
+        "objective",
+        "ours s",
+        "plain s",
+        "× plain",
+        "default fit s",
+    )
+    for name, database, queries, n_atoms in sets:
+        default = seconds(partial(gdl.DictionaryLearner(n_atoms).fit, database))
+        dictionary = gdl.DictionaryLearner(n_atoms).fit(database).dictionary_
+        beta, random = dictionary.beta, np.random.default_rng(0)
+        matrices = preprocess(random.permutation(database), dictionary.whitener)
+        held_out, first = (
+            preprocess(queries, dictionary.whitener),
+            online.first_atoms(matrices, n_atoms, random),
+        )
+        # The plain script gets its best step size, and the goal is the best objective it reaches.
+        runs = [list(_plain_training(matrices, first, beta, rate, held_out)) for rate in (10, 100, 1000)]
+        goal = 1.001 * min(objective for run in runs for _, objective in run)
+        theirs = min(spent for run in runs for spent, objective in run if objective <= goal)
+        ours, descent = 0.0, online.OnlineDescent(first, beta)
+        while (
+            online.code_batch(held_out, descent.atoms, beta).objectives.mean() > goal and descent.steps < 1000
+        ):
+            batch = matrices[np.arange(descent.steps * 256, (descent.steps + 1) * 256) % len(matrices)]
+            start = time.perf_counter()
+            descent.step(batch)
+            ours += time.perf_counter() - start
+        table.row(name, goal, ours, theirs, theirs / ours if descent.steps < 1000 else "not reached", default)
+
+
+def hashing(sets):
+    for name, database, queries, n_atoms in sets:
+        table = Table(f"Methods on {name}", "accuracy", "recall at 10", "coverage %", "ms", "no answer")
+        dictionary = gdl.DictionaryLearner(n_atoms).fit(database).dictionary_
+        for score in compare_methods(
+            factorize(database), factorize(queries[:500]), METHODS, 0.01, dictionary
+        ):
+            table.row(
+                score.method,
+                score.accuracy,
+                score.recall,
+                100 * score.coverage,
+                score.milliseconds,
+                score.empty,
+            )
+
+
+def other_shapes():
+    table = Table(
+        "Other shapes", "build s", "one query µs", "measured", "× compiled scan", "batch, all cores µs"
+    )
+    tensors, eeg, noise = matrix_sets.diffusion_tensors, matrix_sets.eeg, matrix_sets.structureless
+    for kind, count, p in (
+        (tensors, 100, 3), (tensors, 10_000, 3), (tensors, 1_000_000, 3), (eeg, 100, 16), (eeg, 10_000, 16),
+        (eeg, 200_000, 16), (eeg, 100, 64), (eeg, 5000, 64), (noise, 10_000, 8), (noise, 10_000, 16), (noise, 2000, 64),
+    ):  # fmt: skip
+        name, database, queries, _ = matrix_sets.synthetic(kind, count, p)
+        with one_thread():
+            build = seconds(partial(gdl.SPDIndex().fit, database), 1)
+            index, scan = gdl.SPDIndex().fit(database), gdl.SPDIndex("scan").fit(database)
+            ours, theirs = (
+                np.median(each_seconds(partial(one.kneighbors, k=K), queries[:15])) for one in (index, scan)
+            )
+        compared = index.kneighbors(queries[:15], K, return_compared=True)[2].mean()
+        batch = seconds(partial(index.kneighbors, queries, K), 1) / len(queries)
+        table.row(name, build, 1e6 * ours, compared, theirs / ours, 1e6 * batch)
+
+
+def run(data, parts):
+    sets = [make(data) for make in matrix_sets.REAL]
+    for part in (exact_search, sparse_coding, training, hashing):
+        if not parts or part.__name__ in parts:
+            with one_thread():
+                part(sets)
+    if not parts or "other_shapes" in parts:
+        other_shapes()
