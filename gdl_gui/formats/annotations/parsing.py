@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 
 from gdl_gui.formats.annotations import coco, csv_table, labelme_json, labelme_xml, voc, yolo, yolo_classes
 from gdl_gui.formats.annotations.document import Document
-from gdl_gui.formats.annotations.syntax import read_json, read_text, read_xml, read_yaml
+from gdl_gui.formats.annotations.syntax import not_blank, read_json, read_text, read_xml, read_yaml
 from gdl_gui.formats.annotations.values import Fault, as_dict
 
 Result = TypeVar("Result")
 
+_YAML_SUFFIXES = (".yaml", ".yml")
 _TELLING_NAME = re.compile(r"annot|label|instances|coco|box|classes|^data\.|\.names$", re.IGNORECASE)
 _TELLING_CONTENT = re.compile(
     rb'<annotation\b|"(shapes|imagePath|annotations|bbox|file_name|categories)"|^names *:|x.?min|filename[,;]'
@@ -54,7 +55,8 @@ class FolderParser:
         except OSError:
             return True
         # A crash while saving leaves a file empty or full of zeros.
-        return not start.strip() or _TELLING_CONTENT.search(start) is not None
+        is_blank = not start.strip() and path.suffix.lower() not in _YAML_SUFFIXES
+        return is_blank or _TELLING_CONTENT.search(start) is not None
 
     def _attempt(self, file: str, read: Callable[[str], Result]) -> Result | None:
         try:
@@ -69,12 +71,12 @@ class FolderParser:
         return yolo.read_manifest(self._root / file)
 
     def _class_list(self, file: str) -> yolo_classes.ClassList | None:
-        if file.lower().endswith((".yaml", ".yml")):
+        if file.lower().endswith(_YAML_SUFFIXES):
             return yolo_classes.read_yaml_list(as_dict(read_yaml(self._root / file)))
         if yolo_classes.is_plain_list(file) and file not in self._manifest_entries:
             text = read_text(self._root / file)
             if not yolo.has_rows(text):
-                return yolo_classes.read_plain_list(text)
+                return yolo_classes.read_plain_list(not_blank(text))
         return None
 
     def _document(self, file: str) -> Document | None:
@@ -87,7 +89,7 @@ class FolderParser:
                 root = read_xml(path)
                 return labelme_xml.read(root) or voc.read(root)
             case ".csv" | ".tsv":
-                return csv_table.read(read_text(path))
+                return csv_table.read(not_blank(read_text(path)))
             case ".txt":
                 return self._text_document(file, read_text(path))
         return None

@@ -117,23 +117,30 @@ def _place(claim: _Claim, annotations: list[Annotation]) -> None:
             f"the image {quoted(image.path)} is {image.width}×{image.height} but was annotated at "
             f"{sheet.size[0]}×{sheet.size[1]}, so its boxes may be misplaced"
         )
-    for edges, label, place in sheet.shapes:
+    for edges, written_label, place in sheet.shapes:
+        label = written_label if sheet.stamp else _tidied(written_label)
         try:
             annotations.append(Annotation(image.path, placer.box(edges), label, claim.file, placer.page))
         except Fault as fault:
             faults.append(f"{place} {fault}")
 
 
+def _tidied(label: str) -> str:
+    """Without the invisible differences that would split one class in two."""
+    return label.replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
 def _classes(documents: Mapping[str, Document]) -> dict[str, int]:
     classes: dict[str, int] = {}
     seen_lists = set()
     for document in documents.values():
+        pairs = list(document.classes.items())
         if document.class_list and id(document.class_list) not in seen_lists:
             seen_lists.add(id(document.class_list))
-            for number, label in document.class_list.items():
-                classes.setdefault(label, number)
-        for label, number in document.classes.items():
-            classes.setdefault(label, number)
+            pairs[:0] = [(label, number) for number, label in document.class_list.items()]
+        is_exported = any(sheet.stamp for sheet in document.sheets)
+        for label, number in pairs:
+            classes.setdefault(label if is_exported else _tidied(label), number)
     classes.pop("", None)
     return classes
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
-import charset_normalizer
 import numpy as np
 import yaml
+from charset_normalizer import from_bytes
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
@@ -42,10 +42,18 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=10).best()
+    # A sample of one character leaves validity to decide: rating how natural a table of labels looks
+    # takes good UTF-8 for Windows-1252.
+    text = from_bytes(read_bytes(path), steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS).best()
     if text is None:
         raise Fault("is not text in a known encoding; save it as UTF-8")
     return str(text)
+
+
+def not_blank(text: str) -> str:
+    if not text.strip():
+        raise Fault("is empty")
+    return text
 
 
 def _check_nesting(depth: int) -> None:
@@ -63,7 +71,7 @@ def _json_depth(text: str) -> int:
 
 
 def read_json(path: Path) -> Any:
-    text = read_text(path)
+    text = not_blank(read_text(path))
     _check_nesting(_json_depth(text))
     try:
         return json.loads(text, strict=False)
@@ -103,7 +111,7 @@ def text_at(element: Element, path: str) -> str:
 
 def read_yaml(path: Path) -> Any:
     """Every scalar stays text, so that a class called "no" or "007" keeps its name."""
-    text = read_text(path)
+    text = not_blank(read_text(path))
     try:
         depth = 0
         for event in yaml.parse(text, yaml.BaseLoader):

@@ -4,6 +4,7 @@ from typing import Any
 
 # Far beyond any image, and small enough that sums and products of coordinates stay finite.
 _LARGEST = 1e15
+_PLAIN_SIGNS = str.maketrans(",，．−－", "...--")
 
 
 class Fault(Exception):
@@ -21,7 +22,7 @@ def number(value: Any) -> float:
     if value is None or value == "":
         raise Fault("lacks a coordinate")
     try:
-        result = float(value.replace(",", ".").replace("−", "-") if isinstance(value, str) else value)
+        result = float(value.translate(_PLAIN_SIGNS) if isinstance(value, str) else value)
         if abs(result) < _LARGEST and not isinstance(value, bool):
             return result
     except (TypeError, ValueError, OverflowError):

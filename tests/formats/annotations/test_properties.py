@@ -55,6 +55,13 @@ def test_damaged_bytes_give_sound_boxes_or_a_problem(file, edits):
     assert_sound({"a.txt": YOLO_ROW, file: content})
 
 
+@seeded
+@given(label=st.text("aöé€ё猫²×\x1b", min_size=1))
+def test_valid_utf8_is_never_taken_for_another_encoding(label):
+    with TemporaryDirectory() as folder:
+        assert read_folder(Path(folder), {"a.txt": YOLO_ROW, "classes.txt": label}).classes == {label: 0}
+
+
 def slots(tree):
     for key in tree if isinstance(tree, dict) else range(len(tree)):
         yield tree, key

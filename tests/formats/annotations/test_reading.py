@@ -33,6 +33,7 @@ ROW = "a.jpg,10,20,50,60,cat\n"
         ),
         ("c.json", coco("a.jpg", image_id="0", category_id=3.0, bbox=["10", "20", "40", "40"])),
         ("c.json", coco("a.jpg", bbox=[], segmentation=[[10, 20, 30, 25, 12, 30], [50, 60, 40, 50, 45, 45]])),
+        ("a.json", labelme(label=" cat\u00a0", points=[["１０．０", 20], [50, 60]])),
         ("a.json", labelme().encode("utf-16")),
     ],
 )
@@ -81,7 +82,9 @@ def test_a_fault_is_named_and_the_rest_is_used(tmp_path, file, content, cause):
     ("file", "content", "cause"),
     [
         ("c.json", coco("a.jpg")[:-9], "not valid JSON"),
-        ("a.json", "", "not valid JSON"),
+        ("b.json", "", "is empty"),
+        ("t.csv", "", "is empty"),
+        ("classes.txt", "\n", "is empty"),
         ("b.xml", voc()[:-9], "not valid XML"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY e "x">]>' + voc(label="&e;"), "entities"),
         ("a.xml", "<a>" * 100_000, "nested deeper than the limit of 64"),
@@ -116,6 +119,7 @@ def test_unrelated_files_are_ignored(tmp_path):
         "sizes.csv": "filename,width,height,bytes\na.jpg,200,100,5000\n",
         "settings.json": "{ // with comments\n}",
         "captions.json": '{"images": [], "annotations": [{"image_id": 1, "caption": "A cat."}]}',
+        "blank.yaml": "",
         "people.yaml": "names: [Eva, Bob]",
         "deploy.yml": "a: 1\n---\nb: 2",
     }
