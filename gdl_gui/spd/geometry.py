@@ -118,12 +118,6 @@ def geodesic_distance(X: Any, Y: Any) -> Any:
     return np.linalg.norm(_broadcast_log_spectra(X, Y), axis=-1)
 
 
-def logdet_divergence(X: Any, Y: Any) -> Any:
-    """tr(XY⁻¹) − log det(XY⁻¹) − p, as in Dhillon et al. Shapes as for `geodesic_distance`."""
-    logs = _broadcast_log_spectra(X, Y)
-    return (np.expm1(logs) - logs).sum(axis=-1)
-
-
 def _symmetric(vector: np.ndarray) -> np.ndarray:
     lower = unpack(vector)
     off_diagonal = np.tril(lower, -1) / np.sqrt(2)

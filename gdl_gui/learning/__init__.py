@@ -1,0 +1,1 @@
+"""Metrics and kernels learned under the LogDet divergence, and relevance feedback."""
