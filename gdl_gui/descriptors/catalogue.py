@@ -11,6 +11,7 @@ DEFAULT_DESCRIPTOR = "appearance"
 PURPOSES = {
     "appearance": "Same colour and texture: cells, defects, terrain, materials.",
     "appearance-any-angle": "As appearance, for things that may lie at any angle.",
+    "semantic": "The same kind of thing, such as another dog. Needs a downloaded model; slow to index.",
     "objects": "The paper's 7×7 covariance of colour and gradients.",
     "texture": "The paper's 5×5 covariance of position, brightness and gradients.",
     "faces": "The paper's 40×40 covariance of Gabor filters. Slow to index.",
@@ -20,11 +21,12 @@ PURPOSES = {
 def descriptor_named(name: str, channels: int = 3) -> "Descriptor":
     """`channels` is that of the images; grey counts as three."""
     from gdl_gui.descriptors import appearance, paper
+    from gdl_gui.descriptors.semantic.descriptor import Semantic
 
     for own_channels in (appearance.Appearance, appearance.UnorientedAppearance):
         if name == own_channels.name:
             return own_channels(3 if channels == 1 else channels)
-    for fixed in (paper.Objects, paper.Texture, paper.Faces):
+    for fixed in (Semantic, paper.Objects, paper.Texture, paper.Faces):
         if name == fixed.name:
             return fixed()
     raise InputError(f"There is no descriptor called {name!r}; choose from {', '.join(PURPOSES)}.")
