@@ -14,10 +14,11 @@ from gdl_gui.spd.geometry import _symmetric, rough_mean_factor
 
 # What each kind of example is asked to do to its squared distance from the centre.
 _RELEVANT, _IRRELEVANT, _PRESUMED_IRRELEVANT = 0.3, 3.0, 2.0
-# With fewer ✗ than this, the background between these quantiles of distance stands in for them.
-_ENOUGH_IRRELEVANT, _PRESUMED_QUANTILES = 3, (0.04, 0.08)
+# With fewer ✗ than this, a share of the background stands in for them: the nearest rows that lie at least
+# `_CLEARANCE` times as far out, in squared distance, as any ✓.
+_ENOUGH_IRRELEVANT, _PRESUMED_SHARE, _CLEARANCE = 3, 0.1, 2.5
 _SHIFT = 0.3
-_DAMPING = 8.0
+_DAMPING = 20.0
 _SLACK_WEIGHT = 1.0
 _SWEEPS = 10
 # Squared distances below this are between copies, perhaps one in single precision and one in double.
@@ -97,8 +98,8 @@ def _damping(background: np.ndarray) -> Stretch:
 
 def _stretch_for_marks(wanted: np.ndarray, disliked: np.ndarray, others: np.ndarray) -> Stretch:
     """Each argument holds differences from the mean of the wanted examples."""
-    first, last = (round(quantile * len(others)) for quantile in _PRESUMED_QUANTILES)
-    ring = others[np.argsort(squared_lengths(others))[first:last]]
+    clear = others[squared_lengths(others) > _CLEARANCE * squared_lengths(wanted).max()]
+    ring = clear[np.argsort(squared_lengths(clear))[: round(_PRESUMED_SHARE * len(others))]]
     presumed = ring if len(disliked) < _ENOUGH_IRRELEVANT else ring[:0]
     examples = np.vstack([wanted, disliked, presumed])
     factors = np.repeat(
@@ -126,5 +127,5 @@ def _shift(disliked: np.ndarray) -> np.ndarray:
 def _factor_at(tangent: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """The inverse of `tangent_vectors`. QR gives the factor without squaring its condition number."""
     values, vectors = np.linalg.eigh(_symmetric(tangent))
-    upper = np.linalg.qr((unpack(reference) @ vectors * np.exp(values / 2)).T, mode="r")
+    upper = np.linalg.qr((unpack(reference) @ vectors * np.exp(values / 2)).T).R
     return (upper.T * np.sign(np.diag(upper)))[np.tril_indices(len(upper))]

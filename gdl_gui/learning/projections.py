@@ -33,6 +33,15 @@ class Solution(NamedTuple):
     converged: bool
 
 
+class _Matrix(NamedTuple):
+    """A = tiles + weight[0] × pending pendingᵀ. `spare` is room for one vector."""
+
+    tiles: np.ndarray
+    pending: np.ndarray
+    weight: np.ndarray
+    spare: np.ndarray
+
+
 @routine
 def _inner(first: np.ndarray, second: np.ndarray) -> float:
     products = spread(0.0)
@@ -42,42 +51,46 @@ def _inner(first: np.ndarray, second: np.ndarray) -> float:
 
 
 @routine
-def _multiply(tiles: np.ndarray, vector: np.ndarray, image: np.ndarray) -> None:
-    """image ← A vector, four rows at a time."""
+def _multiply(matrix: _Matrix, vector: np.ndarray, image: np.ndarray) -> None:
+    """image ← A vector, four rows at a time. The pending term is added to the tiles in the same pass."""
+    tiles, pending, weight = matrix.tiles, matrix.pending, matrix.weight[0]
+    matrix.weight[0] = 0
     for band in range(len(vector) // DOUBLES):
         store(image, band, 0.0)
         for offset in range(0, DOUBLES, 4):
             row, at = band * DOUBLES + offset, row_start(band) * DOUBLES + offset
             va, vb, vc, vd = vector[row], vector[row + 1], vector[row + 2], vector[row + 3]
+            pa, pb = weight * pending[row], weight * pending[row + 1]
+            pc, pd = weight * pending[row + 2], weight * pending[row + 3]
             sa = sb = sc = sd = spread(0.0)
             for column in range(band + 1):
                 a, b, c, d = load(tiles, at), load(tiles, at + 1), load(tiles, at + 2), load(tiles, at + 3)
-                store(image, column, load(image, column) + (a * va + b * vb) + (c * vc + d * vd))
+                if weight != 0:
+                    part = load(pending, column)
+                    a, b, c, d = a + part * pa, b + part * pb, c + part * pc, d + part * pd
+                    store(tiles, at, a)
+                    store(tiles, at + 1, b)
+                    store(tiles, at + 2, c)
+                    store(tiles, at + 3, d)
+                store(image, column, load(image, column) + a * va + b * vb + c * vc + d * vd)
                 if column < band:
                     part = load(vector, column)
                     sa, sb, sc, sd = sa + a * part, sb + b * part, sc + c * part, sd + d * part
                 at += DOUBLES
-            if band:
-                image[row] += total(sa)
-                image[row + 1] += total(sb)
-                image[row + 2] += total(sc)
-                image[row + 3] += total(sd)
+            matrix.spare[row], matrix.spare[row + 1] = total(sa), total(sb)
+            matrix.spare[row + 2], matrix.spare[row + 3] = total(sc), total(sd)
+    for band in range(len(vector) // DOUBLES):
+        store(image, band, load(image, band) + load(matrix.spare, band))
 
 
 @routine
-def _add_outer(tiles: np.ndarray, vector: np.ndarray, weight: float) -> None:
+def _add_outer(matrix: _Matrix, vector: np.ndarray, weight: float) -> None:
+    """A += weight × vector vectorᵀ, left pending. An earlier pending term goes into the tiles first."""
+    if matrix.weight[0] != 0:
+        _multiply(matrix, vector, matrix.spare)
     for band in range(len(vector) // DOUBLES):
-        own = load(vector, band)
-        for offset in range(0, DOUBLES, 4):
-            row, at = band * DOUBLES + offset, row_start(band) * DOUBLES + offset
-            va, vb, vc, vd = vector[row], vector[row + 1], vector[row + 2], vector[row + 3]
-            for column in range(band + 1):
-                part = (load(vector, column) if column < band else own) * weight
-                store(tiles, at, load(tiles, at) + part * va)
-                store(tiles, at + 1, load(tiles, at + 1) + part * vb)
-                store(tiles, at + 2, load(tiles, at + 2) + part * vc)
-                store(tiles, at + 3, load(tiles, at + 3) + part * vd)
-                at += DOUBLES
+        store(matrix.pending, band, load(vector, band))
+    matrix.weight[0] = weight
 
 
 @routine
@@ -95,7 +108,7 @@ def _step_length(value: float, area: float, bound: float, give: float) -> float:
 
 @routine
 def _project(
-    tiles: np.ndarray, u: np.ndarray, w: np.ndarray, state: np.ndarray, give: float, room: np.ndarray
+    matrix: _Matrix, u: np.ndarray, w: np.ndarray, state: np.ndarray, give: float, room: np.ndarray
 ) -> float:
     """Projects onto one constraint, whose `state` is its multiplier and bound. Returns the step taken.
 
@@ -104,10 +117,10 @@ def _project(
     au, aw = room[0], room[1]
     uu = ww = uw = 0.0
     if len(u):
-        _multiply(tiles, u, au)
+        _multiply(matrix, u, au)
         uu = _inner(u, au)
     if len(w):
-        _multiply(tiles, w, aw)
+        _multiply(matrix, w, aw)
         ww = _inner(w, aw)
         uw = _inner(u, aw)
     area = uu * ww - uw * uw
@@ -123,12 +136,12 @@ def _project(
     first, second, own = (au, aw, uu) if step > 0 else (aw, au, ww)
     growth = 1 + abs(step) * own
     if own > 0:
-        _add_outer(tiles, first, -abs(step) / growth)
+        _add_outer(matrix, first, -abs(step) / growth)
     if (ww if step > 0 else uu) > 0:
         if own > 0:
             for at in range(len(first) // DOUBLES):
                 store(second, at, load(second, at) - load(first, at) * (abs(step) * uw / growth))
-        _add_outer(tiles, second, abs(step) * growth / determinant)
+        _add_outer(matrix, second, abs(step) * growth / determinant)
     return step
 
 
@@ -137,11 +150,14 @@ def _sweep(
     tiles: np.ndarray, terms: np.ndarray, lengths: np.ndarray, states: np.ndarray, give: float
 ) -> float:
     """Projects onto each constraint in turn. Returns the total change in the multipliers."""
-    room = scratch(2 * terms.shape[2] // DOUBLES).reshape(2, terms.shape[2])
+    room = scratch(4 * terms.shape[2] // DOUBLES).reshape(4, terms.shape[2])
+    room[:] = 0
+    matrix = _Matrix(tiles, room[2], np.zeros(1), room[3])
     moved = 0.0
     for at in range(len(terms)):
         u, w = terms[at, 0, : lengths[at, 0]], terms[at, 1, : lengths[at, 1]]
-        moved += abs(_project(tiles, u, w, states[at], give, room))
+        moved += abs(_project(matrix, u, w, states[at], give, room))
+    _add_outer(matrix, room[0], 0.0)
     return moved
 
 
@@ -154,7 +170,7 @@ class Projector:
         if isinstance(start, int | np.integer):
             if start < 1:
                 raise InputError(f"A metric needs at least one dimension, not {start}.")
-            start = np.eye(start)
+            start = np.eye(int(start))
         else:
             start = as_stack(start, "The prior")[0]
             factorize(start[None], "The prior")
@@ -171,10 +187,13 @@ class Projector:
 
     @property
     def matrix(self) -> np.ndarray:
-        square = np.zeros((self._width, self._width))
+        square = np.empty((self._width, self._width))
+        self._tiled(square.T)[self._places] = self._tiles
         self._tiled(square)[self._places] = self._tiles
-        lower = np.tril(square[: self._side, : self._side])
-        return lower + np.tril(lower, -1).T
+        # The tiles on the diagonal are symmetric only up to rounding.
+        diagonal = np.diag_indices(self._width // DOUBLES)
+        self._tiled(square)[diagonal] = (self._tiled(square)[diagonal] + self._tiled(square.T)[diagonal]) / 2
+        return np.ascontiguousarray(square[: self._side, : self._side])
 
     def run(
         self, constraints: Constraints, tolerance: float, max_sweeps: int, progress: Progress = silent
@@ -215,5 +234,15 @@ def bregman_projections(
     A bound may be scaled by ξ at a cost of `slack_weight` × (ξ − log ξ − 1); infinity makes bounds hard.
     It stops once a sweep changes the multipliers by under `tolerance` of their size.
     """
-    projector = Projector(constraints.dimension if prior is None else prior, slack_weight)
-    return projector.run(constraints, tolerance, max_sweeps, progress)
+    u, w, side = constraints.shorter, constraints.longer, constraints.dimension
+    terms = np.vstack([u[u.any(axis=1)], w[w.any(axis=1)]]) if len(constraints) < side else None
+    if prior is not None or terms is None or not 0 < 2 * len(terms) < side:
+        projector = Projector(side if prior is None else prior, slack_weight)
+        return projector.run(constraints, tolerance, max_sweeps, progress)
+    # The identity changes only within the span of the constraints.
+    span: np.ndarray = np.linalg.qr(terms.T).Q
+    within = Constraints(u @ span, w @ span, constraints.bounds)
+    solution = Projector(len(terms), slack_weight).run(within, tolerance, max_sweeps, progress)
+    matrix = span @ (solution.matrix - np.eye(len(terms))) @ span.T
+    matrix[np.diag_indices(side)] += 1
+    return solution._replace(matrix=matrix)

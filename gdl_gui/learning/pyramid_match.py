@@ -11,7 +11,7 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.learning.inputs import as_vectors
 
 _SHORTEST_SIDE, _LONGEST_SIDE = 32, 128
-_GRID, _GRID_KEYPOINT_SIZE, _MOST_DETECTED = 8, 3.0, 32
+_GRID, _GRID_KEYPOINT_SIZE, _MOST_DETECTED = 8, 2.5, 32
 _GRID_DIMENSIONS = 8
 _OWNER_BITS = 24
 
@@ -64,9 +64,9 @@ def pyramid_match_kernel(
     sets_a: Sequence[Any],
     sets_b: Sequence[Any] | None = None,
     *,
-    finest: float = 0.25,
-    levels: int = 4,
-    pyramids: int = 16,
+    finest: float = 0.35,
+    levels: int = 3,
+    pyramids: int = 24,
 ) -> np.ndarray:
     """(a, b) similarities from 0 to 1 between sets of (n, d) features; `sets_b` defaults to `sets_a`.
 

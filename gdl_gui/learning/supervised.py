@@ -28,13 +28,20 @@ class _Recipe(NamedTuple):
     name: str
     constraints: Callable[[np.ndarray, np.ndarray], Constraints]
     slack_weight: float
+    # How far the prior evens out the variance along the principal axes: 0 not at all, 1 fully.
+    whitening: float = 0.0
+    # It leaves alone the axes with less than this share of the mean variance, which are mostly noise.
+    floor: float = 0.1
 
 
 _RECIPES = (
     _Recipe("pairs", pair_constraints, 0.005),
     _Recipe("pairs", pair_constraints, 0.04),
-    _Recipe("pairs", pair_constraints, 0.15),
+    _Recipe("pairs", pair_constraints, 0.15, 0.3),
     _Recipe("relative", relative_constraints, 0.012),
+    _Recipe("relative", relative_constraints, 0.012, 0.6),
+    # For features whose units differ by orders of magnitude, such as counts.
+    _Recipe("pairs", pair_constraints, 0.04, 1.0, 1e-11),
 )
 
 
@@ -52,6 +59,7 @@ class LearningReport:
     rows_used: int = 0
     constraints: str = ""
     slack_weight: float = 0.0
+    whitening: float = 0.0
 
 
 def learn_from_labels(
@@ -93,7 +101,9 @@ def learn_from_labels(
     recipe, gains = _RECIPES[best], after[best] - before
     helped = bool(gains.mean() > gains.std() / np.sqrt(len(gains)) + 1e-9)
     precisions = float(before.mean()), float(after[best].mean())
-    report = LearningReport(*precisions, helped, len(before), len(rows), recipe.name, recipe.slack_weight)
+    report = LearningReport(
+        *precisions, helped, len(before), len(rows), recipe.name, recipe.slack_weight, recipe.whitening
+    )
     return learn(recipe, examples) if helped else unlearned, report
 
 
@@ -137,7 +147,11 @@ def _splits(examples: Examples, random: np.random.Generator) -> list[tuple[Examp
 
 def _learn(recipe: _Recipe, examples: Examples, axes: np.ndarray, progress: Progress) -> Stretch:
     """Each round finds the neighbours anew, and takes the last round's metric as its prior."""
-    coordinates, root = examples.vectors @ axes, np.eye(axes.shape[1])
+    coordinates = examples.vectors @ axes
+    variances = coordinates.var(axis=0)
+    prior = (1 + variances / (recipe.floor * variances.mean() or 1)) ** (-recipe.whitening / 2)
+    # The weakest axis keeps the weight of the directions left out, which must not come to dominate.
+    root = np.diag(prior / prior.max())
     for _ in range(_ROUNDS):
         moved = coordinates @ root
         rows = triplets(examples._replace(vectors=moved))
