@@ -105,7 +105,7 @@ def tokens(data):
 
     @torch.inference_mode()
     def peer_tokens(colours):
-        return peer(torch.from_numpy(network.standardised(colours))).last_hidden_state[0, 1:].numpy()
+        return peer(torch.from_numpy(network.standardised(colours))).last_hidden_state[0].numpy()
 
     graphs = {
         "float": network.Network(network.pretrained_tensors(), False),
@@ -123,7 +123,7 @@ def tokens(data):
         expected = np.concatenate([peer_tokens(colours) for colours in inputs])
         theirs = np.median(each_seconds(peer_tokens, inputs))
         for name, graph in graphs.items():
-            found = np.concatenate([np.vstack(graph.tokens(colours)) for colours in inputs])
+            found = np.concatenate([graph.tokens(colours) for colours in inputs])
             cosines = np.vecdot(unit_length(found.astype(float)), unit_length(expected.astype(float)))
             ours = np.median(each_seconds(graph.tokens, inputs))
             agreement = [

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from gdl_gui.base.compiled import kernel
-from gdl_gui.descriptors.semantic.grids import unit_length
+from gdl_gui.descriptors.semantic.grids import Tile, unit_length
 
 PROJECTION_FILE = Path(__file__).with_name("projection.npy")
 # A projected token fills a block of this shape.
@@ -15,6 +15,8 @@ COORDINATES = BLOCK_ROWS * BLOCK_COLUMNS
 CODE_BYTES = COORDINATES // 2
 # With 16 even levels, this step has the least error for a normal variable of variance 1.
 _STEP = 0.335
+# A little of the class token, which sums up the scene, settles what an unclear patch is.
+_SCENE_WEIGHT = 0.12
 
 
 @cache
@@ -22,9 +24,10 @@ def _projection() -> np.ndarray:
     return np.load(PROJECTION_FILE).astype(np.float32)
 
 
-def encode(tokens: np.ndarray) -> np.ndarray:
-    """(..., CODE_BYTES) bytes: the first half of the coordinates in the low bits, the second in the high."""
-    coordinates = unit_length(tokens @ _projection()) * COORDINATES**0.5
+def encode(tile: Tile) -> np.ndarray:
+    """(rows, columns, CODE_BYTES): half of the coordinates in the low bits, the other half in the high."""
+    patches, scene = (unit_length(tokens @ _projection()) for tokens in (tile.patch_tokens, tile.class_token))
+    coordinates = unit_length(patches + _SCENE_WEIGHT * scene) * COORDINATES**0.5
     levels = np.clip(coordinates / _STEP + 8, 0, 15).astype(np.uint8)
     return levels[..., :CODE_BYTES] | levels[..., CODE_BYTES:] << 4
 
@@ -35,6 +38,7 @@ def add_box_moments(
 ) -> None:
     """Adds each box's share of its mean token, and of the mean products of the first BLOCK_ROWS coordinates.
 
+    Products are skipped if their array is empty.
     `corners` are (left, top, right, bottom) in tokens. A token counts by the area of it that the box covers.
     """
     token = np.empty(COORDINATES, np.float32)
@@ -53,14 +57,14 @@ def add_box_moments(
                     token[at + CODE_BYTES] = (np.float32(np.int32(code[at] >> 4)) - middle) * step
                 for at in range(COORDINATES):
                     mean[at] += area * token[at]
-                for i in range(BLOCK_ROWS):
+                for i in range(products.shape[1]):
                     weighted = area * token[i]
                     for j in range(BLOCK_ROWS):
                         product[i, j] += weighted * token[j]
         scale = shares[box] / ((right - left) * (bottom - top))
         for at in range(COORDINATES):
             means[box, at] += scale * mean[at]
-        for i in range(BLOCK_ROWS):
+        for i in range(products.shape[1]):
             for j in range(i + 1):
                 products[box, i, j] += scale * product[i, j]
                 products[box, j, i] = products[box, i, j]

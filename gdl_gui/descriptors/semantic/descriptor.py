@@ -16,11 +16,13 @@ from gdl_gui.descriptors.semantic.codes import (
     add_box_moments,
     encode,
 )
-from gdl_gui.descriptors.semantic.grids import grid_shapes, tile_tokens, unit_length
+from gdl_gui.descriptors.semantic.grids import grid_shapes, tiles, unit_length
 
 _MEAN_LENGTH = 4.0
 _COVARIANCE_WEIGHT = 0.3
 _RIDGE = 0.8
+# Taking away part of the mean of a larger box weakens the background that shows round a thing.
+_SURROUND_MARGIN, _SURROUND_WEIGHT = 0.25, 0.4
 # A box is described from grids on which it is about this many tokens across, if the picture has them.
 _TOKENS_ACROSS = 6
 
@@ -53,8 +55,8 @@ class Semantic(Descriptor):
         if stored is None or stored.shape != stored_shape or stored.dtype != np.uint8:
             stored = np.empty(stored_shape, np.uint8)
             grids = _split(stored, shapes)
-            for depth, rows, columns, tokens in tile_tokens(picture, network.pretrained(), progress):
-                grids[depth][rows, columns] = encode(tokens)
+            for tile in tiles(picture, network.pretrained(), progress):
+                grids[tile.depth][tile.rows, tile.columns] = encode(tile)
             picture.derived[self.fingerprint] = stored
         # Always read-only, so that arrays from disk need no kernel of their own.
         view = np.ascontiguousarray(stored).view()
@@ -72,12 +74,26 @@ def _matrices(grids: list[np.ndarray], size: tuple[int, int], boxes: np.ndarray)
     covered = (fractions[:, 2:] - fractions[:, :2]).prod(axis=1) * np.prod(grids[0].shape[:2])
     # Blending the two nearest grids makes the matrix change smoothly with the box.
     depths = np.clip(np.log2(_TOKENS_ACROSS / np.sqrt(covered)), 0, len(grids) - 1)
-    means, products = np.zeros((len(boxes), COORDINATES)), np.zeros((len(boxes), BLOCK_ROWS, BLOCK_ROWS))
+    means, products = _moments(grids, depths, fractions, BLOCK_ROWS)
+    margins = _SURROUND_MARGIN * (fractions[:, 2:] - fractions[:, :2])
+    surrounds, _ = _moments(grids, depths, (fractions + np.hstack([-margins, margins])).clip(0, 1), 0)
+    covariances = products - means[:, :BLOCK_ROWS, None] * means[:, None, :BLOCK_ROWS]
+    return _embedded(means - _SURROUND_WEIGHT * surrounds, covariances)
+
+
+def _moments(
+    grids: list[np.ndarray], depths: np.ndarray, fractions: np.ndarray, product_rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For boxes whose corners are fractions of the picture, and `depths` that lie between the grids."""
+    means, products = (
+        np.zeros((len(depths), COORDINATES)),
+        np.zeros((len(depths), product_rows, product_rows)),
+    )
     for depth, grid in enumerate(grids):
         add_box_moments(
             grid, fractions * (grid.shape[1::-1] * 2), 1 - np.abs(depths - depth), means, products
         )
-    return _embedded(means, products - means[:, :BLOCK_ROWS, None] * means[:, None, :BLOCK_ROWS])
+    return means, products
 
 
 def _embedded(means: np.ndarray, covariances: np.ndarray) -> np.ndarray:

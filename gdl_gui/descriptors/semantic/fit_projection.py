@@ -15,7 +15,7 @@ from gdl_gui.base.progress import silent
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.descriptors.semantic import network
 from gdl_gui.descriptors.semantic.codes import COORDINATES, PROJECTION_FILE
-from gdl_gui.descriptors.semantic.grids import tile_tokens
+from gdl_gui.descriptors.semantic.grids import tiles
 
 _PHOTOGRAPHS = (
     "astronaut.png", "brick.png", "camera.png", "cell.png", "chelsea.png", "clock_motion.png", "coffee.png",
@@ -33,7 +33,7 @@ def fit(grids: list[np.ndarray]) -> np.ndarray:
     """(width, COORDINATES), from (rows, columns, width) tokens of whole pictures."""
     content = _content_directions(grids)
     variances, axes = np.linalg.eigh(
-        np.cov(np.vstack([np.vstack(grid) for grid in grids]) @ content, rowvar=False)
+        np.cov(np.vstack([np.concatenate(grid) for grid in grids]) @ content, rowvar=False)
     )
     whitener = axes / (variances / variances.mean() + _VARIANCE_FLOOR) ** _WHITENING_POWER @ axes.T
     # A random rotation gives all coordinates about the same spread, so that one rounding step suits them all.
@@ -44,7 +44,7 @@ def fit(grids: list[np.ndarray]) -> np.ndarray:
 def _content_directions(grids: list[np.ndarray]) -> np.ndarray:
     """An orthonormal basis without the directions that best tell where in its picture a token lies."""
     waves = np.vstack([np.kron(_waves(grid.shape[0]), _waves(grid.shape[1]))[:, 1:] for grid in grids])
-    departures = np.vstack([np.vstack(grid) - grid.mean(axis=(0, 1)) for grid in grids])
+    departures = np.vstack([np.concatenate(grid) - grid.mean(axis=(0, 1)) for grid in grids])
     return np.linalg.svd(np.linalg.lstsq(waves, departures)[0]).Vh[_POSITION_DIRECTIONS:].T
 
 
@@ -54,7 +54,7 @@ def _waves(length: int) -> np.ndarray:
 
 def _overview(path: Path) -> np.ndarray:
     with Image.open(path) as image:
-        return next(tile_tokens(Picture(image.convert("RGB")), network.pretrained(), silent))[-1]
+        return next(tiles(Picture(image.convert("RGB")), network.pretrained(), silent)).patch_tokens
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ Affine = tuple[np.ndarray, np.ndarray]
 
 
 def assemble(weights: Mapping[str, np.ndarray], quantised: bool) -> bytes:
-    """A model from (1, 3, H, W) standardised pixels to (1, 1 + patches, width) tokens, the class token first."""
+    """From (1, 3, H, W) standardised pixels to (1, 1 + patches, width) tokens, the class token first."""
     graph = _Graph(weights)
     tokens = graph.embed(INPUT)
     for layer in range(sum(name.endswith("norm1.weight") for name in weights)):

@@ -21,6 +21,16 @@ _TILE = 40
 _MARGIN = 3
 
 
+class Tile(NamedTuple):
+    """Which part of which grid it fills, and its tokens, all of unit length."""
+
+    depth: int
+    rows: slice
+    columns: slice
+    patch_tokens: np.ndarray
+    class_token: np.ndarray
+
+
 class _Span(NamedTuple):
     """Along one axis of a grid: the tokens that a tile computes, and those of them that it keeps."""
 
@@ -42,16 +52,18 @@ def grid_shapes(width: int, height: int) -> list[tuple[int, int]]:
     return [(rows << depth, columns << depth) for depth in range(finer + 1)]
 
 
-def tile_tokens(
-    picture: Picture, network: Network, progress: Progress
-) -> Iterator[tuple[int, slice, slice, np.ndarray]]:
-    """For each tile: its grid's number, its rows and columns there, and its tokens of unit length."""
+def tiles(picture: Picture, network: Network, progress: Progress) -> Iterator[Tile]:
+    """Runs the model over every grid, the overview first."""
     shapes = grid_shapes(picture.width, picture.height)
-    tiles = [(depth, *spans) for depth, shape in enumerate(shapes) for spans in product(*map(_spans, shape))]
-    for done, (depth, rows, columns) in enumerate(tiles):
-        progress(Step("Running the model", done, len(tiles)))
-        tokens = network.tokens(_colours(picture, shapes[depth], rows.seen, columns.seen))
-        yield depth, rows.kept, columns.kept, unit_length(tokens[rows.kept_of_seen, columns.kept_of_seen])
+    places = [(depth, spans) for depth, shape in enumerate(shapes) for spans in product(*map(_spans, shape))]
+    for done, (depth, (rows, columns)) in enumerate(places):
+        progress(Step("Running the model", done, len(places)))
+        colours = _colours(picture, shapes[depth], rows.seen, columns.seen)
+        tokens = unit_length(network.tokens(colours))
+        patches = tokens[1:].reshape(len(colours) // PATCH, -1, tokens.shape[1])
+        yield Tile(
+            depth, rows.kept, columns.kept, patches[rows.kept_of_seen, columns.kept_of_seen], tokens[0]
+        )
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:

@@ -37,9 +37,8 @@ class Network:
         self._input = graph.INPUT
 
     def tokens(self, colours: np.ndarray) -> np.ndarray:
-        """(rows, columns, width) patch tokens of float32 RGB from 0 to 1, whose sides are multiples of PATCH."""
-        (tokens,) = self._session.run(None, {self._input: standardised(colours)})
-        return tokens[0, 1:].reshape(colours.shape[0] // PATCH, colours.shape[1] // PATCH, -1)
+        """The class token, then the patch tokens row by row, of float32 RGB whose sides PATCH divides."""
+        return self._session.run(None, {self._input: standardised(colours)})[0][0]
 
 
 def pretrained_tensors() -> dict[str, np.ndarray]:
