@@ -205,7 +205,7 @@ class Projector:
         count = len(constraints)
         terms = aligned_zeros((count, 2, self._width), np.float64)
         terms[:, 0, : self._side], terms[:, 1, : self._side] = constraints.shorter, constraints.longer
-        lengths = terms.any(axis=2) * self._width
+        lengths = np.where(terms.any(axis=2), self._width, 0)
         states = np.column_stack([np.zeros(count), constraints.bounds])
         grain = _WORK_PER_CALL // self._width**2 + 1
         parts = [slice(start, start + grain) for start in range(0, count, grain)]
@@ -240,9 +240,9 @@ def bregman_projections(
         projector = Projector(side if prior is None else prior, slack_weight)
         return projector.run(constraints, tolerance, max_sweeps, progress)
     # The identity changes only within the span of the constraints.
-    span: np.ndarray = np.linalg.qr(terms.T).Q
+    span = np.linalg.qr(terms.T).Q
     within = Constraints(u @ span, w @ span, constraints.bounds)
     solution = Projector(len(terms), slack_weight).run(within, tolerance, max_sweeps, progress)
-    matrix = span @ (solution.matrix - np.eye(len(terms))) @ span.T
-    matrix[np.diag_indices(side)] += 1
+    matrix: np.ndarray = span @ (solution.matrix - np.eye(len(terms))) @ span.T
+    np.fill_diagonal(matrix, matrix.diagonal() + 1)
     return solution._replace(matrix=matrix)

@@ -80,7 +80,9 @@ def learn_from_labels(
     progress(Step("Learning the metric"))
     examples = Examples(vectors_of(rows), classes[rows], units[rows])
     unlearned = Stretch.identity(examples.vectors.shape[1])
+    progress(Step("Learning the metric"))
     axes = principal_axes(examples.vectors - examples.vectors.mean(axis=0), MAX_AXES)[1]
+    progress(Step("Learning the metric"))
     splits = _splits(examples, random)
     if not splits or not axes.size:
         return unlearned, LearningReport(rows_used=len(rows))

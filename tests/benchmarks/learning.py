@@ -197,4 +197,5 @@ def run(data, parts):
         if not parts or part.__name__ in parts:
             with one_thread(), peer_on_current_scikit_learn(), warnings.catch_warnings():
                 warnings.simplefilter("ignore", FutureWarning)
+                warnings.filterwarnings("ignore", "Only generated")
                 part(sets)
