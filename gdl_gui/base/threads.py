@@ -1,9 +1,14 @@
 """Spreads kernels that release the GIL over the cores."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import TypeVar
+
+from gdl_gui.base.errors import Cancelled
+from gdl_gui.base.progress import Progress, Step
 
 T = TypeVar("T")
 
@@ -29,3 +34,37 @@ def map_slices(work: Callable[[slice], T], count: int, grain: int) -> list[T]:
     slices = [slice(start, min(start + grain, count)) for start in range(0, count, grain)]
     with ThreadPoolExecutor(core_count()) as pool:
         return list(pool.map(work, slices))
+
+
+def map_watched(
+    work: Callable[[T, Progress], None], items: Sequence[T], stage: str, progress: Progress
+) -> None:
+    """Runs `work` on each item across the cores. The callback it is given raises once the caller has stopped."""
+    with watched_pool() as (pool, watch):
+        futures = [pool.submit(work, item, watch) for item in items]
+        for done, future in enumerate(futures):
+            result_of(future, Step(stage, done, len(items)), progress)
+
+
+@contextmanager
+def watched_pool() -> Iterator[tuple[ThreadPoolExecutor, Progress]]:
+    """Leaving the block drops waiting tasks, and makes the callback cancel the running ones."""
+    pool, stopped = ThreadPoolExecutor(core_count()), threading.Event()
+
+    def watch(_: Step) -> None:
+        if stopped.is_set():
+            raise Cancelled
+
+    try:
+        yield pool, watch
+    finally:
+        stopped.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def result_of(future: Future[T], step: Step, progress: Progress) -> T:
+    """Waits, while still giving `progress` the chance to cancel."""
+    progress(step)
+    while not wait([future], 0.1).done:
+        progress(step)
+    return future.result()

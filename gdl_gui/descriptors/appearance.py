@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from gdl_gui.base.compiled import kernel, routine
-from gdl_gui.descriptors.descriptor import Descriptor
+from gdl_gui.descriptors.filtered import FilteredDescriptor
 from gdl_gui.descriptors.picture import as_colour
 
 # Added before the logarithm, so that noise in the shadows is not amplified without limit.
@@ -90,7 +90,7 @@ def _measure(smooth: np.ndarray, scale: float, oriented: bool, count: int, out: 
                 out[count - 1, y, x] = _signed_strength(bend[x])
 
 
-class Appearance(Descriptor):
+class Appearance(FilteredDescriptor):
     """With three channels they are read as RGB. With any other number, each is a feature as it stands."""
 
     name, version, full_detail = "appearance", 1, 64
@@ -102,10 +102,10 @@ class Appearance(Descriptor):
         own = [(f"channel {number + 1}", 3e-4, 0.5) for number in range(channels)]
         fine = [(name, 5e-6, 1.0) for name in (_ORIENTED if self.oriented else _UNORIENTED)]
         names, ridges, weights = zip(*(_OPPONENTS if channels == 3 else own), *fine, *_STRUCTURE, strict=True)
-        self.feature_names, self.ridges, self.mean_weights = names, np.array(ridges), np.array(weights)
+        self.row_names, self.ridges, self.mean_weights = (*names, "mean"), np.array(ridges), np.array(weights)
 
     def features(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
-        planes = np.empty((len(self.feature_names), *crop.shape[:2]), np.float32)
+        planes = np.empty((len(self.ridges), *crop.shape[:2]), np.float32)
         colours, structure = planes[: self.channels], planes[self.channels :]
         logs = self._own_channels(crop) + _DARK
         np.log(np.maximum(logs, _DARK / 10, out=logs), out=logs)

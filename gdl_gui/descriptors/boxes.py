@@ -6,6 +6,9 @@ import numpy as np
 
 from gdl_gui.base.errors import InputError
 
+# Boxes that overlap this much, by intersection over union, are two attempts at one object.
+SAME_OBJECT = 0.4
+
 
 class Box(NamedTuple):
     x: int

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from gdl_gui.descriptors.descriptor import Descriptor
 
 DEFAULT_DESCRIPTOR = "appearance"
+# How many windows a picture gets, against the usual number.
+DENSITIES = {"sparse": 0.4, "normal": 1.0, "dense": 4.0, "finest": 16.0}
 PURPOSES = {
     "appearance": "Same colour and texture: cells, defects, terrain, materials.",
     "appearance-any-angle": "As appearance, for things that may lie at any angle.",

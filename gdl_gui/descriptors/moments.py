@@ -34,7 +34,8 @@ def add_moments(
 ) -> None:
     """Adds to sums[targets[r]] the moments of (channels, h, w) `planes` over (left, top, right, bottom).
 
-    An empty `valid` counts every pixel. `sums` is square, padded to a multiple of eight, and only its lower triangle is complete.
+    An empty `valid` counts every pixel. `sums` is square, padded to a multiple of eight, and only its
+    lower triangle is complete.
     """
     channels, width, side = planes.shape[0], planes.shape[2], sums.shape[1]
     strip = scratch(_STRIP * width * side // DOUBLES)
@@ -71,22 +72,84 @@ def add_moments(
 
 
 @kernel
-def to_descriptors(sums: np.ndarray, ridges: np.ndarray, mean_weights: np.ndarray, out: np.ndarray) -> None:
-    """C + diag(ridges), or with one more row in `out`, [[C + ridge + mmᵀ, m], [mᵀ, 1]] for m = weights × mean."""
+def integrate(sums: np.ndarray, columns: int) -> None:
+    """Turns the moments of a grid's cells, row by row, into those of all up to and including each cell."""
+    vectors = sums[0].size // DOUBLES
+    running = scratch(vectors)
+    for cell in range(len(sums)):
+        for i in range(vectors):
+            along = load(sums, cell * vectors + i)
+            if cell % columns:
+                along += load(running, i)
+            store(running, i, along)
+            if cell >= columns:
+                along += load(sums, (cell - columns) * vectors + i)
+            store(sums, cell * vectors + i, along)
+
+
+@routine
+def _between(edges: np.ndarray, position: float) -> tuple[int, float]:
+    """The cell that holds a position, and how far across it that lies."""
+    cell = 0
+    while cell < len(edges) - 2 and edges[cell + 1] <= position:
+        cell += 1
+    return cell, min(max((position - edges[cell]) / (edges[cell + 1] - edges[cell]), 0.0), 1.0)
+
+
+@kernel
+def look_up(integral: np.ndarray, xs: np.ndarray, ys: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """The moments over any rectangles, taking each cell that one cuts in proportion."""
+    vectors, side = integral[0].size // DOUBLES, integral.shape[1]
+    sums = scratch(len(corners) * vectors)
+    for n in range(len(corners)):
+        for i in range(vectors):
+            store(sums, n * vectors + i, 0.0)
+        for corner in range(4):
+            column, across = _between(xs, corners[n, corner & 2])
+            row, down = _between(ys, corners[n, 1 + 2 * (corner & 1)])
+            for near in range(4):
+                x, y = column - (near & 1), row - (near >> 1)
+                weight = (1 - across if near & 1 else across) * (1 - down if near >> 1 else down)
+                if x >= 0 and y >= 0 and weight > 0:
+                    weight, first = weight if corner % 3 == 0 else -weight, (y * (len(xs) - 1) + x) * vectors
+                    for i in range(vectors):
+                        store(
+                            sums,
+                            n * vectors + i,
+                            load(sums, n * vectors + i) + weight * load(integral, first + i),
+                        )
+    return sums.reshape(len(corners), side, side)
+
+
+@kernel
+def add_descriptors(
+    sums: np.ndarray,
+    ridges: np.ndarray,
+    mean_weights: np.ndarray,
+    targets: np.ndarray,
+    shares: np.ndarray,
+    matrices: np.ndarray,
+) -> None:
+    """Adds to each target its share of C + diag(ridges), for the covariance C that the moments give.
+
+    With mean weights it adds [[C + diag(ridges) + mmᵀ, m], [mᵀ, 1]] instead, for m = weights × mean.
+    """
     count = len(ridges)
-    mean = np.empty(count)
+    mean, weighted = np.empty(count), np.zeros(count)
     for n in range(len(sums)):
-        pixels = sums[n, count, count]
+        pixels, out, share = sums[n, count, count], matrices[targets[n]], shares[targets[n]]
         for i in range(count):
-            mean[i] = sums[n, count, i] / pixels if pixels > 1e-6 else 0.0
-        scale = 1 / max(pixels - 1, 1.0)
+            mean[i] = sums[n, count, i] / pixels if pixels > 1e-3 else 0.0
+        for i in range(len(mean_weights)):
+            weighted[i] = mean_weights[i] * mean[i]
+            out[count, i] = out[i, count] = out[count, i] + share * weighted[i]
+        if len(mean_weights):
+            out[count, count] += share
+        scale = share / max(pixels - 1, 1.0)
         for i in range(count):
-            weighted = mean_weights[i] * mean[i]
+            total, own = sums[n, count, i], share * weighted[i]
             for j in range(i + 1):
-                covariance = (sums[n, i, j] - sums[n, count, i] * mean[j]) * scale
-                out[n, i, j] = out[n, j, i] = covariance + weighted * (mean_weights[j] * mean[j])
-            out[n, i, i] += ridges[i]
-            if out.shape[1] > count:
-                out[n, count, i] = out[n, i, count] = weighted
-        if out.shape[1] > count:
-            out[n, count, count] = 1.0
+                out[j, i] = out[i, j] = (
+                    out[i, j] + (sums[n, i, j] - total * mean[j]) * scale + own * weighted[j]
+                )
+            out[i, i] += share * ridges[i]

@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from gdl_gui.descriptors.descriptor import Descriptor
+from gdl_gui.descriptors.filtered import FilteredDescriptor
 from gdl_gui.descriptors.picture import as_colour, as_grey
 
 _RIDGE = 1e-6
@@ -17,9 +17,9 @@ def _along_x_and_y(grey: np.ndarray, taps: np.ndarray) -> tuple[np.ndarray, np.n
     return cv2.sepFilter2D(grey, -1, taps, _SAME), cv2.sepFilter2D(grey, -1, _SAME, taps)
 
 
-class Objects(Descriptor):
+class Objects(FilteredDescriptor):
     name, version, full_detail, halo = "objects", 1, 1024, 1
-    feature_names = ("red", "green", "blue", "Ix", "Iy", "Ixx", "Iyy")
+    row_names = ("red", "green", "blue", "Ix", "Iy", "Ixx", "Iyy")
     ridges = np.full(7, _RIDGE)
 
     def features(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
@@ -28,9 +28,9 @@ class Objects(Descriptor):
         return np.array([*colours, *_along_x_and_y(grey, _FIRST), *_along_x_and_y(grey, _SECOND)])
 
 
-class Texture(Descriptor):
+class Texture(FilteredDescriptor):
     name, version, full_detail, halo = "texture", 1, 1024, 1
-    feature_names = ("x", "y", "I", "Ix", "Iy")
+    row_names = ("x", "y", "I", "Ix", "Iy")
     ridges = np.full(5, _RIDGE)
 
     def features(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
@@ -38,11 +38,11 @@ class Texture(Descriptor):
         rows, columns = np.indices(grey.shape, np.float32)
         return np.array([columns + left, rows + top, grey, *_along_x_and_y(grey, _FIRST)])
 
-    def finish(self, sums: np.ndarray, rectangles: np.ndarray) -> np.ndarray:
+    def relative_to_box(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """Positions become fractions of the box. A covariance does not see their origin."""
         scales = np.ones(sums.shape[:2])
-        scales[:, :2] /= rectangles[:, 2:] - rectangles[:, :2]
-        return super().finish(sums * scales[:, :, None] * scales[:, None], rectangles)
+        scales[:, :2] /= sizes
+        return sums * scales[:, :, None] * scales[:, None]
 
 
 @cache
@@ -60,9 +60,9 @@ def _gabor_taps(scale: int, frequency_share: float) -> tuple[np.ndarray, np.ndar
     return even.astype(np.float32), wave.imag.astype(np.float32)
 
 
-class Faces(Descriptor):
+class Faces(FilteredDescriptor):
     name, version, full_detail, halo = "faces", 1, 1024, 48
-    feature_names = tuple(
+    row_names = tuple(
         f"Gabor {4 * 2 ** (scale / 2):.0f} px {turn * 180 / _ORIENTATIONS:g}°"
         for scale in range(_SCALES)
         for turn in range(_ORIENTATIONS)

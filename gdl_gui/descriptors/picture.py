@@ -21,6 +21,12 @@ class IntensityRange(NamedTuple):
     low: float
     high: float
 
+    @staticmethod
+    def checked(low: float, high: float) -> "IntensityRange":
+        if not -np.inf < low < high < np.inf:
+            raise InputError(f"An intensity range must run from low to high, not from {low} to {high}.")
+        return IntensityRange(float(low), float(high))
+
 
 def sample_of(pixels: np.ndarray) -> np.ndarray:
     """Evenly spaced finite samples."""
@@ -89,14 +95,14 @@ class Picture:
 
     def __init__(self, pixels: Any, intensity_range: tuple[float, float] | None = None) -> None:
         pixels = as_pixels(pixels)
-        self.range = IntensityRange(*(intensity_range or natural_range([sample_of(pixels)])))
-        if not -np.inf < self.range.low < self.range.high < np.inf:
-            raise InputError(f"An intensity range must run from low to high, not {tuple(self.range)}.")
+        self.range = IntensityRange.checked(*(intensity_range or natural_range([sample_of(pixels)])))
         self.height, self.width, self.channels = pixels.shape
         self._valid: list[np.ndarray] = []
         if pixels.dtype.kind == "f" and not (valid := np.isfinite(pixels).all(axis=2, keepdims=True)).all():
             pixels, self._valid = _filled(pixels, valid), [valid]
         self._levels = [pixels]
+        # What a descriptor computed at great cost, by its fingerprint. A library keeps these on disk.
+        self.derived: dict[str, np.ndarray] = {}
         self._growing = threading.Lock()
 
     @property
@@ -119,6 +125,11 @@ class Picture:
         crop /= np.float32(self.range.high - self.range.low)
         # No-data markers such as −3e38 would overflow every filter.
         return np.clip(crop, -1e3, 1e3, out=crop) if self._levels[0].dtype.kind == "f" else crop
+
+    def as_read(self, rows: slice, columns: slice) -> np.ndarray:
+        """The samples themselves, with NaN for the pixels that do not count."""
+        pixels = self._levels[0][rows, columns]
+        return np.where(self._valid[0][rows, columns], pixels, np.nan) if self._valid else pixels
 
     def valid_crop(self, level: int, rows: slice, columns: slice) -> np.ndarray | None:
         """Which pixels count, or None if all do."""

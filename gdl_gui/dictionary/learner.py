@@ -35,6 +35,13 @@ class TrainingReport:
     atoms_used: int = 0
     atoms_replaced: int = 0
 
+    def summary(self) -> str:
+        ending = "Converged" if self.converged else "Still improving"
+        return (
+            f"{ending} after {self.iterations} iterations, with {self.mean_tuple_size:.1f} atoms in the mean tuple "
+            f"and {self.atoms_used} atoms in use."
+        )
+
 
 class DictionaryLearner:
     """Learns a dictionary over SPD matrices by Algorithm 1 of Sra and Cherian.

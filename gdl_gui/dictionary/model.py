@@ -54,6 +54,9 @@ class Dictionary:
     # The fingerprint of the descriptor it was trained on; empty for plain matrices.
     descriptor: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.side}×{self.atom_count}, β = {self.beta:g}, ε = {self.epsilon:g}"
+
     @property
     def side(self) -> int:
         return self.atoms.shape[0]

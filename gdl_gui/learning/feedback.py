@@ -10,7 +10,7 @@ from gdl_gui.learning.linear import Stretch, principal_axes, squared_distances, 
 from gdl_gui.learning.model import Metric
 from gdl_gui.learning.projections import bregman_projections
 from gdl_gui.spd.factors import as_doubles, side_of, unpack
-from gdl_gui.spd.geometry import _symmetric, rough_mean_factor
+from gdl_gui.spd.geometry import rough_mean_factor, symmetric_matrix
 
 # What each kind of example is asked to do to its squared distance from the centre.
 _RELEVANT, _IRRELEVANT, _PRESUMED_IRRELEVANT = 0.3, 3.0, 2.0
@@ -126,6 +126,6 @@ def _shift(disliked: np.ndarray) -> np.ndarray:
 
 def _factor_at(tangent: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """The inverse of `tangent_vectors`. QR gives the factor without squaring its condition number."""
-    values, vectors = np.linalg.eigh(_symmetric(tangent))
+    values, vectors = np.linalg.eigh(symmetric_matrix(tangent))
     upper = np.linalg.qr((unpack(reference) @ vectors * np.exp(values / 2)).T).R
     return (upper.T * np.sign(np.diag(upper)))[np.tril_indices(len(upper))]

@@ -7,7 +7,7 @@ import numpy as np
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.search.bounds import Bounds, extend_bounds, fit_bounds
 from gdl_gui.search.exact import nearest_into
-from gdl_gui.spd.factors import side_of
+from gdl_gui.spd.factors import common_side, side_of
 from gdl_gui.spd.geometry import distances_from
 
 EVERY_ROW = np.empty(0, np.bool_)
@@ -51,6 +51,7 @@ class Collection(NamedTuple):
         self, query: np.ndarray, k: int, allowed: np.ndarray = EVERY_ROW, radius: float = np.inf
     ) -> Found:
         """At most k of the allowed rows within `radius` of one packed factor."""
+        common_side(self.factors, query)
         k = min(k, len(self.factors))
         distances, rows, compared = np.empty((1, k)), np.empty((1, k), np.int64), np.empty(1, np.int64)
         nearest_into(

@@ -69,7 +69,7 @@ def compare_methods(
     names, table = [checked_method(name) for name in methods], None
     if set(names) & set(HASHED_METHODS):
         dictionary = dictionary or DictionaryLearner().fit_factors(database, progress).dictionary_
-        table = HashTable(dictionary, dictionary.encode(database))
+        table = HashTable.of(dictionary, database, progress)
     searcher = Searcher(Collection.of(database, progress=progress), table, coverage)
     truth = np.array([searcher.collection.nearest(query, _NEIGHBOURS).distances for query in queries])
     return [_score(searcher, name, queries, truth, progress) for name in names]

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gdl_gui.base.compiled import kernel
+from gdl_gui.base.progress import Progress, Step, silent
+from gdl_gui.dictionary.coding import coding_grain
 from gdl_gui.dictionary.model import Codes, Dictionary, Tuple
 from gdl_gui.search.collection import EVERY_ROW
 
@@ -56,12 +58,18 @@ class HashTable:
         self.dictionary, self.codes = dictionary, codes
         self._atom_keys = np.random.default_rng(0).integers(0, 2**64, dictionary.atom_count, np.uint64)
 
-    def grown(self, factors: np.ndarray) -> "HashTable":
+    @staticmethod
+    def of(dictionary: Dictionary, factors: np.ndarray, progress: Progress = silent) -> "HashTable":
+        return HashTable(dictionary, dictionary.encode(factors[:0])).grown(factors, progress)
+
+    def grown(self, factors: np.ndarray, progress: Progress = silent) -> "HashTable":
         """The table of `factors`, whose first rows this one holds."""
-        if len(factors) == self.codes.row_count:
-            return self
-        added = self.dictionary.encode(factors[self.codes.row_count :])
-        return HashTable(self.dictionary, Codes.join([self.codes, added]))
+        known, parts = self.codes.row_count, [self.codes]
+        stride = 16 * coding_grain(self.dictionary.atom_count)
+        for first in range(known, len(factors), stride):
+            progress(Step("Coding", first - known, len(factors) - known))
+            parts.append(self.dictionary.encode(factors[first : first + stride]))
+        return HashTable(self.dictionary, Codes.join(parts)) if len(parts) > 1 else self
 
     def bucket(self, atoms: Tuple) -> np.ndarray:
         """The rows, ascending, whose tuple is exactly this one."""

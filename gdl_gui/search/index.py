@@ -142,7 +142,7 @@ class SPDIndex:
                 raise InputError(
                     f"The dictionary is for {dictionary.side}×{dictionary.side} matrices, unlike S."
                 )
-            table = HashTable(dictionary, dictionary.encode(factors))
+            table = HashTable.of(dictionary, factors)
         self._searcher, self._side = (
             Searcher(collection, table, self.coverage, self.random_state),
             collection.side,

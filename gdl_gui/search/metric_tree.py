@@ -11,7 +11,7 @@ from gdl_gui.base.lanes import DOUBLES
 from gdl_gui.base.progress import Progress, Step
 from gdl_gui.search.collection import Found
 from gdl_gui.spd import eigen
-from gdl_gui.spd.factors import side_of
+from gdl_gui.spd.factors import common_side
 from gdl_gui.spd.geometry import distance_table
 from gdl_gui.spd.triangles import broadcast, gather
 
@@ -54,7 +54,7 @@ def _descend(
                 bound = max(inherited, distance - radii[node, lane], (distance - closest) / 2)
                 waiting = heap.push(bounds, nodes, waiting, bound, children[node, lane])
     heap.sort_kept(distances, rows, found)
-    return found, compared
+    return int(found), compared
 
 
 class MetricTree:
@@ -80,7 +80,7 @@ class MetricTree:
     def nearest(self, query: np.ndarray, k: int, allowed: np.ndarray, radius: float) -> Found:
         k = min(k, len(self._factors))
         distances, rows = np.empty(k), np.empty(k, np.int64)
-        p = side_of(query)
+        p = common_side(self._factors, query)
         count, compared = _descend(
             self._factors, p, *self._nodes, allowed, query, float(radius), distances, rows
         )

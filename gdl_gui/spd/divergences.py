@@ -16,7 +16,7 @@ from gdl_gui.spd.factors import (
     side_of,
     to_matrices,
 )
-from gdl_gui.spd.geometry import _broadcast_log_spectra, distances_from, log_spectra, tangent_vectors
+from gdl_gui.spd.geometry import broadcast_log_spectra, distances_from, log_spectra, tangent_vectors
 
 # Rounding can carry a singular matrix through Cholesky, but only with a pivot below this share of its entry.
 _DOUBTFUL_PIVOT = 1e-7
@@ -98,12 +98,12 @@ def logdet_divergence(X: Any, Y: Any) -> Any:
     ranks = _ranks(first, "X"), _ranks(second, "Y")
     if any((each < first.shape[-1]).any() for each in ranks):
         first, second = _on_shared_range(first, second, *ranks)
-    return _logdet(_broadcast_log_spectra(first, second))
+    return _logdet(broadcast_log_spectra(first, second))
 
 
 def jensen_bregman_divergence(X: Any, Y: Any) -> Any:
     """log det((X + Y) / 2) − ½ log det(XY), the symmetric form of the LogDet divergence."""
-    return _jensen_bregman(_broadcast_log_spectra(X, Y))
+    return _jensen_bregman(broadcast_log_spectra(X, Y))
 
 
 def frobenius_distance(X: Any, Y: Any) -> Any:

@@ -22,6 +22,13 @@ _FAULTS = {
 }
 
 
+def common_side(factors: np.ndarray, others: np.ndarray) -> int:
+    """Kernels check no bounds, so sizes are compared before one is called."""
+    if factors.shape[-1] != others.shape[-1]:
+        raise InputError(f"Matrices of side {side_of(factors)} and {side_of(others)} cannot be compared.")
+    return side_of(factors)
+
+
 def side_of(factors: np.ndarray) -> int:
     return math.isqrt(2 * factors.shape[-1])
 

@@ -13,6 +13,7 @@ from gdl_gui.spd.factors import (
     as_doubles,
     as_matrices,
     as_stack,
+    common_side,
     factorize,
     grain_for,
     side_of,
@@ -55,7 +56,7 @@ def log_spectra(
     factors: np.ndarray, rows: np.ndarray, references: np.ndarray, reference_rows: np.ndarray
 ) -> np.ndarray:
     """(n, p): log of the generalised eigenvalues of each pair of packed factors, in no order."""
-    p = side_of(factors)
+    p = common_side(factors, references)
     out = np.empty((len(rows), p))
     map_slices(
         lambda part: _log_spectra(factors, rows[part], references, reference_rows[part], out[part]),
@@ -83,7 +84,7 @@ def tangent_vectors(factors: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
     The Euclidean distance between two of them never exceeds the geodesic distance.
     """
-    p = side_of(factors)
+    p = common_side(factors, reference)
     out = np.empty(factors.shape)
     map_slices(
         lambda part: _tangent_vectors(as_doubles(factors[part]), reference, p, out[part]),
@@ -93,7 +94,7 @@ def tangent_vectors(factors: np.ndarray, reference: np.ndarray) -> np.ndarray:
     return out
 
 
-def _broadcast_log_spectra(X: Any, Y: Any) -> np.ndarray:
+def broadcast_log_spectra(X: Any, Y: Any) -> np.ndarray:
     first, second = as_matrices(X, "X"), as_matrices(Y, "Y")
     p = first.shape[-1]
     try:
@@ -115,10 +116,10 @@ def geodesic_distance(X: Any, Y: Any) -> Any:
 
     X and Y have shape (..., p, p) and broadcast over their leading axes.
     """
-    return np.linalg.norm(_broadcast_log_spectra(X, Y), axis=-1)
+    return np.linalg.norm(broadcast_log_spectra(X, Y), axis=-1)
 
 
-def _symmetric(vector: np.ndarray) -> np.ndarray:
+def symmetric_matrix(vector: np.ndarray) -> np.ndarray:
     lower = unpack(vector)
     off_diagonal = np.tril(lower, -1) / np.sqrt(2)
     return off_diagonal + off_diagonal.T + np.diag(np.diag(lower))
@@ -132,11 +133,11 @@ def mean_factor(factors: np.ndarray, tolerance: float, max_steps: int) -> tuple[
     p = side_of(factors)
     triangle = np.tril_indices(p)
     lower = np.eye(p)
-    previous, step = None, 1.0
+    previous, step = np.zeros((p, p)), 1.0
     best = (lower[triangle], np.inf)
     for iteration in range(max_steps):
         tangents = tangent_vectors(factors, lower[triangle])
-        direction = _symmetric(tangents.mean(axis=0))
+        direction = symmetric_matrix(tangents.mean(axis=0))
         norm = float(np.linalg.norm(direction))
         improved = norm < best[1]
         if improved:
@@ -147,7 +148,7 @@ def mean_factor(factors: np.ndarray, tolerance: float, max_steps: int) -> tuple[
         if iteration:
             reach = np.linalg.norm(tangents, axis=1) / np.sqrt(2) + 1e-9
             safe = 2 / (1 + np.mean(reach / np.tanh(reach)))
-            bend = 0.0 if previous is None else np.vdot(previous, previous - direction)
+            bend = np.vdot(previous, previous - direction)
             step = (
                 np.clip(step * np.vdot(previous, previous) / bend, safe, 1) if improved and bend > 0 else safe
             )
@@ -155,7 +156,7 @@ def mean_factor(factors: np.ndarray, tolerance: float, max_steps: int) -> tuple[
         turn, upper = np.linalg.qr((lower @ vectors * np.exp(step * values / 2)).T)
         signs = np.sign(np.diag(upper))
         lower, turn = upper.T * signs, turn * signs
-        previous = turn.T * values @ turn if iteration else None
+        previous = turn.T * values @ turn if iteration else previous
     return best
 
 

@@ -24,7 +24,7 @@ def describe(
     values of black and white. It is 0 to 255 for 8-bit images and is otherwise taken from this image alone,
     so pass it when comparing deeper images.
     """
-    pixels = read_image(Path(image), page).pixels if isinstance(image, str | os.PathLike) else image
+    pixels = read_image(Path(image), page) if isinstance(image, str | os.PathLike) else image
     picture = Picture(pixels, intensity_range)
     size = (picture.width, picture.height)
     wanted = clipped_boxes((0, 0, *size) if boxes is None else boxes, *size)

@@ -24,7 +24,7 @@ def _split(name, matrices, atoms):
 def _random_regions(files, descriptor, count, sizes):
     random = np.random.default_rng(0)
     for file in files:
-        pixels = read_image(file).pixels
+        pixels = read_image(file)
         extent = np.array(pixels.shape[1::-1])
         sides = np.minimum(sizes(random, count), extent)
         yield gdl.describe(pixels, np.hstack([random.integers(0, extent - sides + 1), sides]), descriptor)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable, Sequence
 
 from gdl_gui.formats.annotations.csv_columns import Header, find_header, numbered_rows
 from gdl_gui.formats.annotations.csv_numbers import cell_number, decimal_mark
@@ -82,19 +83,32 @@ def _fields(cells: list[str], header: Header) -> tuple[dict[str, str], Stamp | N
 
 def write(export: Export) -> Files:
     stamps = {image: export.stamp(image, export.out) for image in export.by_image}
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(_COLUMNS)
+    rows: list[Sequence[object]] = [_COLUMNS]
     for region in export.regions:
         image, (x, y, w, h), measured = region.image, region.box, measurements(region)
-        row = (
-            *(image.path, image.width, image.height, region.label, x, y, x + w, y + h),
-            *(export.classes[region.label], image.page, measured.get("distance"), measured.get("score")),
-            *(region.id, stamps[image].link, export.library_id),
+        rows.append(
+            (
+                *(image.path, image.width, image.height, region.label, x, y, x + w, y + h),
+                *(export.classes[region.label], image.page, measured.get("distance"), measured.get("score")),
+                *(region.id, stamps[image].link, export.library_id),
+            )
         )
-        writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in row)
+    return {export.out: _table(rows)}
+
+
+def write_counts(export: Export) -> Files:
+    """How many regions each image has, those with none included."""
+    rows = [(image.path, image.page, len(regions)) for image, regions in export.by_image.items()]
+    return {export.out: _table([("image", "page", "count"), *rows])}
+
+
+def _table(rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
     # Without the byte-order mark, Excel does not take the file for UTF-8.
-    return {export.out: text.getvalue().encode("utf-8-sig")}
+    return text.getvalue().encode("utf-8-sig")
 
 
 def _inert(text: str) -> str:

@@ -19,6 +19,7 @@ _WRITERS = {
     "geojson": geojson.write,
 }
 FORMATS = tuple(_WRITERS)
+_WRITERS["counts"] = csv_table.write_counts
 
 
 def write_annotations(

@@ -1,0 +1,8 @@
+import unicodedata
+
+
+def printable(text: object) -> str:
+    """With control characters, and the stand-ins for a file name's undecodable bytes, spelt out."""
+    if (plain := str(text)).isprintable():
+        return plain
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in plain)

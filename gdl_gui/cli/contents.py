@@ -1,0 +1,185 @@
+"""Commands that fill a library, list it and edit its labels."""
+
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.cli import terminal
+from gdl_gui.cli.terminal import JsonOption, LibraryOption, opened, progress_bar, report, table
+from gdl_gui.descriptors.catalogue import DENSITIES, PURPOSES
+from gdl_gui.descriptors.semantic import weights
+from gdl_gui.workflows.choices import REGION_MODES
+
+if TYPE_CHECKING:
+    from gdl_gui.workflows.indexing import Estimate
+    from gdl_gui.workflows.library import Library
+
+NewLibraryOption = Annotated[Path | None, Option("--library", "-l", help="Default: in your data directory.")]
+
+
+def index(
+    folders: Annotated[
+        list[Path] | None, Argument(help="Image folders. With none, the library is rescanned.")
+    ] = None,
+    library: NewLibraryOption = None,
+    descriptor: Annotated[str | None, Option(help=f"One of {', '.join(PURPOSES)}.")] = None,
+    regions: Annotated[str | None, Option(help=f"One of {', '.join(REGION_MODES)}.")] = None,
+    density: Annotated[str | None, Option(help=f"Of the windows: {', '.join(DENSITIES)}.")] = None,
+    intensity_range: Annotated[
+        str | None, Option("--range", help="LOW,HIGH of images deeper than 8 bits.")
+    ] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Agree to a model download.")] = False,
+    weights_folder: Annotated[
+        Path | None, Option("--weights", help="A folder with the semantic model.")
+    ] = None,
+    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler to index on.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Index image folders, or whatever has changed in them. Settings are remembered."""
+    from gdl_gui.library.locations import default_library, existing_folder
+    from gdl_gui.workflows.library import Library
+    from gdl_gui.workflows.settings import check_settings
+
+    if not folders and not library:
+        raise InputError("Name a folder of images, or a library to rescan with --library.")
+    roots = [existing_folder(folder) for folder in folders or ()]
+    ends = terminal.numbers(intensity_range, "LOW,HIGH") if intensity_range else None
+    if weights_folder:
+        weights.adopt(weights_folder)
+    if descriptor and descriptor.lower() == "semantic":
+        _get_weights(yes)
+    settings = check_settings(descriptor, regions, density, ends)
+    with ExitStack() as stack:
+        executor = _dask_executor(scheduler, stack) if scheduler else None
+        target = stack.enter_context(
+            Library(library or default_library(*roots)) if roots or not library else opened(library)
+        )
+        with progress_bar() as progress:
+            target.index(*roots, progress=progress, executor=executor, confirm=_announce, **settings)
+        _report_contents(target, as_json)
+
+
+def import_matrices(
+    file: Annotated[Path, Argument(help="A .npy, .npz or .mat file with an (n, p, p) or (p, p, n) stack.")],
+    library: NewLibraryOption = None,
+    variable: Annotated[str | None, Option(help="Which array of the file, if it has several.")] = None,
+    shrinkage: Annotated[float, Option(help="Mix in this share of a scaled identity, such as 0.01.")] = 0.0,
+    as_json: JsonOption = False,
+) -> None:
+    """Import your own SPD matrices, with the file's `labels` and `names` if it has them."""
+    from gdl_gui.library.locations import default_library
+    from gdl_gui.workflows.library import Library
+
+    if not file.is_file():
+        raise InputError(f"{file} is not a file.")
+    with Library(library or default_library(file)) as target:
+        with progress_bar() as progress:
+            target.import_matrices(file, variable=variable, shrinkage=shrinkage, progress=progress)
+        _report_contents(target, as_json)
+
+
+def relink(
+    new: Annotated[Path, Argument(help="Where the folder is now.")],
+    library: LibraryOption,
+    old: Annotated[Path | None, Option("--from", help="Where it was, if more than one is missing.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Tell a library that one of its folders has moved."""
+    with opened(library) as target:
+        with progress_bar() as progress:
+            target.relink(new, old, progress)
+        _report_contents(target, as_json)
+
+
+def list_contents(library: LibraryOption, as_json: JsonOption = False) -> None:
+    """List the images. With --json, every region too."""
+    with opened(library) as target:
+        images, missing = target.images(), target.images(missing=True)
+        if not as_json:
+            rows = [
+                (image.title, image.width, image.height, "missing" * image.missing)
+                for image in images + missing
+            ]
+            report(False, None, *table(("image", "width", "height", ""), rows))
+            return
+        with progress_bar() as progress:
+            target.catch_up(progress)
+        tree = {
+            name: [
+                {"path": i.path, "root": str(i.root), "page": i.page, "width": i.width, "height": i.height}
+                for i in some
+            ]
+            for name, some in (("images", target.images()), ("missing", missing))
+        }
+        report(
+            True,
+            tree
+            | {"regions": list(map(terminal.region_json, target.regions())), "problems": _problems(target)},
+        )
+
+
+def label(
+    text: Annotated[str, Argument(metavar="LABEL", help="An empty one takes the label away.")],
+    ids: Annotated[list[str], Argument(help="Region ids, as search and list print them.")],
+    library: LibraryOption,
+) -> None:
+    """Save regions under a label."""
+    with opened(library) as target:
+        target.label(ids, text)
+
+
+def _get_weights(agreed: bool) -> None:
+    weights.require_runtime()
+    question = f"Download the {weights.REPOSITORY} model ({weights.DOWNLOAD_MEGABYTES} MB) from Hugging Face?"
+    if not weights.is_ready() and (agreed or terminal.agreed(question)):
+        with progress_bar() as progress:
+            weights.download(progress)
+
+
+def _dask_executor(address: str, stack: ExitStack) -> Executor:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError(
+            "--scheduler needs Dask: in the gdl-gui checkout, run `uv sync --extra cluster`."
+        ) from error
+    try:
+        client = stack.enter_context(Client(address, timeout=10, set_as_default=False))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}.") from error
+    return client.get_executor(pure=False)
+
+
+def _announce(estimate: "Estimate") -> None:
+    if estimate.is_long:
+        terminal.note(f"To index: {estimate}. Ctrl+C stops it, and it goes on from there next time.")
+
+
+def _problems(library: "Library") -> list[dict[str, str]]:
+    return [{"path": path, "root": str(root), "reason": reason} for root, path, reason in library.problems()]
+
+
+def _report_contents(library: "Library", as_json: bool) -> None:
+    images, regions, problems = (
+        len(library.images()),
+        int(library.store.space.snapshot().live.sum()),
+        _problems(library),
+    )
+    missing = len(library.images(missing=True))
+    report(
+        as_json,
+        {
+            "library": str(library.path),
+            "images": images,
+            "regions": regions,
+            "missing": missing,
+            "problems": problems,
+        },
+        f"{images:,} images and {regions:,} regions in {library.path}",
+        *[f"{missing:,} images are missing; their labels are kept."] * bool(missing),
+        *(f"Problem: {problem['path']}: {problem['reason']}" for problem in problems),
+    )

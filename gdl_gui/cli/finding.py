@@ -1,0 +1,176 @@
+"""Commands that search and export."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.cli import terminal
+from gdl_gui.cli.terminal import (
+    JsonOption,
+    LibraryOption,
+    OverwriteOption,
+    opened,
+    progress_bar,
+    report,
+    table,
+)
+from gdl_gui.search.methods import METHODS
+from gdl_gui.workflows.choices import EXPORTS, MEASURES
+
+if TYPE_CHECKING:
+    from gdl_gui.workflows.library import Library
+    from gdl_gui.workflows.results import Results
+
+FormatOption = Annotated[str | None, Option("--format", help=f"One of {', '.join(EXPORTS)}.")]
+_FILTERS, _FEEDBACK, _SAVING = "Filters", "Feedback", "Saving"
+
+
+def search(
+    library: LibraryOption,
+    image: Annotated[
+        str | None, Argument(help="Any image file, a region id, or a matrix's name or file.")
+    ] = None,
+    box: Annotated[list[str] | None, Option(metavar="X,Y,W,H", help="Repeat it to ask with several.")] = None,
+    page: Annotated[int, Option(min=0, help="Of a multi-page TIFF.")] = 0,
+    k: Annotated[int, Option("-k", help="How many results.")] = 20,
+    cutoff: Annotated[
+        float | None, Option(help="Return everything up to this distance or score instead.")
+    ] = None,
+    method: Annotated[str | None, Option(help=f"One of {', '.join(METHODS)}.")] = None,
+    measure: Annotated[str | None, Option(help=f"One of {', '.join(MEASURES)}.")] = None,
+    refine: Annotated[bool, Option(help="Fit the boxes of the results to the query.")] = True,
+    thorough: Annotated[bool, Option("--thorough", help="Try every position of every picture.")] = False,
+    other_images: Annotated[
+        bool, Option("--other-images", help="Not the query's own.", rich_help_panel=_FILTERS)
+    ] = False,
+    unlabelled: Annotated[
+        bool, Option("--unlabelled", help="Not on a labelled box.", rich_help_panel=_FILTERS)
+    ] = False,
+    folder: Annotated[str | None, Option(help="Only this sub-folder.", rich_help_panel=_FILTERS)] = None,
+    label: Annotated[str | None, Option(help="Only boxes with this label.", rich_help_panel=_FILTERS)] = None,
+    source: Annotated[
+        str | None, Option(help="Only regions of this source.", rich_help_panel=_FILTERS)
+    ] = None,
+    relevant: Annotated[
+        list[str] | None, Option(metavar="ID", help="A good result.", rich_help_panel=_FEEDBACK)
+    ] = None,
+    irrelevant: Annotated[
+        list[str] | None, Option(metavar="ID", help="A bad result.", rich_help_panel=_FEEDBACK)
+    ] = None,
+    metric: Annotated[
+        bool, Option(help="Use the library's learned metric.", rich_help_panel=_FEEDBACK)
+    ] = True,
+    saved: Annotated[
+        str | None, Option(help="Run a saved search, by name or file.", rich_help_panel=_SAVING)
+    ] = None,
+    save_as: Annotated[
+        str | None, Option(help="Keep this search under a name.", rich_help_panel=_SAVING)
+    ] = None,
+    save_to: Annotated[
+        Path | None, Option(help="Write this search to a file.", rich_help_panel=_SAVING)
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--export", help="Export the results here.", rich_help_panel=_SAVING)
+    ] = None,
+    format: FormatOption = None,
+    label_as: Annotated[
+        str, Option(help="The exported label of unlabelled hits.", rich_help_panel=_SAVING)
+    ] = "match",
+    overwrite: OverwriteOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the regions most like a box of an image, or like the whole image."""
+    if (image is None) == (saved is None):
+        raise InputError("Give either an image to search with, or --saved with a saved search.")
+    boxes = [terminal.numbers(text, "X,Y,W,H") for text in box] if box else None
+    format = _format_for(out, format) if out else None
+    terminal.require_free(save_to, overwrite)
+    filters = {
+        "other_images": other_images,
+        "unlabelled": unlabelled,
+        "folder": folder,
+        "label": label,
+        "source": source,
+    }
+    with opened(library) as target:
+        with progress_bar() as progress:
+            results = target.search(
+                target.saved_search(saved) if saved else image,
+                boxes,
+                k,
+                page=page,
+                cutoff=cutoff,
+                method=method,
+                measure=measure,
+                relevant=relevant or (),
+                irrelevant=irrelevant or (),
+                use_metric=metric,
+                refine=refine,
+                thorough=thorough,
+                progress=progress,
+                **{name: value for name, value in filters.items() if value},
+            )
+        if save_as:
+            target.save_search(save_as, results.query)
+        if save_to:
+            target.export_search(save_to, results.query)
+        if out and format:
+            _export(target, out, format, results, label_as, overwrite)
+        _report_results(results, as_json)
+
+
+def export(
+    out: Annotated[Path, Argument(help="A file, or a folder for yolo, voc, labelme, geojson and crops.")],
+    library: LibraryOption,
+    format: FormatOption = None,
+    overwrite: OverwriteOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Export every labelled region; as npz, every region's matrix and code."""
+    format = _format_for(out, format)
+    with opened(library) as target:
+        count = _export(target, out, format, None, "", overwrite)
+    report(
+        as_json, {"path": str(out), "format": format, "regions": count}, f"Wrote {count:,} regions to {out}"
+    )
+
+
+def _format_for(out: Path, format: str | None) -> str:
+    if chosen := format or next(
+        (name for name in ("npz", "csv", "html") if out.suffix.lower() == f".{name}"), None
+    ):
+        return chosen
+    raise InputError(f"Say with --format how to write {out}: {', '.join(EXPORTS)}.")
+
+
+def _export(
+    library: "Library", out: Path, format: str, results: "Results | None", label: str, overwrite: bool
+) -> int:
+    from gdl_gui.formats.annotations import WouldOverwrite
+
+    try:
+        with progress_bar() as progress:
+            return library.export(out, format, results, label=label, overwrite=overwrite, progress=progress)
+    except WouldOverwrite as clash:
+        terminal.require_free(clash.path, False)
+        return _export(library, out, format, results, label, True)
+
+
+def _report_results(results: "Results", as_json: bool) -> None:
+    rows = [
+        terminal.region_json(hit.region)
+        | {"distance": hit.distance, "sct": hit.sct}
+        | ({} if hit.score is None else {"score": hit.score})
+        for hit in results
+    ]
+    counts = [
+        {"image": image.path, "page": image.page, "count": count} for image, count in results.counts().items()
+    ]
+    tree = {"query": {"sct": results.sct}, "results": rows, "counts": counts, "summary": results.summary()}
+    columns = ["distance", *["score"] * bool(results.ranked_by), "image", "box", "label", "sct", "id"]
+    lines = table(
+        ["rank", *columns], ([rank, *(row[name] for name in columns)] for rank, row in enumerate(rows, 1))
+    )
+    report(as_json, tree, f"Query tuple: {results.sct}", *lines, results.summary())

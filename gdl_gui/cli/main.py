@@ -1,0 +1,39 @@
+import sys
+from collections.abc import Callable, Sequence
+
+import typer
+
+from gdl_gui.base.errors import EXPECTED_ERRORS, explain
+from gdl_gui.base.threads import keep_blas_serial
+from gdl_gui.cli import contents, finding, learning
+from gdl_gui.cli.terminal import note
+
+app = typer.Typer(
+    help="Search images by example, and SPD matrices by geodesic distance.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "index": contents.index,
+    "import": contents.import_matrices,
+    "list": contents.list_contents,
+    "search": finding.search,
+    "label": contents.label,
+    "export": finding.export,
+    "train": learning.train,
+    "learn": learning.learn,
+    "evaluate": learning.evaluate,
+    "relink": contents.relink,
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    keep_blas_serial()
+    try:
+        app(arguments, prog_name="gdl-cli")
+    except EXPECTED_ERRORS as error:
+        note(explain(error))
+        sys.exit(1)

@@ -1,0 +1,138 @@
+"""Looks for a query in one picture at boxes that were not indexed: locally, or everywhere."""
+
+from itertools import product
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from gdl_gui.base.progress import Progress, Step, silent
+from gdl_gui.descriptors.descriptor import Descriptor, Scanner
+from gdl_gui.descriptors.picture import Picture
+from gdl_gui.spd.factors import factorize
+from gdl_gui.spd.geometry import distances_from, log_spectra
+
+# How much nearer a box must be to be preferred, at twice the expected width or a whole box away.
+_SIZE_PRIOR, _SHIFT_PRIOR = 0.3, 0.3
+_CELLS_PER_BOX = 7
+# A sweep works in square blocks of this many positions, divided by the side of the matrices.
+_BLOCK_ENTRIES = 768
+_SHIFTS = np.array(list(product((-0.4, -0.2, 0, 0.2, 0.4), repeat=2)))
+# Each edge alone, opposite edges together or apart, and all four apart.
+_MOVES = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [1, 0, 1, 0], [0, 1, 0, 1]])
+_MOVES = np.vstack([_MOVES, [[-1, 0, 1, 0], [0, -1, 0, 1], [-1, -1, 1, 1], [1, 1, 1, 1], [1, -1, 1, -1]]])
+_MOVES = np.vstack([[0, 0, 0, 0], _MOVES, -_MOVES])
+# A matrix does not say where in its box things lie, so the middles of the boxes are compared as well.
+_RINGS = np.array([1, 0.6])
+_STEPS = (0.14, 0.12, 0.08, 0.05, 0.03)
+
+
+class Target(NamedTuple):
+    """What is looked for: a box's width and height, and the packed factors of it and of its `_RINGS`."""
+
+    descriptor: Descriptor
+    factors: np.ndarray
+    size: np.ndarray
+
+    @staticmethod
+    def of(descriptor: Descriptor, picture: Picture, box: np.ndarray) -> "Target":
+        corners = _with_rings(np.concatenate([box[:2], box[:2] + box[2:]])[None]).round()
+        corners[:, 2:] = np.maximum(corners[:, 2:], corners[:, :2] + 1)
+        boxes = _as_boxes(corners.clip(0, (picture.width, picture.height) * 2)).astype(np.int64)
+        return Target(descriptor, factorize(descriptor.describe(picture, boxes)), box[2:])
+
+    def distances(self, scanner: Scanner, boxes: np.ndarray) -> np.ndarray:
+        return distances_from(self.factors[0], factorize(scanner(boxes)))
+
+
+def _with_rings(corners: np.ndarray) -> np.ndarray:
+    outwards = (corners - corners[:, [2, 3, 0, 1]]) / 2
+    return (corners + outwards * (_RINGS[:, None, None] - 1)).reshape(-1, 4)
+
+
+def _as_boxes(corners: np.ndarray) -> np.ndarray:
+    return np.concatenate([corners[:, :2], corners[:, 2:] - corners[:, :2]], axis=1)
+
+
+def tighten(target: Target, picture: Picture, box: np.ndarray) -> np.ndarray:
+    """The best whole-pixel box near `box`, by a pattern search over position, size and aspect."""
+    extent = np.array([picture.width, picture.height] * 2)
+    centre, own = box[:2] + box[2:] / 2, box[2:]
+    # The thing may be larger or smaller here, so the query's shape is expected at a size between the two.
+    scale = np.sqrt(own.prod() / target.size.prod())
+    wanted = np.minimum(target.size * np.sqrt(scale), extent[:2])
+    between = np.sqrt(wanted * own)
+    reach = 0.5 * wanted + 0.45 * np.maximum(own, wanted)
+    area = np.concatenate([centre - reach, centre + reach]).clip(0, extent)
+    scanner = target.descriptor.scanner(picture, area, np.maximum(between / _CELLS_PER_BOX, 2))
+
+    def best_of(corners: np.ndarray) -> np.ndarray:
+        corners = np.minimum(np.maximum(corners, area[[0, 1, 0, 1]]), area[[2, 3, 2, 3]])
+        sizes = corners[:, 2:] - corners[:, :2]
+        stretch = np.log2(np.maximum(sizes, 1e-3) / wanted)
+        misfit = np.vecdot(stretch, stretch)
+        shift = (corners[:, :2] + sizes / 2 - centre) / np.maximum(own, wanted)
+        usable = (misfit <= max(2.0, misfit.min())) & (sizes.min(axis=1) >= 0.5)
+        corners, sizes = corners[usable], sizes[usable]
+        rings = np.minimum(np.maximum(_with_rings(corners), area[[0, 1, 0, 1]]), area[[2, 3, 2, 3]])
+        factors, rows = factorize(scanner(_as_boxes(rings))), np.arange(len(rings))
+        logs = log_spectra(factors, rows, target.factors, rows // len(corners))
+        distances = np.sqrt(np.vecdot(logs, logs)).reshape(len(_RINGS), -1).sum(axis=0)
+        return corners[
+            np.argmin(
+                distances
+                * (1 + _SIZE_PRIOR * misfit[usable] + _SHIFT_PRIOR * np.vecdot(shift, shift)[usable])
+            )
+        ]
+
+    centres = centre + _SHIFTS * np.maximum(own, wanted)
+    starts = [np.concatenate([centres - size / 2, centres + size / 2], axis=1) for size in (wanted, between)]
+    best = best_of(np.concatenate(starts))
+    for step in _STEPS:
+        best = best_of(best + _MOVES * step * (best[[2, 3, 2, 3]] - best[[0, 1, 0, 1]]))
+    near = np.minimum(best[:2].round(), extent[:2] - 1)
+    return np.concatenate([near, np.maximum(best[2:].round() - near, 1)]).astype(np.int64)
+
+
+class Sweep(NamedTuple):
+    """The distance of a box of the query's size at every position of a grid."""
+
+    lefts: np.ndarray
+    tops: np.ndarray
+    size: np.ndarray
+    distances: np.ndarray
+
+    def best_boxes(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The deepest local minima: their (n, 4) boxes and distances."""
+        lowest = cv2.erode(self.distances, np.ones((3, 3), np.uint8))
+        rows, columns = np.nonzero(self.distances <= lowest)
+        order = np.argsort(self.distances[rows, columns], kind="stable")[:count]
+        rows, columns = rows[order], columns[order]
+        boxes = np.stack(np.broadcast_arrays(self.lefts[columns], self.tops[rows], *self.size), axis=1)
+        return boxes, self.distances[rows, columns]
+
+
+def sweep(
+    target: Target, picture: Picture, area: np.ndarray, stride: np.ndarray, progress: Progress = silent
+) -> Sweep:
+    """Tries every `stride` pixels, with the box's corner within (left, top, right, bottom)."""
+    extent = np.array([picture.width, picture.height])
+    size = np.minimum(target.size, extent).astype(np.int64)
+    last = np.minimum(area[2:] - 1, extent - size)
+    lefts, tops = (
+        np.append(np.arange(area[axis], last[axis] - 0.5, stride[axis]).round(), last[axis]).astype(np.int64)
+        for axis in (0, 1)
+    )
+    distances = np.empty((len(tops), len(lefts)))
+    block = max(8, _BLOCK_ENTRIES // target.descriptor.side)
+    for row, column in product(range(0, len(tops), block), range(0, len(lefts), block)):
+        progress(Step("Sweeping"))
+        xs, ys = lefts[column : column + block], tops[row : row + block]
+        covered = np.array([xs[0], ys[0], xs[-1] + size[0], ys[-1] + size[1]])
+        scanner = target.descriptor.scanner(picture, covered, np.minimum(stride, size))
+        boxes = np.stack(np.broadcast_arrays(xs, ys[:, None], *size), axis=-1).reshape(-1, 4)
+        found = [target.distances(scanner, boxes[first : first + 256]) for first in range(0, len(boxes), 256)]
+        distances[row : row + block, column : column + block] = np.concatenate(found).reshape(
+            len(ys), len(xs)
+        )
+    return Sweep(lefts, tops, size, distances)

@@ -1,0 +1,114 @@
+"""Stacks of matrices from NumPy and MATLAB files."""
+
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.spd.factors import as_stack
+
+MAX_BYTES = 16 * 2**30
+_STACK_NAMES = ("matrices", "s", "x", "covs", "covariances")
+_LABEL_NAMES = ("labels", "label", "y", "classes")
+_TITLE_NAMES = ("names", "name", "ids")
+
+
+class Stack(NamedTuple):
+    matrices: np.ndarray
+    labels: list[str] | None
+    names: list[str] | None
+
+
+def read_stack(path: Path, variable: str | None = None) -> Stack:
+    """(n, p, p) or (p, p, n), with `labels` and `names` if the file has them. Letter case does not matter."""
+    arrays = _read_arrays(path)
+    stacks = {name: array for name, array in arrays.items() if array.ndim == 3 and array.dtype.kind in "fiuc"}
+    if variable is None:
+        choices = [name for name in stacks if name.lower() in _STACK_NAMES] or list(
+            stacks if len(arrays) > 1 else arrays
+        )
+        if len(choices) != 1:
+            held = ", ".join(f"{name} {array.shape}" for name, array in arrays.items()) or "nothing"
+            raise InputError(f"{path.name} holds {held}; name the one variable that is a stack of matrices.")
+        variable = choices[0]
+    elif variable not in arrays:
+        raise InputError(f"{path.name} has no variable {variable!r}; it has {', '.join(arrays)}.")
+    matrices = as_stack(_matrices_first(arrays[variable], path), path.name)
+    by_name = {name.lower(): array for name, array in arrays.items()}
+    labels, names = (
+        next((as_texts(by_name[name], len(matrices), name) for name in wanted if name in by_name), None)
+        for wanted in (_LABEL_NAMES, _TITLE_NAMES)
+    )
+    return Stack(matrices, labels, names)
+
+
+def as_texts(values: Any, count: int, what: str) -> list[str]:
+    flat = np.ravel(values)
+    if len(flat) != count:
+        raise InputError(f"There are {count} matrices but {len(flat)} entries in {what}.")
+    return [_text(value) for value in flat]
+
+
+def heat_map(matrix: np.ndarray) -> np.ndarray:
+    """RGB: red for positive entries and blue for negative, on a square-root scale."""
+    strength = np.sqrt(np.abs(matrix) / np.abs(matrix).max())[:, :, None]
+    ink = np.where(matrix[:, :, None] > 0, (178, 24, 43), (33, 102, 172))
+    return (247 + strength * (ink - 247)).astype(np.uint8)
+
+
+def _text(value: Any) -> str:
+    """MATLAB's numbers are floats, its strings are padded, and its cells are arrays."""
+    if isinstance(value, np.ndarray):
+        return _text(value.flat[0]) if value.size else ""
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(value).removesuffix(".0")
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+
+
+def _matrices_first(array: np.ndarray, path: Path) -> np.ndarray:
+    if array.ndim != 3 or array.shape[0] != array.shape[1]:
+        return array
+    turned = np.moveaxis(array, 2, 0)
+    if array.shape[1] != array.shape[2]:
+        return turned
+    # n equals p, so only symmetry can tell.
+    asymmetry, turned_asymmetry = (
+        np.abs(one - one.swapaxes(1, 2)).max() for one in (array * 1.0, turned * 1.0)
+    )
+    return turned if turned_asymmetry < asymmetry else array
+
+
+def _read_arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                _check_size(sum(member.file_size for member in archive.infolist()))
+            with np.load(path, allow_pickle=False) as named:
+                return {name: np.asarray(array) for name, array in named.items()}
+        _check_size(path.stat().st_size)
+        if path.suffix.lower() != ".mat":
+            return {path.name: np.array(np.lib.format.open_memmap(path, "r"))}
+        from scipy.io import loadmat, whosmat
+
+        _check_size(sum(8 * np.prod(shape, dtype=float) for _, shape, _ in whosmat(path)))
+        return {name: array for name, array in loadmat(path).items() if isinstance(array, np.ndarray)}
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist.") from error
+    except NotImplementedError as error:
+        raise InputError(f"{path.name} is a MATLAB 7.3 file; save it again with the -v7 option.") from error
+    # The readers raise nearly anything on a damaged file.
+    except Exception as error:
+        pickled = "pickle" in str(error) or "Python objects" in str(error)
+        cause = (
+            "it holds Python objects, which are never loaded; save text as a str array" if pickled else error
+        )
+        raise InputError(
+            f"Cannot read {path.name} as .npy, .npz or .mat: {str(cause).rstrip('.')}."
+        ) from error
+
+
+def _check_size(size: float) -> None:
+    if size > MAX_BYTES:
+        raise InputError("it holds more than the limit of 16 GB")

@@ -1,0 +1,1 @@
+"""A stored library: SQLite for what the user made, and arrays that can be rebuilt."""

@@ -1,0 +1,116 @@
+"""Saved boxes. Annotation files are mirrored in one table and the user's edits, which win, kept in another,
+so that reading the files again never undoes an edit.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from gdl_gui.descriptors.boxes import Box
+from gdl_gui.library.database import Database, from_blob, to_blob
+from gdl_gui.library.records import Region
+
+_AT = "image = ? AND x = ? AND y = ? AND w = ? AND h = ?"
+_SAVED = """
+    SELECT image, x, y, w, h, label, source FROM edits WHERE label IS NOT NULL UNION ALL
+    SELECT image, x, y, w, h, label, 'annotation' FROM annotations AS a WHERE NOT EXISTS
+        (SELECT 1 FROM edits WHERE (image, x, y, w, h) = (a.image, a.x, a.y, a.w, a.h))
+"""
+
+
+class Saved(NamedTuple):
+    image: int
+    box: Box
+    label: str
+    source: str
+
+
+class Edit(NamedTuple):
+    """What the user says of a box. With no label it is deleted; with no source, they have said nothing."""
+
+    image: int
+    box: Box
+    label: str | None
+    source: str | None
+
+    @staticmethod
+    def saving(region: Region, label: str | None = None) -> "Edit":
+        return Edit(region.image.id, region.box, region.label if label is None else label, region.source)
+
+    @staticmethod
+    def deleting(region: Region) -> "Edit":
+        return Edit(region.image.id, region.box, None, region.source)
+
+
+class Labels:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def saved(self, image: int | None = None) -> list[Saved]:
+        """A box that annotation files give two labels comes twice."""
+        if image is None:
+            rows = self._database.read(f"{_SAVED} ORDER BY 1, 2, 3, 4, 5, 6")
+        else:
+            rows = self._database.read(
+                f"SELECT * FROM ({_SAVED}) WHERE image = ? ORDER BY 2, 3, 4, 5, 6", image
+            )
+        return [Saved(row[0], Box._make(row[1:5]), from_blob(row[5]), row[6]) for row in rows]
+
+    def counts(self) -> dict[str, int]:
+        rows = self._database.read(f"SELECT label, count(*) FROM ({_SAVED}) WHERE length(label) GROUP BY 1")
+        return {from_blob(label): count for label, count in rows}
+
+    def apply(self, edits: Sequence[Edit]) -> list[Edit]:
+        """Saves the edits together, and returns those that undo them."""
+        undoing = []
+        with self._database.transaction() as connection:
+            for image, box, label, source in edits:
+                place = (image, *map(int, box))
+                old, old_source = connection.execute(
+                    f"SELECT label, source FROM edits WHERE {_AT}", place
+                ).fetchone() or (None, None)
+                undoing.append(Edit(image, box, None if old is None else from_blob(old), old_source))
+                annotated = connection.execute(f"SELECT 1 FROM annotations WHERE {_AT}", place).fetchone()
+                if source is None or (label is None and not annotated and source != "annotation"):
+                    connection.execute(f"DELETE FROM edits WHERE {_AT}", place)
+                else:
+                    blob = None if label is None else to_blob(label)
+                    connection.execute(
+                        "REPLACE INTO edits VALUES (?, ?, ?, ?, ?, ?, ?)", (*place, blob, source)
+                    )
+        return undoing[::-1]
+
+    def annotated_by(self) -> list[tuple[int, str]]:
+        """Each image's annotation files."""
+        return [
+            (id, from_blob(file))
+            for id, file in self._database.read("SELECT DISTINCT image, file FROM annotations")
+        ]
+
+    def replace_annotations(
+        self, stale: Iterable[tuple[int, str]], fresh: Iterable[tuple[int, Box, str, str]]
+    ) -> None:
+        """Drops what each (image, file) said, and adds (image, box, label, file)."""
+        with self._database.transaction() as connection:
+            connection.executemany(
+                "DELETE FROM annotations WHERE image = ? AND file = ?",
+                ((id, to_blob(file)) for id, file in stale),
+            )
+            connection.executemany(
+                "INSERT OR IGNORE INTO annotations VALUES (?, ?, ?, ?, ?, ?, ?)",
+                ((id, *box, to_blob(label), to_blob(file)) for id, box, label, file in fresh),
+            )
+
+    def classes(self) -> dict[str, int]:
+        """The class numbers that annotation files gave."""
+        return {
+            from_blob(label): number
+            for label, number in self._database.read("SELECT * FROM classes ORDER BY rowid")
+        }
+
+    def set_classes(self, classes: Mapping[str, int]) -> None:
+        """A label that no file names any more gives up its number to one that is named."""
+        kept = {label: number for label, number in self.classes().items() if label not in classes}
+        with self._database.transaction() as connection:
+            connection.execute("DELETE FROM classes")
+            rows = [(to_blob(label), number) for label, number in {**classes, **kept}.items()]
+            connection.executemany("INSERT INTO classes VALUES (?, ?)", rows)

@@ -1,0 +1,143 @@
+"""The one table from which the menus, the shortcuts and the shortcut sheet are made."""
+
+from collections.abc import Callable, Mapping
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu
+
+Key = QKeySequence.StandardKey
+Handlers = Mapping[str, Callable[[], object]]
+
+# Name, text and shortcut. A name that starts with "/" is a submenu, filled as it opens; None is a separator.
+TABLE: dict[str, list[tuple[str, str, str | Key] | None]] = {
+    "&File": [
+        ("open", "&Open folder or library…", Key.Open),
+        ("import", "Open &matrices…", ""),
+        ("sample", "Open the sample", ""),
+        ("close", "&Close library", Key.Close),
+        None,
+        ("add_folder", "&Add a folder…", ""),
+        ("rescan", "&Rescan", "F5"),
+        ("relink", "Find a moved folder…", ""),
+        ("forget_missing", "Forget missing pictures that have no boxes", ""),
+        ("/density", "Window &density", ""),
+        ("problems", "&Problems…", ""),
+        None,
+        ("/export", "&Export", ""),
+        None,
+        ("quit", "&Quit", "Ctrl+Q"),
+    ],
+    "&Edit": [
+        ("undo", "&Undo", Key.Undo),
+        ("redo", "&Redo", Key.Redo),
+        None,
+        ("select_all", "Select &all results", Key.SelectAll),
+        ("label", "&Label the selection…", "L"),
+        *((f"label_{number}", f"Give label {number}", str(number)) for number in range(1, 10)),
+        ("rename", "Rena&me or merge a label…", "F2"),
+        ("delete", "&Delete the box", Key.Delete),
+    ],
+    "&Search": [
+        ("search_selected", "From the &selection", "S"),
+        ("search_whole", "With the &whole picture", "W"),
+        ("new_box", "With a new &box (arrow keys move it, with Shift resize it)", "B"),
+        ("search_file", "With a picture &file…", "Ctrl+Shift+O"),
+        ("paste", "With the &pasted picture", Key.Paste),
+        ("thorough", "At &every position of every picture", ""),
+        None,
+        ("relevant", "Mark ✓ relevant", "Y"),
+        ("irrelevant", "Mark ✗ irrelevant", "N"),
+        ("clear_marks", "Clear the marks", ""),
+        None,
+        ("back", "Back", "Alt+Left"),
+        ("forward", "Forward", "Alt+Right"),
+        None,
+        ("save_search", "Sa&ve this search…", Key.Save),
+        ("/saved", "Saved searches", ""),
+    ],
+    "&Learn": [
+        ("train", "&Train a dictionary…", "Ctrl+T"),
+        ("save_dictionary", "Save the dictionary…", ""),
+        ("load_dictionary", "Load a dictionary…", ""),
+        None,
+        ("learn", "&Learn from labels", "Ctrl+L"),
+        ("save_metric", "Save the metric…", ""),
+        ("load_metric", "Load a metric…", ""),
+        ("forget_metric", "Forget the metric", ""),
+    ],
+    "&View": [
+        ("zoom_in", "Zoom &in", Key.ZoomIn),
+        ("zoom_out", "Zoom &out", Key.ZoomOut),
+        ("fit", "&Fit the picture", "Ctrl+0"),
+        ("heat", "&Heat map", "H"),
+        ("display", "&Contrast and channels…", ""),
+        None,
+        ("previous_image", "Previous picture", "["),
+        ("next_image", "Next picture", "]"),
+        None,
+        ("/theme", "&Theme", ""),
+    ],
+    "&Help": [("shortcuts", "&Shortcuts", "F1")],
+}
+MOUSE = {
+    "Drag": "Draw a box and search",
+    "Shift+drag": "Add a box to the query",
+    "Click a box": "Search from it; then drag it or its handles",
+    "Wheel": "Zoom",
+    "Right or middle drag": "Pan",
+    "Double-click a result": "Search from it",
+}
+
+
+class Actions:
+    """An action or submenu is enabled only while something handles it."""
+
+    def __init__(self, window: QMainWindow) -> None:
+        self._handlers: dict[str, Callable[[], object]] = {}
+        self._actions: dict[str, QAction] = {}
+        self.menus: dict[str, QMenu] = {}
+        for title, entries in TABLE.items():
+            menu = window.menuBar().addMenu(title)
+            for entry in entries:
+                menu.addSeparator() if entry is None else self._add(menu, *entry)
+
+    def __getitem__(self, name: str) -> QAction:
+        return self._actions[name]
+
+    def handle(self, handlers: Handlers) -> None:
+        self._handlers |= handlers
+        for name in handlers:
+            self._actions[name].setEnabled(True)
+
+    def release(self, handlers: Handlers) -> None:
+        for name in handlers:
+            del self._handlers[name]
+            self._actions[name].setEnabled(False)
+
+    def shortcuts(self) -> dict[str, str]:
+        keyed = (action for action in self._actions.values() if not action.shortcut().isEmpty())
+        native = QKeySequence.SequenceFormat.NativeText
+        return MOUSE | {
+            action.shortcut().toString(native): action.text().replace("&", "") for action in keyed
+        }
+
+    def _add(self, menu: QMenu, name: str, text: str, shortcut: str | Key) -> None:
+        if name.startswith("/"):
+            self.menus[name] = submenu = QMenu(text, menu)
+            action = menu.addMenu(submenu)
+            submenu.aboutToShow.connect(submenu.clear)
+            submenu.aboutToShow.connect(lambda: self._handlers[name]())
+        else:
+            action = menu.addAction(text)
+            action.setShortcuts(shortcut) if isinstance(shortcut, Key) else action.setShortcut(shortcut)
+            action.triggered.connect(lambda: self._handlers[name]())
+        action.setEnabled(False)
+        self._actions[name] = action
+
+
+def add_choice(menu: QMenu, text: str, act: Callable[[], object], checked: bool | None = None) -> QAction:
+    action = menu.addAction(text)
+    action.setCheckable(checked is not None)
+    action.setChecked(bool(checked))
+    action.triggered.connect(lambda: act())
+    return action

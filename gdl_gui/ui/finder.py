@@ -1,0 +1,254 @@
+"""The current search: its query, results, selection and history."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from gdl_gui.descriptors.boxes import Box
+from gdl_gui.library.records import Region
+from gdl_gui.search.methods import DEFAULT_METHOD
+from gdl_gui.ui.jobs import Job
+from gdl_gui.ui.session import Reversible, Session
+from gdl_gui.workflows.query import Example, Filters, Query, example_in, example_of_region, renewed
+from gdl_gui.workflows.results import Results
+from gdl_gui.workflows.searching import PAGE, Hit, Search
+
+_HISTORY = 50
+_PROFILED_PLACES = 600
+
+
+class Finder(QObject):
+    query_changed = Signal()
+    results_changed = Signal()
+    selection_changed = Signal()
+    profile_changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session, self._store = session, session.store
+        self.query: Query | None = None
+        self.results: Results | None = None
+        # Why there are no results, if that needs saying.
+        self.problem = ""
+        self.cutoff: float | None = None
+        # From asking to the first results.
+        self.milliseconds = 0.0
+        self._asked_at: float | None = None
+        # The values of the first few hundred distinct places, for the histogram.
+        self.profile = np.empty(0)
+        # The one region that every panel compares with the query.
+        self.selected: Region | None = None
+        self.choices: dict[str, Any] = {"method": DEFAULT_METHOD, "measure": "geodesic", "filters": Filters()}
+        self._history: list[Query] = []
+        self._position = -1
+        self._unborn: Callable[[], Query] | None = None
+        # Touched only by jobs of the search lane.
+        self._search: Search | None = None
+        session.indexed.connect(self.run_again)
+        session.models_changed.connect(self._use_new_models)
+
+    def search_regions(self, regions: Sequence[Region], add: bool = False) -> None:
+        self._ask(lambda: [example_of_region(self._store, region) for region in regions], add)
+
+    def search_box(self, box: Box, add: bool = False) -> None:
+        """A box of the picture on show, which may be from outside the library."""
+        image, picture = self._session.image, self._session.picture
+        if image:
+            self.search_regions([Region(image, box)], add)
+        elif picture:
+            self._ask(lambda: [example_in(self._store, picture, box)], add)
+
+    def open_query(self, make: Callable[[], Query]) -> None:
+        self.cutoff = None
+        self.select(None)
+        self._run(make, is_new=True)
+
+    def choose(self, **choices: Any) -> None:
+        """Sets the method, measure or filters, for this search and later ones."""
+        if any(self.choices[name] != value for name, value in choices.items()):
+            self.choices |= choices
+            if query := self.query:
+                self.revise(replace(query, **choices))
+
+    def revise(self, query: Query) -> None:
+        """Replaces the current query. Values change scale with the ranking, so a cut-off is dropped then."""
+        if self.query and (self.query.marks is not query.marks or self.query.measure != query.measure):
+            self.cutoff = None
+        self._adopt(query, is_new=False)
+        self.run_again()
+
+    def run_again(self, thorough: bool = False) -> None:
+        if query := self.query:
+            self._run(lambda: query, is_new=False, thorough=thorough)
+
+    def mark(self, hits: Sequence[Hit], relevant: bool) -> None:
+        """Marking again as before takes the mark away."""
+        if query := self.query:
+            undone = all(query.mark_on(hit.region) is relevant for hit in hits)
+            for hit in hits:
+                query = query.with_mark(hit.region, hit.factor, None if undone else relevant)
+            self._revise_undoably("Mark", query)
+
+    def clear_marks(self) -> None:
+        if self.query and self.query.marks:
+            self._revise_undoably("Clear the marks", replace(self.query, marks=()))
+
+    def _revise_undoably(self, text: str, query: Query) -> None:
+        if before := self.query:
+            self.revise(query)
+            self._session.undo_stack.push(
+                Reversible(text, lambda: self.revise(query), lambda: self.revise(before))
+            )
+
+    def adjust(self, hit: Region, moved: Region) -> None:
+        """The results show the user's own box in place of a hit."""
+        if query := self.query:
+
+            def make() -> Query:
+                adjusted, new = query.memo.adjusted, (moved, self._store.factor(moved))
+                adjusted.update(
+                    dict.fromkeys([hit.id, *(id for id, old in adjusted.items() if old[0].id == hit.id)], new)
+                )
+                return query
+
+            self.select(moved)
+            self._run(make, is_new=False)
+
+    def step(self, direction: int) -> None:
+        if 0 <= self._position + direction < len(self._history):
+            self._position += direction
+            self.cutoff = None
+            self.select(None)
+            self.revise(query := self._history[self._position])
+            for region in query.origins[-1:]:
+                self._session.show_image(region.image)
+
+    def select(self, region: Region | None) -> None:
+        if region != self.selected:
+            self.selected = region
+            if region:
+                self._session.show_image(region.image)
+            self.selection_changed.emit()
+
+    def set_cutoff(self, cutoff: float | None) -> None:
+        self.cutoff = cutoff
+        self.run_again()
+
+    def load_more(self) -> None:
+        if self.results is not None and self.results.has_more and not self.is_busy:
+            count = len(self.results) + PAGE
+            self._session.jobs.start("search", lambda job: self._publish(job, self._search, count))
+
+    def when_settled(self, then: Callable[[], object]) -> None:
+        """Calls back once the results have stopped changing."""
+        if self._session.is_closed:
+            return
+        if self.is_busy:
+            QTimer.singleShot(50, self, lambda: self.when_settled(then))
+        elif self.results is not None:
+            then()
+
+    @property
+    def compared_region(self) -> Region | None:
+        """The selection, or else the best result."""
+        return self.selected or (self.results[0].region if self.results else None)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._session.jobs.active("search"))
+
+    def _ask(self, examples: Callable[[], list[Example]], add: bool) -> None:
+        earlier, choices = (
+            self.query if add else None,
+            self.choices | {"metric": self._session.contents.metric},
+        )
+
+        def make() -> Query:
+            kept = renewed(self._store, earlier).examples if earlier else ()
+            return Query.of(self._store.space.fingerprint, [*kept, *examples()], **choices)
+
+        self.open_query(make)
+
+    def _use_new_models(self) -> None:
+        if self.query and self.query.descriptor == self._store.space.fingerprint:
+            self.revise(replace(self.query, metric=self._session.contents.metric))
+
+    def _run(self, make: Callable[[], Query], is_new: bool, thorough: bool = False) -> None:
+        # A search that is still being asked must not be lost to a re-run of the one before it.
+        if is_new:
+            self._unborn = make
+        elif self._unborn:
+            make, is_new = self._unborn, True
+        cutoff, count = (
+            self.cutoff,
+            PAGE if is_new or self.results is None else max(PAGE, min(len(self.results), 4 * PAGE)),
+        )
+
+        self._asked_at = time.perf_counter()
+
+        def work(job: Job) -> None:
+            query, space = renewed(self._store, make()), self._store.space
+            job.deliver(lambda made: self._adopt(made, is_new), query)
+            searchable = (
+                space.latest()
+                if query.filters == Filters(query.filters.other_images)
+                else space.searchable(job)
+            )
+            searchable.searcher.prepare(query.method, job)
+            search = self._search = Search(self._store, searchable, query)
+            if cutoff is None:
+                search.extend(count)
+                job.deliver(self._show, Results(search, search.hits()))
+                self._publish(job, search, count)
+                job.deliver(self._show_profile, self._profile(search))
+            if search.sweep(job, thorough) or cutoff is not None:
+                self._publish(job, search, count, cutoff)
+
+        title = "Searching every position" if thorough else "" if cutoff is None else "Collecting"
+        self._session.jobs.start("search", work, failed=self._fail, title=title, supersedes=True)
+
+    def _publish(self, job: Job, search: Search | None, count: int, cutoff: float | None = None) -> None:
+        if search:
+            job.deliver(
+                self._show,
+                Results(
+                    search, search.top(count, job) if cutoff is None else search.within(cutoff, job), cutoff
+                ),
+            )
+
+    def _profile(self, search: Search) -> np.ndarray:
+        values = [hit.value for hit in search.hits()]
+        if not search.ranking.by_regions and not search.is_spent:
+            further = Search(self._store, search.searchable, search.query, refine=False)
+            further.extend(_PROFILED_PLACES)
+            values += [hit.value for hit in further.hits()[len(values) :]]
+        return np.array(values)
+
+    def _adopt(self, query: Query, is_new: bool) -> None:
+        if is_new:
+            self._unborn = None
+            self._history = [*self._history[: self._position + 1], query][-_HISTORY:]
+            self._position = len(self._history) - 1
+        self._history[self._position] = query
+        if query is not self.query:
+            self.query = query
+            self.choices = {name: getattr(query, name) for name in self.choices}
+            self.query_changed.emit()
+
+    def _show(self, results: Results | None, problem: str = "") -> None:
+        if self._asked_at is not None:
+            self.milliseconds, self._asked_at = 1000 * (time.perf_counter() - self._asked_at), None
+        self.results, self.problem = results, problem
+        self.results_changed.emit()
+
+    def _fail(self, problem: str) -> None:
+        self._unborn = None
+        self._show(None, problem)
+
+    def _show_profile(self, profile: np.ndarray) -> None:
+        self.profile = profile
+        self.profile_changed.emit()

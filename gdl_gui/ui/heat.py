@@ -1,0 +1,62 @@
+"""A grid of values over the picture, with its colour bar."""
+
+import cv2
+import numpy as np
+from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QTransform
+
+from gdl_gui.descriptors.matching import Sweep
+from gdl_gui.ui.thumbnails import to_image
+
+
+def coloured(shares: np.ndarray) -> QImage:
+    """0 is dark and 1 is bright, in viridis."""
+    return to_image(
+        cv2.applyColorMap((255 * shares.clip(0, 1)).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[:, :, ::-1]
+    )
+
+
+class HeatLayer:
+    def __init__(self) -> None:
+        self.opacity = 0.6
+        self.image: QImage | None = None
+        self._area, self._legend = QRectF(), ("", "", "")
+
+    def clear(self) -> None:
+        self.image = None
+
+    def show(self, grid: Sweep, values: np.ndarray, dark: float, bright: float, title: str) -> None:
+        """Each value is shown at the middle of its box, and the margins repeat the nearest."""
+        axes = []
+        for starts, size in zip((grid.lefts, grid.tops), grid.size, strict=True):
+            extent = starts[-1] + size
+            count = int(min(extent, 600))
+            axes.append(
+                np.interp(
+                    (np.arange(count) + 0.5) * extent / count, starts + size / 2, np.arange(len(starts))
+                )
+            )
+        across, down = (axis.astype(np.float32) for axis in np.meshgrid(*axes))
+        smooth = cv2.remap(
+            values.astype(np.float32), across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
+        self.image = coloured((smooth - dark) / ((bright - dark) or 1))
+        self._area = QRectF(0, 0, grid.lefts[-1] + grid.size[0], grid.tops[-1] + grid.size[1])
+        self._legend = f"{bright:.3g}", title, f"{dark:.3g}"
+
+    def paint(self, painter: QPainter, to_screen: QTransform, view: QRect) -> None:
+        if self.image is None:
+            return
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.setOpacity(self.opacity)
+        painter.drawImage(to_screen.mapRect(self._area), self.image)
+        painter.setOpacity(1)
+        legend = QRectF(view.right() - 250, view.bottom() - 46, 242, 38)
+        painter.fillRect(legend, QColor(0, 0, 0, 190))
+        painter.drawImage(legend.adjusted(6, 5, -6, -23), coloured(np.linspace(1, 0, 64)[None]))
+        painter.setPen(QColor("white"))
+        sides = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
+        for text, side in zip(self._legend, sides, strict=True):
+            painter.drawText(legend.adjusted(6, 18, -6, 0), side, text)
+        painter.restore()

@@ -1,0 +1,82 @@
+import numpy as np
+from PySide6.QtWidgets import QPushButton, QTreeWidget, QVBoxLayout
+
+from gdl_gui.learning.metric import LearningReport
+from gdl_gui.spd.divergences import MEASURES
+from gdl_gui.ui.dialogs import fill_table
+from gdl_gui.ui.finder import Finder
+from gdl_gui.ui.jobs import Job
+from gdl_gui.ui.panels.panel import Panel
+from gdl_gui.ui.properties import having
+from gdl_gui.ui.session import Session
+from gdl_gui.ui.text import PlainLabel
+from gdl_gui.workflows.teaching import pair_changes, verdict
+
+Rows = list[tuple[str, str]]
+
+
+class MetricPanel(Panel):
+    title, purpose = (
+        "Metric",
+        "What your marks and labels have taught the search, and other measures of distance.",
+    )
+
+    def __init__(self, session: Session, finder: Finder) -> None:
+        super().__init__(session, finder)
+        self.button, self.summary = QPushButton("Learn from labels"), PlainLabel(wraps=True)
+        self.pairs, self.measures = (
+            having(QTreeWidget(), accessibleName="Feature pairs"),
+            having(QTreeWidget(), accessibleName="Distances"),
+        )
+        self._verdict = ""
+        side = QVBoxLayout()
+        side.addWidget(self.summary, 1)
+        side.addWidget(self.button)
+        self.row.addLayout(side, 2)
+        self.row.addWidget(self.pairs, 4)
+        self.row.addWidget(self.measures, 2)
+        self.button.clicked.connect(self.learn)
+        self.depends_on(session.models_changed, finder.results_changed, finder.selection_changed)
+
+    def learn(self) -> None:
+        library = self.session.library
+        self.session.jobs.start(
+            "work", lambda job: library.learn_metric(progress=job), self._finish, title="Learning from labels"
+        )
+
+    def refresh(self) -> None:
+        store, query, compared = self.session.store, self.finder.query, self.finder.compared_region
+        metric = (query.metric if query else None) or self.session.contents.metric
+        state = (
+            "A learned metric ranks the results."
+            if metric
+            else "Label some boxes, or sort pictures into sub-folders, then learn."
+        )
+        self.summary.setText(self._verdict or state)
+
+        def work(_: Job) -> tuple[Rows, Rows]:
+            pairs = (
+                [(f"×{factor:.2f}", pair) for pair, factor in pair_changes(metric, store.row_names)]
+                if metric
+                else []
+            )
+            if not query or not compared:
+                return pairs, []
+            factors = np.array([store.factor(compared)])
+            return pairs, [
+                (name, f"{measure(query.factor, factors)[0]:.4g}") for name, measure in MEASURES.items()
+            ]
+
+        self.compute(work, self._show)
+
+    def _show(self, tables: tuple[Rows, Rows]) -> None:
+        fill_table(
+            self.pairs,
+            ("Weight", "Feature pairs that gained and lost most"),
+            tables[0] or [("", "No metric has been learned.")],
+        )
+        fill_table(self.measures, ("Query to result", ""), tables[1] or [("Search first.", "")])
+
+    def _finish(self, report: LearningReport) -> None:
+        self._verdict = verdict(report)
+        self.session.refresh(self.invalidate)

@@ -1,0 +1,35 @@
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QTabWidget
+
+from gdl_gui.ui.actions import Handlers
+from gdl_gui.ui.canvas import Canvas
+from gdl_gui.ui.finder import Finder
+from gdl_gui.ui.panels.bucket import BucketPanel
+from gdl_gui.ui.panels.code import CodePanel
+from gdl_gui.ui.panels.evaluation import EvaluationPanel
+from gdl_gui.ui.panels.metric import MetricPanel
+from gdl_gui.ui.panels.panel import Panel
+from gdl_gui.ui.panels.training import TrainingPanel
+from gdl_gui.ui.session import Session
+
+
+class PanelTabs(QTabWidget):
+    def __init__(self, session: Session, finder: Finder, canvas: Canvas) -> None:
+        super().__init__()
+        self.setAccessibleName("Inspection")
+        self.setDocumentMode(True)
+        self.code, self.bucket = CodePanel(session, finder), BucketPanel(session, finder)
+        self.training, self.learning = TrainingPanel(session, finder), MetricPanel(session, finder)
+        self.evaluation = EvaluationPanel(session, finder)
+        for panel in (self.code, self.bucket, self.training, self.learning, self.evaluation):
+            self.setTabToolTip(self.addTab(panel, panel.title), panel.purpose)
+        self.handlers: Handlers = {
+            "train": partial(self._show_and, self.training, self.training.ask),
+            "learn": partial(self._show_and, self.learning, self.learning.learn),
+        }
+
+    def _show_and(self, panel: Panel, act: Callable[[], None]) -> None:
+        self.setCurrentWidget(panel)
+        act()

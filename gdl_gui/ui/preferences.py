@@ -1,0 +1,25 @@
+"""What the window remembers between runs."""
+
+import json
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+
+from gdl_gui.base.places import data_folder
+
+_MOST_RECENT = 8
+
+
+def settings() -> QSettings:
+    return QSettings(str(data_folder() / "window.ini"), QSettings.Format.IniFormat)
+
+
+def recent_libraries() -> dict[Path, str]:
+    """Those that still exist, newest first, each with what it holds."""
+    stored = json.loads(str(settings().value("recent", "{}")))
+    return {Path(path): title for path, title in stored.items() if Path(path).is_dir()}
+
+
+def remember_library(path: Path, title: str) -> None:
+    others = [(str(other), name) for other, name in recent_libraries().items() if other != path]
+    settings().setValue("recent", json.dumps(dict([(str(path), title), *others][:_MOST_RECENT])))

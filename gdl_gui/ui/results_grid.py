@@ -1,0 +1,169 @@
+"""The results as cards, with their tuples and the buttons that mark them."""
+
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPalette
+from PySide6.QtWidgets import QListView
+
+from gdl_gui.descriptors.boxes import same_place
+from gdl_gui.library.records import Region
+from gdl_gui.ui import theme
+from gdl_gui.ui.cards import Card, CardView, LazyCards
+from gdl_gui.ui.finder import Finder
+from gdl_gui.ui.painting import paint_tag, paint_tuple
+from gdl_gui.ui.session import Session
+from gdl_gui.ui.text import TERMS, tuple_text
+from gdl_gui.workflows.labelling import saved_under
+from gdl_gui.workflows.results import Results
+from gdl_gui.workflows.searching import Hit
+
+_BUTTON = 20
+
+
+class ResultsGrid(CardView):
+    def __init__(self, session: Session, finder: Finder) -> None:
+        super().__init__(session.thumbnails, "Results", QSize(108, 84), lines=4)
+        self._session, self._finder = session, finder
+        self._results: Results | None = None
+        self._labels: dict[str, str] = {}
+        self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.picked.connect(finder.select)
+        self.opened.connect(lambda region: finder.search_regions([region]))
+        self.verticalScrollBar().valueChanged.connect(self._page_on)
+        session.jobs.changed.connect(self._page_on)
+        finder.results_changed.connect(self._show)
+        finder.selection_changed.connect(self._follow_selection)
+        session.edited.connect(self._forget_labels)
+        self._show()
+
+    @property
+    def hits(self) -> list[Hit]:
+        return self._results or []
+
+    def selected_hits(self) -> list[Hit]:
+        return [self.hits[row] for row in self.selected_rows()]
+
+    def advance(self) -> None:
+        """To the result after the selection."""
+        if (rows := self.selected_rows()) and rows[-1] + 1 < len(self.hits):
+            self.set_current(rows[-1] + 1)
+            self._finder.select(self.hits[rows[-1] + 1].region)
+
+    def button_area(self, row: int, relevant: bool) -> QRectF:
+        card = QRectF(self.visualRect(self.model().index(row, 0)))
+        return QRectF(
+            card.right() - 4 - _BUTTON * (1 + relevant) - relevant, card.top() + 4, _BUTTON, _BUTTON
+        )
+
+    def label_of(self, region: Region) -> str:
+        if region.id not in self._labels:
+            saved = saved_under(self._session.store, region)
+            self._labels[region.id] = saved.label if saved else ""
+        return self._labels[region.id]
+
+    def details(self, row: int) -> list[str]:
+        hit = self.hits[row]
+        lines = [*super().details(row), TERMS["distance"]]
+        return (
+            [*lines, f"{tuple_text(hit.sct)}  {TERMS['tuple']} Bold ones are shared with the query."]
+            if hit.sct is not None
+            else lines
+        )
+
+    def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
+        super().paint_card(painter, area, row)
+        hit, query = self.hits[row], self._finder.query
+        paint_tag(painter, area.topLeft(), str(row + 1), theme.HIT)
+        if hit.sct is not None and self._results is not None:
+            colours = self.palette().text().color(), self.palette().color(QPalette.ColorRole.PlaceholderText)
+            paint_tuple(painter, self.line(area, 2, 2), hit.sct, self._results.sct or (), *colours)
+        for relevant, sign, colour in ((True, "✓", theme.GOOD), (False, "✗", theme.BAD)):
+            button = self.button_area(row, relevant)
+            painter.fillRect(
+                button, colour if query and query.mark_on(hit.region) is relevant else QColor(0, 0, 0, 120)
+            )
+            painter.setPen(QColor("white"))
+            painter.drawText(button, Qt.AlignmentFlag.AlignCenter, sign)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if not self._mark_at(event.position()):
+            super().mousePressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if not self._mark_at(event.position()):
+            super().mouseDoubleClickEvent(event)
+
+    def _mark_at(self, point: QPointF) -> bool:
+        row = self.indexAt(point.toPoint()).row()
+        for relevant in (True, False):
+            if row >= 0 and self.button_area(row, relevant).contains(point):
+                self._finder.mark([self.hits[row]], relevant)
+                return True
+        return False
+
+    def _row_of(self, region: Region | None) -> int | None:
+        """A box that has been fitted since still counts as the same result."""
+        if region is None:
+            return None
+        rows = [row for row, hit in enumerate(self.hits) if hit.region.image.id == region.image.id]
+        matches = [row for row in rows if self.hits[row].region.box == region.box]
+        return next(
+            iter(matches or (row for row in rows if same_place(self.hits[row].region.box, region.box))), None
+        )
+
+    def _show(self) -> None:
+        finder, before, chosen = self._finder, self._results, [hit.region for hit in self.selected_hits()]
+        results = self._results = finder.results
+        hits, is_same = (
+            self.hits,
+            before is not None and results is not None and before.query.memo is results.query.memo,
+        )
+        self._labels.clear()
+        self.set_cards(
+            LazyCards(len(hits), lambda row: _card(hits[row])),
+            finder.problem or _advice(results, self._session),
+            is_same,
+        )
+        current = self._row_of(finder.selected)
+        if is_same and (current is not None or len(chosen) > 1):
+            by_id = {hit.region.id: row for row, hit in enumerate(hits)}
+            rows = [by_id[region.id] if region.id in by_id else self._row_of(region) for region in chosen]
+            self.set_current(current, [row for row in rows if row is not None], scroll=False)
+        if current is not None and finder.selected and finder.selected.id != hits[current].region.id:
+            finder.select(hits[current].region)
+
+    def _follow_selection(self) -> None:
+        if (row := self._row_of(self._finder.selected)) is None or row != self.currentIndex().row():
+            self.set_current(row)
+
+    def _forget_labels(self) -> None:
+        self._labels.clear()
+        self.viewport().update()
+
+    def _page_on(self) -> None:
+        bar = self.verticalScrollBar()
+        if bar.value() and bar.value() >= bar.maximum() - self.card_size.height():
+            self._finder.load_more()
+
+
+def _card(hit: Hit) -> Card:
+    return Card(
+        hit.region,
+        f"d {hit.distance:.3f}" if hit.score is None else f"d {hit.distance:.2f} · s {hit.score:.2f}",
+    )
+
+
+def _advice(results: Results | None, session: Session) -> str:
+    if results is None:
+        return (
+            "Click a matrix to find its nearest."
+            if session.store.matrix_side
+            else "Drag a box on the picture, and everything like it appears here."
+        )
+    if results.method == "bucket":
+        return "The query's own bucket holds nothing else. The Bucket tab shows the nearest ones; the exact method always answers."
+    return (
+        "Nothing is within the cut-off."
+        if results.cutoff is not None
+        else "Nothing is left: check the filters."
+    )

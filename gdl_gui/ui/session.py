@@ -1,0 +1,194 @@
+"""The open library as the window sees it: its contents, the picture on show, indexing and edits."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from gdl_gui.descriptors.picture import Picture
+from gdl_gui.dictionary.model import Dictionary
+from gdl_gui.learning.model import Metric
+from gdl_gui.library.labels import Edit
+from gdl_gui.library.records import Image, Problem
+from gdl_gui.library.space import Searchable
+from gdl_gui.ui.jobs import Job, Jobs
+from gdl_gui.ui.thumbnails import Thumbnails
+from gdl_gui.workflows.indexing import Estimate
+from gdl_gui.workflows.library import Library
+
+
+class Contents(NamedTuple):
+    images: list[Image]
+    problems: list[Problem]
+    labels: dict[str, int]
+    metric: Metric | None
+    # None until something is indexed.
+    searchable: Searchable | None
+
+    @property
+    def dictionary(self) -> Dictionary | None:
+        table = self.searchable and self.searchable.searcher.table
+        return table.dictionary if table else None
+
+
+class Reversible(QUndoCommand):
+    """Its first `redo` is skipped: the change is made before it is pushed, so a failed one never is."""
+
+    def __init__(self, text: str, redo: Callable[[], object], undo: Callable[[], object]) -> None:
+        super().__init__(text)
+        self._redo, self._undo, self._is_new = redo, undo, True
+
+    def redo(self) -> None:
+        if not self._is_new:
+            self._redo()
+        self._is_new = False
+
+    def undo(self) -> None:
+        self._undo()
+
+
+class Session(QObject):
+    contents_changed = Signal()
+    images_changed = Signal()
+    # The dictionary or the metric.
+    models_changed = Signal()
+    picture_changed = Signal()
+    edited = Signal()
+    # Indexing has ended, and `contents` is up to date.
+    indexed = Signal()
+    noted = Signal(str)
+
+    def __init__(self, parent: QObject, library: Library) -> None:
+        super().__init__(parent)
+        self.library, self.store = library, library.store
+        self.jobs, self.undo_stack = Jobs(self), QUndoStack(self)
+        self.thumbnails = Thumbnails(self.jobs, self.store)
+        self.contents = Contents([], [], {}, None, None)
+        # With a picture but no image, the picture comes from outside the library.
+        self.image: Image | None = None
+        self.picture: Picture | None = None
+        self.picture_problem = ""
+        self._revision, self._rested_at, self._metric_bytes = -1, 0.0, b""
+        self._metric: Metric | None = None
+        self._has_new_boxes = self.is_closed = False
+        self._timer = QTimer(self, interval=100)
+        self._timer.timeout.connect(self._poll)
+        self._timer.start()
+        self.refresh()
+
+    def close(self) -> None:
+        self.is_closed = True
+        self._timer.stop()
+        self.jobs.close()
+        self.undo_stack.clear()
+        self.library.close()
+
+    @property
+    def is_idle(self) -> bool:
+        return not (
+            self.jobs.active() or self._has_new_boxes or self.store.database.revision != self._revision
+        )
+
+    def index(self, *folders: Path, **settings: Any) -> None:
+        def work(job: Job) -> None:
+            def announce(estimate: Estimate) -> None:
+                if estimate.is_long:
+                    job.deliver(
+                        self.noted.emit,
+                        f"To index: {estimate}. You can search meanwhile, or cancel and go on later.",
+                    )
+
+            self.library.index(*folders, progress=job, confirm=announce, **settings)
+
+        self.jobs.start(
+            "index", work, lambda _: self.refresh(self.indexed.emit), title="Indexing", supersedes=True
+        )
+
+    def refresh(self, then: Callable[[], object] | None = None) -> None:
+        def read(job: Job) -> None:
+            start, store = time.monotonic(), self.store
+            self._revision = store.database.revision
+            contents = self.contents._replace(
+                images=store.images.all(), problems=store.images.problems(), labels=store.labels.counts()
+            )
+            # The list is shown before the search is prepared, which may take a while.
+            if not self.contents.images:
+                job.deliver(self._adopt, contents)
+            metric_bytes = store.database.document("metric", store.space.fingerprint) or b""
+            if metric_bytes != self._metric_bytes:
+                self._metric_bytes, self._metric = metric_bytes, self.library.metric
+            searchable = store.space.searchable(job) if len(store.space.snapshot().factors) else None
+            job.deliver(self._adopt, contents._replace(metric=self._metric, searchable=searchable))
+            self._rested_at = time.monotonic() + 4 * (time.monotonic() - start)
+
+        self.jobs.start("refresh", read, then and (lambda _: then()))
+
+    def show_image(self, image: Image) -> None:
+        if self.image is None or self.image[:7] != image[:7] or self.picture_problem:
+            self._load(image, lambda: self.store.picture(image))
+
+    def show_outside(self, load: Callable[[], Picture], then: Callable[[], object]) -> None:
+        self._load(None, load, then)
+
+    def edit(self, text: str, edits: Sequence[Edit]) -> None:
+        """Saves the edits at once, and makes them undoable."""
+        if edits:
+            undoing = self._apply(edits)
+            self.undo_stack.push(Reversible(text, lambda: self._apply(edits), lambda: self._apply(undoing)))
+
+    def _apply(self, edits: Sequence[Edit]) -> list[Edit]:
+        undoing = self.store.labels.apply(edits)
+        self._rested_at = 0.0
+        self._has_new_boxes = True
+        self.edited.emit()
+        return undoing
+
+    def _poll(self) -> None:
+        """Notices commits, whether of our own jobs or of a command in a terminal. A search goes first."""
+        if self.jobs.active("refresh") or (self.jobs.active("search") and not self.jobs.active("index")):
+            return
+        if self._has_new_boxes and not self.jobs.active("index"):
+            self._has_new_boxes = False
+            self.jobs.start("index", self.library.describe_new_boxes)
+        elif time.monotonic() >= self._rested_at and self.store.database.revision != self._revision:
+            self.refresh()
+
+    def _adopt(self, contents: Contents) -> None:
+        before, self.contents = self.contents, contents
+        if contents.images != before.images:
+            self.images_changed.emit()
+        if contents.dictionary is not before.dictionary or contents.metric is not before.metric:
+            self.models_changed.emit()
+        self.contents_changed.emit()
+        if self.image is None and self.picture is None and not self.jobs.active("picture"):
+            if first := next(
+                (image for image in contents.images if not image.missing and not image.problem), None
+            ):
+                self.show_image(first)
+        elif self.image and (
+            current := next((one for one in contents.images if one.id == self.image.id), None)
+        ):
+            if current[:7] != self.image[:7]:
+                self.show_image(current)
+            self.image = current
+
+    def _load(
+        self, image: Image | None, load: Callable[[], Picture], then: Callable[[], object] | None = None
+    ) -> None:
+        def work(_: Job) -> Picture:
+            picture = load()
+            picture.level(max(0, max(picture.width, picture.height).bit_length() - 8))
+            return picture
+
+        def show(picture: Picture | None, problem: str = "") -> None:
+            self.picture, self.picture_problem = picture, problem
+            self.picture_changed.emit()
+            if picture and then:
+                then()
+
+        self.image = image
+        show(None)
+        self.jobs.start("picture", work, show, lambda problem: show(None, problem), supersedes=True)

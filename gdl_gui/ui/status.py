@@ -1,0 +1,77 @@
+"""The running job in the status bar: what it does, how far it is, the time left, and Cancel."""
+
+import time
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QSizePolicy, QToolButton, QWidget
+
+from gdl_gui.ui.jobs import Job, Jobs
+from gdl_gui.ui.properties import having
+from gdl_gui.ui.text import PlainLabel
+
+
+class JobStatus(QWidget):
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self._jobs = jobs
+        self.text, self._bar = (
+            PlainLabel(),
+            having(QProgressBar(), textVisible=False, maximumWidth=140, maximumHeight=12),
+        )
+        self._bar.setAccessibleName("Progress")
+        self.cancel = having(QToolButton(), text="Cancel")
+        self.cancel.clicked.connect(self._cancel)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for widget in (self.text, self._bar, self.cancel):
+            layout.addWidget(widget)
+        self._timer = QTimer(self, interval=100)
+        self._timer.timeout.connect(self._refresh)
+        jobs.changed.connect(self._refresh)
+        self.hide()
+
+    def _shown_jobs(self) -> list[Job]:
+        return [job for job in self._jobs.active() if job.title and not job.cancelled]
+
+    def _cancel(self) -> None:
+        for job in self._shown_jobs()[-1:]:
+            job.cancelled = True
+        self._refresh()
+
+    def _refresh(self) -> None:
+        jobs = self._shown_jobs()
+        self.setVisible(bool(jobs))
+        if not jobs:
+            self._timer.stop()
+            return
+        if not self._timer.isActive():
+            self._timer.start()
+        (stage, done, total, _), spent = jobs[-1].step, time.monotonic() - jobs[-1].stage_started
+        text = f"{stage} {done:,}/{total:,}" if total else f"{stage} {done:,}" if done else f"{stage}…"
+        if done and total and spent > 1:
+            left = spent * (total - done) / done
+            text += f", {left / 60:.0f} min left" if left > 90 else f", {left:.0f} s left"
+        self.text.setText(text + (f" (+{len(jobs) - 1} more)" if len(jobs) > 1 else ""))
+        self._bar.setRange(0, total)
+        self._bar.setValue(done)
+
+
+class StatusLine(QWidget):
+    """A library's part of the status bar."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self.message, self.job = PlainLabel(), JobStatus(jobs)
+        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.problems = having(
+            QToolButton(), autoRaise=True, visible=False, toolTip="Files that could not be used, and why"
+        )
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(4, 0, 0, 0)
+        for widget in (self.message, self.job, self.problems):
+            layout.addWidget(widget, widget is self.message)
+        self.setMinimumHeight(self.job.sizeHint().height())
+
+    def show_problem_count(self, count: int) -> None:
+        self.problems.setText(f"⚠ {count:,} problem{'s' * (count != 1)}")
+        self.problems.setVisible(count > 0)

@@ -1,0 +1,55 @@
+"""Light and dark palettes, and colours that stay apart under colour blindness (Okabe and Ito's)."""
+
+import zlib
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+QUERY = QColor("#e69f00")
+HIT = QColor("#56b4e9")
+GOOD = QColor("#009e73")
+BAD = QColor("#d55e00")
+NEUTRAL = QColor("#999999")
+_LABELS = [
+    QColor(name) for name in ("#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00", "#b8a1ff", "#8fd9a8")
+]
+
+_Role = QPalette.ColorRole
+# Light, then dark.
+_COLOURS = {
+    (_Role.Window, _Role.Button, _Role.AlternateBase): ("#f3f4f6", "#2b2e33"),
+    (_Role.Base, _Role.ToolTipBase): ("#ffffff", "#1e2024"),
+    (_Role.WindowText, _Role.Text, _Role.ButtonText, _Role.ToolTipText): ("#1b1f24", "#e8eaed"),
+    (_Role.PlaceholderText,): ("#666d77", "#9aa1ab"),
+    (_Role.Highlight, _Role.Link, _Role.Accent): ("#0072b2", "#3d9bd4"),
+    (_Role.HighlightedText,): ("#ffffff", "#0d1117"),
+}
+
+
+def label_colour(label: str) -> QColor:
+    return _LABELS[zlib.crc32(label.encode(errors="replace")) % len(_LABELS)] if label else QColor("#ffffff")
+
+
+def ink_on(colour: QColor) -> QColor:
+    return QColor(
+        "black" if 0.3 * colour.redF() + 0.59 * colour.greenF() + 0.11 * colour.blueF() > 0.45 else "white"
+    )
+
+
+def apply(choice: str) -> None:
+    """`choice` is "light", "dark" or "system"."""
+    dark = (
+        QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        if choice == "system"
+        else choice == "dark"
+    )
+    palette = QPalette(QColor(_COLOURS[_Role.Window, _Role.Button, _Role.AlternateBase][dark]))
+    for roles, names in _COLOURS.items():
+        for role in roles:
+            palette.setColor(role, QColor(names[dark]))
+    for role in (_Role.WindowText, _Role.Text, _Role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor("#8a9099"))
+    if QApplication.style().name() != "fusion":
+        QApplication.setStyle("Fusion")
+    QApplication.setPalette(palette)

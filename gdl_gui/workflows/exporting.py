@@ -1,0 +1,192 @@
+"""Regions out of a library: as annotations, crops, a report or arrays."""
+
+import io
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image as Pillow
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.files import replacing
+from gdl_gui.base.progress import Progress, Step
+from gdl_gui.descriptors.boxes import Box
+from gdl_gui.formats.annotations import ExportImage, ExportRegion, write_annotations, write_crops
+from gdl_gui.formats.annotations.output import distinct_names, refuse_existing
+from gdl_gui.formats.images import encode_image
+from gdl_gui.formats.report import write_report
+from gdl_gui.library.records import Image, Region
+from gdl_gui.library.store import Store
+from gdl_gui.spd.factors import to_matrices
+from gdl_gui.workflows.choices import EXPORTS
+from gdl_gui.workflows.previews import preview
+from gdl_gui.workflows.query import PREVIEW_SIDE
+from gdl_gui.workflows.results import Results
+
+_PICTURE_FORMATS = ("coco", "yolo", "voc", "labelme", "geojson", "crops")
+
+
+def export(
+    store: Store,
+    out: Path,
+    format: str,
+    results: Results | None,
+    label: str,
+    overwrite: bool,
+    progress: Progress,
+) -> int:
+    """Exports the hits of `results`, giving `label` to those with none; or else every labelled region.
+
+    Returns how many regions were written.
+    """
+    if format not in EXPORTS:
+        raise InputError(f"There is no export format {format!r}; choose from {', '.join(EXPORTS)}.")
+    if store.matrix_side and format in _PICTURE_FORMATS:
+        raise InputError(
+            f"A library of matrices has no pictures to export as {format}; use npz, csv or html."
+        )
+    if format == "npz":
+        return _export_arrays(store, out, results, overwrite, progress)
+    snapshot = store.space.snapshot()
+    images = _export_images(list(snapshot.images.values()))
+    if results is None:
+        saved = store.labels.saved()
+        found = [
+            (Region(snapshot.images[one.image], *one[1:]), None, None)
+            for one in saved
+            if one.label or one.source == "annotation"
+        ]
+        label = ""
+    else:
+        found = [(hit.region, hit.distance, hit.score) for hit in results]  # type: ignore[misc]
+    regions = [
+        ExportRegion(images[one.image.id], one.id, one.box, one.label or label, distance, score)
+        for one, distance, score in found
+    ]
+    if format == "crops":
+        return len(
+            write_crops(
+                out,
+                sorted(regions, key=lambda one: one.image),
+                lambda one: _crop(store, one),
+                store.database.setting("id"),
+                overwrite,
+                progress,
+            )
+        )
+    if format == "html":
+        _export_report(store, out, results, regions, images, overwrite, progress)
+    else:
+        usable = [images[id] for id, image in snapshot.images.items() if image.is_usable]
+        progress(Step("Writing"))
+        write_annotations(
+            format, out, usable, regions, store.labels.classes(), store.database.setting("id"), overwrite
+        )
+    return len(regions)
+
+
+def _export_images(images: Sequence[Image]) -> dict[int, ExportImage]:
+    """Paths that two folders share are told apart by the folder's name."""
+    uses = Counter((image.path, image.page) for image in images)
+    roots = list(dict.fromkeys(image.root for image in images))
+    names = dict(zip(roots, distinct_names(root.name for root in roots), strict=True))
+    return {
+        one.id: ExportImage(
+            f"{names[one.root]}/{one.path}" if len(roots) > 1 and uses[one.path, one.page] > 1 else one.path,
+            one.page,
+            one.width,
+            one.height,
+            one.file,
+        )
+        for one in images
+    }
+
+
+def _region(store: Store, exported: ExportRegion) -> Region:
+    image = store.images.with_key(exported.id.partition("-")[0])
+    assert image is not None
+    return Region(image, exported.box)
+
+
+def _crop(store: Store, exported: ExportRegion) -> tuple[bytes, str]:
+    image, (x, y, w, h) = _region(store, exported)[:2]
+    if not image.contains(exported.box):
+        raise InputError(
+            f"The box {exported.box} lies outside {image.path}, which has changed since it was drawn."
+        )
+    return encode_image(store.picture(image).as_read(slice(y, y + h), slice(x, x + w)))
+
+
+def _export_report(
+    store: Store,
+    out: Path,
+    results: Results | None,
+    regions: Sequence[ExportRegion],
+    images: Mapping[int, ExportImage],
+    overwrite: bool,
+    progress: Progress,
+) -> None:
+    queries, pictures = [], {}
+    settings = {"Descriptor": store.space.fingerprint, "Indexed regions": store.region_mode}
+    tuples = {hit.region.id: hit.sct for hit in results or () if hit.sct is not None}
+    if results is not None:
+        settings |= results.settings()
+        for number, (_, size, picture, region) in enumerate(results.query.examples):
+            whole = Box(0, 0, *map(int, size))
+            image = (
+                images[region.image.id]
+                if region
+                else ExportImage("outside the library", number, *whole[2:], out)
+            )
+            queries.append(ExportRegion(image, f"query {number}", region.box if region else whole, ""))
+            pictures[queries[-1].id] = picture
+            tuples |= {} if results.sct is None else {queries[-1].id: results.sct}
+
+    def thumbnail(exported: ExportRegion) -> bytes:
+        try:
+            pixels = (
+                pictures[exported.id]
+                if exported.id in pictures
+                else preview(store, _region(store, exported), PREVIEW_SIDE)
+            )
+        except InputError:
+            # A missing picture leaves its row in the report, with a grey square.
+            pixels = np.full((32, 32), 200, np.uint8)
+        Pillow.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=85)
+        return file.getvalue()
+
+    write_report(out, queries, regions, tuples, settings, thumbnail, overwrite, progress)
+
+
+def _export_arrays(
+    store: Store, out: Path, results: Results | None, overwrite: bool, progress: Progress
+) -> int:
+    refuse_existing([] if overwrite else [out])
+    snapshot, dictionary = store.space.snapshot(), store.space.dictionary()
+    if results is None:
+        rows = snapshot.listed_rows()
+        regions, factors = snapshot.regions(rows), snapshot.factors[rows]
+    else:
+        regions = [hit.region for hit in results]
+        factors = np.array([hit.factor for hit in results]).reshape(-1, snapshot.factors.shape[1])
+    progress(Step("Writing"))
+    arrays: dict[str, Any] = {
+        "matrices": to_matrices(factors),
+        "ids": np.array([region.id for region in regions], str),
+        "images": np.array([region.image.path for region in regions], str),
+        "pages": np.array([region.image.page for region in regions], np.int64),
+        "boxes": np.array([region.box for region in regions], np.int64).reshape(-1, 4),
+        "labels": np.array([region.label for region in regions], str),
+        "descriptor": store.space.fingerprint,
+    }
+    if results is not None:
+        arrays["distances"] = np.array([hit.distance for hit in results])
+    if dictionary:
+        arrays |= {"codes": dictionary.coefficients(factors), "dictionary": dictionary.atoms}
+        arrays |= {"whitener": dictionary.whitener, "beta": dictionary.beta, "epsilon": dictionary.epsilon}
+    progress(Step("Writing"))
+    with replacing(out) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+    return len(regions)

@@ -1,0 +1,64 @@
+"""Which rows and boxes a query may return."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.descriptors.boxes import SAME_OBJECT, Box, intersection_over_union, same_place
+from gdl_gui.library.records import SOURCES
+from gdl_gui.library.snapshot import Snapshot
+from gdl_gui.workflows.query import Query
+
+
+class Scope:
+    def __init__(self, snapshot: Snapshot, query: Query) -> None:
+        self._snapshot, self._filters = snapshot, query.filters
+        if query.filters.source not in (None, *SOURCES):
+            raise InputError(
+                f"There is no source {query.filters.source!r}; choose from {', '.join(SOURCES)}."
+            )
+        folder = query.filters.folder.replace("\\", "/").strip("/")
+        own = {region.image.id for region in query.origins} if query.filters.other_images else set()
+        self.images = {
+            id
+            for id, image in snapshot.images.items()
+            if image.is_usable and id not in own and (not folder or image.path.startswith(f"{folder}/"))
+        }
+        self._avoided: dict[int, list[Box]] = defaultdict(list)
+        for region in (*query.origins, *(mark.region for mark in query.marked(False) if mark.region)):
+            self._avoided[region.image.id].append(region.box)
+
+    @property
+    def allows_windows(self) -> bool:
+        return self._filters.label is None and self._filters.source in (None, "window", "refined")
+
+    def rows(self) -> np.ndarray:
+        snapshot, filters = self._snapshot, self._filters
+        allowed = snapshot.live.copy()
+        if filters.folder:
+            allowed &= np.isin(snapshot.image_ids, list(self.images))
+        if filters.label is not None or filters.source:
+            allowed &= self._of_wanted_kind()
+        for image in {*self._avoided, *(snapshot.saved if filters.unlabelled else ())}:
+            rows = snapshot.rows_of(image)
+            allowed[rows] &= self.admits(image, snapshot.boxes[rows])
+        return allowed
+
+    def admits(self, image: int, boxes: np.ndarray) -> np.ndarray:
+        """Not the query's own place, nor one marked ✗, nor if so asked one that is labelled."""
+        admitted = np.full(len(boxes), image in self.images)
+        if avoided := self._avoided.get(image):
+            admitted &= ~same_place(boxes[:, None], avoided).any(axis=1)
+        saved = self._snapshot.saved.get(image, {}) if self._filters.unlabelled else {}
+        if labelled := [box for box, one in saved.items() if one.label]:
+            admitted &= intersection_over_union(boxes[:, None], labelled).max(axis=1) < SAME_OBJECT
+        return admitted
+
+    def _of_wanted_kind(self) -> np.ndarray:
+        snapshot, filters = self._snapshot, self._filters
+        wanted = np.full(len(snapshot.live), self.allows_windows)
+        wanted[snapshot.whole_rows()] = filters.source == "whole" and filters.label is None
+        for row, saved in snapshot.saved_rows.items():
+            wanted[row] = filters.label in (None, saved.label) and filters.source in (None, saved.source)
+        return wanted

@@ -1,0 +1,68 @@
+"""Users' own SPD matrices as a library. Each is stored whole, so the file they came from may go."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress, Step
+from gdl_gui.descriptors.boxes import Box
+from gdl_gui.formats.matrices import Stack, as_texts, read_stack
+from gdl_gui.library.rows import NewShard
+from gdl_gui.library.store import Store
+from gdl_gui.spd.factors import as_stack, factorize, shrink
+
+_BATCH = 4096
+
+
+def import_matrices(
+    store: Store,
+    given: Any,
+    labels: Any,
+    names: Any,
+    variable: str | None,
+    shrinkage: float,
+    progress: Progress,
+) -> None:
+    """A matrix is known by its file and row, so importing a file again updates it and keeps the user's labels."""
+    if isinstance(given, str | os.PathLike):
+        source = Path(given).expanduser().resolve()
+        stack = read_stack(source, variable)
+    else:
+        source, stack = Path(f"array{len(store.images.roots()) + 1}"), Stack(as_stack(given), None, None)
+    count = len(stack.matrices)
+    if not count:
+        raise InputError(f"{source.name} holds no matrices.")
+    labels = stack.labels if labels is None else as_texts(labels, count, "labels")
+    names = stack.names if names is None else as_texts(names, count, "names")
+    factors = factorize(shrink(stack.matrices, shrinkage) if shrinkage else stack.matrices, source.name)
+    p = stack.matrices.shape[1]
+    if store.matrix_side != p and store.images.roots():
+        held = f"{store.matrix_side}×{store.matrix_side} matrices" if store.matrix_side else "pictures"
+        raise InputError(f"This library holds {held}, so {p}×{p} matrices need one of their own.")
+    names = names or [f"{source.stem}[{row}]" for row in range(len(factors))]
+    with store.database.transaction():
+        store.database.set_setting("matrix side", p)
+        store.images.add_root(source)
+        ids = store.images.set_matrices(source, names, factors, p, progress)
+        labelled = [
+            (id, Box(0, 0, p, p), label, source.name)
+            for id, label in zip(ids, labels or (), strict=False)
+            if label
+        ]
+        store.labels.replace_annotations(((id, source.name) for id in ids), labelled)
+
+
+def index_matrices(store: Store, progress: Progress) -> None:
+    snapshot = store.space.snapshot()
+    pending = [image for image in snapshot.images.values() if image.id not in snapshot.shards]
+    for first in range(0, len(pending), _BATCH):
+        progress(Step("Indexing", first, len(pending)))
+        store.space.rows.append(
+            [
+                NewShard(image.id, "matrix", 1, np.array([image.whole]), store.matrix_factor(image)[None])
+                for image in pending[first : first + _BATCH]
+            ]
+        )

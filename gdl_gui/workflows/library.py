@@ -1,0 +1,347 @@
+"""The one door to a library, for Python, the command line and the window alike."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.files import PathLike, replacing
+from gdl_gui.base.progress import Progress, silent
+from gdl_gui.descriptors.boxes import Box, clipped_boxes
+from gdl_gui.dictionary.learner import DictionaryLearner
+from gdl_gui.dictionary.model import Dictionary
+from gdl_gui.learning.experiment import Outcome
+from gdl_gui.learning.metric import LearningReport, Metric
+from gdl_gui.library.labels import Edit
+from gdl_gui.library.locations import default_library, existing_folder, library_named_by
+from gdl_gui.library.records import Image, Problem, Region
+from gdl_gui.library.store import Store
+from gdl_gui.search.evaluation import MethodScore, evaluate_factors
+from gdl_gui.search.methods import DEFAULT_COVERAGE, METHODS, checked_method
+from gdl_gui.workflows import exporting, importing, indexing, labelling, teaching, training
+from gdl_gui.workflows.query import Query, examples_from
+from gdl_gui.workflows.results import Results
+from gdl_gui.workflows.saved_searches import read_search, search_to_bytes
+from gdl_gui.workflows.scanning import scan
+from gdl_gui.workflows.searching import Hit, Search
+from gdl_gui.workflows.settings import check_settings
+
+_MOST_EVALUATED = 50_000
+
+# A region, a hit, or the id of either.
+RegionLike = Any
+
+
+class Library:
+    """A searchable library in the folder `path`, which is made if need be. Image folders are only ever read.
+
+    Methods that take `progress` call it with a `Step` as they go; raising `Cancelled` from it stops them.
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        self.store = Store(Path(path).expanduser())
+        self.path = self.store.folder
+
+    @classmethod
+    def open(cls, path: PathLike) -> Self:
+        """An existing library, named by its own folder or by the image folder it was made for."""
+        return cls(library_named_by(path))
+
+    @classmethod
+    def of_folder(cls, folder: PathLike) -> Self:
+        """The library that the window uses for an image folder, in the user's data directory."""
+        library = cls(default_library(existing_folder(folder)))
+        library.add_folder(folder)
+        return library
+
+    def close(self) -> None:
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Indexing
+
+    def add_folder(self, folder: PathLike) -> None:
+        if self.store.matrix_side:
+            raise InputError("This library holds imported matrices, so pictures need one of their own.")
+        self.store.images.add_root(existing_folder(folder))
+
+    def index(
+        self,
+        *folders: PathLike,
+        progress: Progress = silent,
+        executor: Executor | None = None,
+        confirm: Callable[[indexing.Estimate], None] | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Adds folders, rescans all of them, indexes what is new or changed, and trains a first dictionary.
+
+        The settings `descriptor`, `regions`, `density` and `intensity_range` are remembered. `confirm` hears
+        how much there is to do before it starts, and may raise `Cancelled`.
+        """
+        settings = check_settings(**settings)
+        with self.store.database.transaction():
+            for folder in folders:
+                self.add_folder(folder)
+            for name, value in settings.items():
+                self.store.database.set_setting(name, value)
+        if not self.store.matrix_side:
+            scan(self.store, progress)
+        if confirm:
+            confirm(indexing.estimate(self.store, indexing.pending_work(self.store)))
+        self.catch_up(progress, executor)
+        space = self.store.space
+        space.rows.compact()
+        if space.needs_dictionary():
+            training.train(space, DictionaryLearner(), progress, automatic=True)
+        elif len(space.snapshot().factors):
+            space.save_caches(progress)
+        return self
+
+    def catch_up(self, progress: Progress = silent, executor: Executor | None = None) -> None:
+        """Describes known images and saved boxes that have no matrix yet, without looking for new files."""
+        if self.store.matrix_side:
+            importing.index_matrices(self.store, progress)
+        else:
+            indexing.describe_pending(self.store, indexing.pending_work(self.store), progress, executor)
+
+    def describe_new_boxes(self, progress: Progress = silent) -> None:
+        """As `catch_up`, but only for boxes saved on images that are indexed already."""
+        indexing.describe_pending(
+            self.store, [one for one in indexing.pending_work(self.store) if not one.recipe], progress
+        )
+
+    def import_matrices(
+        self,
+        source: Any,
+        labels: Any = None,
+        names: Any = None,
+        *,
+        variable: str | None = None,
+        shrinkage: float = 0.0,
+        progress: Progress = silent,
+    ) -> Self:
+        """Adds an (n, p, p) array, or the stack in a .npy, .npz or .mat file. Nothing is regularised unasked."""
+        importing.import_matrices(self.store, source, labels, names, variable, shrinkage, progress)
+        return self.index(progress=progress)
+
+    def relink(self, new: PathLike, old: PathLike | None = None, progress: Progress = silent) -> Self:
+        """Says where a folder has moved to. `old` is needed only if it could be one of several."""
+        gone = [root for root in self.folders() if not root.is_dir()] or self.folders()
+        if old is None and len(gone) != 1:
+            raise InputError(f"Say which folder has moved: {', '.join(map(str, gone))}.")
+        self.store.images.relink(
+            gone[0] if old is None else Path(old).expanduser().resolve(), existing_folder(new)
+        )
+        return self.index(progress=progress)
+
+    # Contents
+
+    def folders(self) -> list[Path]:
+        return list(self.store.images.roots())
+
+    def images(self, missing: bool = False) -> list[Image]:
+        """The readable images, or else those whose files have gone."""
+        return [image for image in self.store.images.all() if (image.missing if missing else image.is_usable)]
+
+    def regions(self, windows: bool = True) -> list[Region]:
+        """Every saved box, those of missing images too; then whole images and windows, if wanted."""
+        snapshot = self.store.space.snapshot()
+        saved = [Region(snapshot.images[one.image], *one[1:]) for one in self.store.labels.saved()]
+        rows = snapshot.listed_rows()[len(snapshot.saved_rows) :] if windows else np.empty(0, np.int64)
+        return saved + snapshot.regions(rows)
+
+    def region(self, region: RegionLike) -> Region:
+        named = region.region if isinstance(region, Hit) else region
+        return self.store.region(named if isinstance(named, str) else named.id)
+
+    def problems(self) -> list[Problem]:
+        return self.store.images.problems()
+
+    # Boxes and labels
+
+    def draw(self, image: PathLike, box: Sequence[float], label: str = "", page: int = 0) -> Region:
+        found = self.store.images.at(Path(image), page)
+        if found is None or not found.is_usable or found.is_matrix:
+            raise InputError(f"{image} is not one of this library's pictures.")
+        region = Region(
+            found, Box._make(clipped_boxes(box, found.width, found.height)[0].tolist()), label.strip()
+        )
+        self.store.labels.apply([Edit.saving(region)])
+        return region
+
+    def label(self, regions: Iterable[RegionLike], label: str) -> None:
+        found = [self.region(region) for region in regions]
+        self.store.labels.apply(labelling.labelling(self.store, found, label))
+
+    def delete(self, regions: Iterable[RegionLike]) -> None:
+        self.store.labels.apply([Edit.deleting(self.region(region)) for region in regions])
+
+    # Searching
+
+    def query(self, source: Any, box: Any = None, page: int = 0) -> Query:
+        """`source` is a path, pixels, a region, a hit, an id or a matrix; `box` is one box or several."""
+        examples = examples_from(self.store, getattr(source, "region", source), box, page)
+        if not examples:
+            raise InputError("A query needs at least one box.")
+        return Query.of(self.store.space.fingerprint, examples, metric=self.metric)
+
+    def search(
+        self,
+        like: Any,
+        box: Any = None,
+        k: int = 20,
+        *,
+        page: int = 0,
+        cutoff: float | None = None,
+        method: str | None = None,
+        measure: str | None = None,
+        relevant: Iterable[RegionLike] = (),
+        irrelevant: Iterable[RegionLike] = (),
+        use_metric: bool = True,
+        refine: bool = True,
+        thorough: bool = False,
+        progress: Progress = silent,
+        **filters: Any,
+    ) -> Results:
+        """The k regions most like the first argument (as for `query`, or a Query), or all up to `cutoff`.
+
+        The filters are `other_images`, `unlabelled`, `folder`, `label` and `source`.
+        """
+        if k < 1 or (cutoff is not None and not cutoff >= 0):
+            raise InputError("k must be at least 1, and a cut-off zero or more.")
+        self.catch_up(progress)
+        searchable = self.store.space.searchable(progress)
+        query = like if isinstance(like, Query) else self.query(like, box, page)
+        query = replace(
+            query,
+            method=checked_method(method or query.method),
+            measure=measure or query.measure,
+            metric=query.metric if use_metric else None,
+            filters=replace(query.filters, **filters),
+        )
+        for marked, is_relevant in ((relevant, True), (irrelevant, False)):
+            for region in map(self.region, marked):
+                query = query.with_mark(region, self.store.factor(region), is_relevant)
+        searchable.searcher.prepare(query.method, progress)
+        search = Search(self.store, searchable, query, refine)
+        search.sweep(progress, thorough)
+        return Results(
+            search, search.top(k, progress) if cutoff is None else search.within(cutoff, progress), cutoff
+        )
+
+    def save_search(self, name: str, query: Query) -> None:
+        """Keeps a query with its marks and metric in the library, under a name."""
+        self.store.database.set_document("search", name, search_to_bytes(query))
+
+    def saved_searches(self) -> list[str]:
+        return self.store.database.document_names("search")
+
+    def saved_search(self, name: PathLike) -> Query:
+        """By its name in this library, or from a file that `export_search` wrote."""
+        content = self.store.database.document("search", os.fspath(name))
+        if content is None and not Path(name).is_file():
+            raise InputError(f"There is no saved search, nor any file, called {os.fspath(name)!r}.")
+        return read_search(self.store, name if content is None else io.BytesIO(content))
+
+    def export_search(self, path: PathLike, query: Query) -> None:
+        _write(path, search_to_bytes(query))
+
+    # The dictionary and the metric
+
+    @property
+    def dictionary(self) -> Dictionary | None:
+        return self.store.space.dictionary()
+
+    def train(
+        self,
+        n_atoms: int | None = None,
+        beta: float | None = None,
+        *,
+        cross_validate: bool = False,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> training.Training:
+        """Replaces the dictionary. The options are those of DictionaryLearner."""
+        if cross_validate and (n_atoms is not None or beta is not None):
+            raise InputError("Cross-validation chooses the number of atoms and β itself, so give neither.")
+        learner = None if cross_validate else DictionaryLearner(n_atoms, beta, **options)
+        self.catch_up(progress)
+        return training.train(self.store.space, learner, progress)
+
+    def save_dictionary(self, path: PathLike) -> None:
+        if self.dictionary is None:
+            raise InputError("This library has no dictionary yet.")
+        _write(path, self.dictionary.to_bytes())
+
+    def load_dictionary(self, path: PathLike, progress: Progress = silent) -> Dictionary:
+        return training.load_dictionary(self.store.space, path, progress)
+
+    @property
+    def metric(self) -> Metric | None:
+        return teaching.stored_metric(self.store)
+
+    def learn_metric(self, by_folder: bool = False, progress: Progress = silent) -> LearningReport:
+        """Learns from the labels, and adopts the result if the report says that it `helped`."""
+        self.catch_up(progress)
+        return teaching.learn_metric(self.store, by_folder, progress)
+
+    def save_metric(self, path: PathLike) -> None:
+        if self.metric is None:
+            raise InputError("This library has no learned metric.")
+        _write(path, self.metric.to_bytes())
+
+    def load_metric(self, path: PathLike | None) -> None:
+        """With None, the library goes back to the geodesic distance."""
+        teaching.set_metric(self.store, None if path is None else Metric.read(path))
+
+    # Evaluation and export
+
+    def evaluate(
+        self,
+        methods: Iterable[str] = METHODS,
+        coverage: float = DEFAULT_COVERAGE,
+        progress: Progress = silent,
+    ) -> list[MethodScore]:
+        """Scores the search methods on up to 50,000 of the regions, holding 5% out."""
+        self.catch_up(progress)
+        snapshot = self.store.space.snapshot()
+        factors = snapshot.factors[snapshot.sample_rows(_MOST_EVALUATED)].astype(np.float64)
+        return evaluate_factors(factors, methods, coverage, dictionary=self.dictionary, progress=progress)
+
+    def evaluate_learning(self, by_folder: bool = False, progress: Progress = silent) -> list[Outcome]:
+        """1-NN accuracy before and after learning, at 5, 10, 15 and 30 examples a class."""
+        self.catch_up(progress)
+        return teaching.learning_experiment(self.store, by_folder, progress)
+
+    def export(
+        self,
+        out: PathLike,
+        format: str,
+        results: Results | None = None,
+        *,
+        label: str = "match",
+        overwrite: bool = False,
+        progress: Progress = silent,
+    ) -> int:
+        """Writes `results`, or else all labelled regions (for npz, all regions). Returns how many."""
+        if format == "npz" and results is None:
+            self.catch_up(progress)
+        return exporting.export(
+            self.store, Path(out).expanduser(), format.lower(), results, label, overwrite, progress
+        )
+
+
+def _write(path: PathLike, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)

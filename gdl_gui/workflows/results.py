@@ -1,0 +1,57 @@
+"""What a search found, and how."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from gdl_gui.library.records import Image
+from gdl_gui.search.methods import EXACT_METHODS
+from gdl_gui.workflows.searching import Hit, Search
+
+
+class Results(list[Hit]):
+    """A list of hits, best first."""
+
+    def __init__(self, search: Search, hits: Iterable[Hit], cutoff: float | None = None) -> None:
+        super().__init__(hits)
+        self.query, self.sct, self.cutoff, self.searchable = (
+            search.query,
+            search.sct,
+            cutoff,
+            search.searchable,
+        )
+        self.has_more = cutoff is None and not search.is_spent
+        self.method, self.ranked_by = search.method, search.ranking.name
+        # Geodesic evaluations among the indexed regions, and how many of those there are.
+        self.compared, self.indexed = search.compared, int(search.searchable.snapshot.live.sum())
+        self.swept_tiles, self.sweepable_tiles = search.swept.tiles, search.swept.all_tiles
+
+    def counts(self) -> dict[Image, int]:
+        """Hits in each image that has any, most first."""
+        return dict(Counter(hit.region.image for hit in self).most_common())
+
+    def summary(self) -> str:
+        """It says which part of the ranking is exact."""
+        measured = f"{self.compared:,} measured"
+        if self.method not in EXACT_METHODS:
+            parts = [f"{self.method}: a shortlist of {self.indexed:,} indexed regions, {measured}"]
+        elif self.ranked_by:
+            parts = [f"the nearest of {self.indexed:,} indexed regions, {measured}"]
+        else:
+            parts = [f"exact over {self.indexed:,} indexed regions, {measured}"]
+        if self.ranked_by:
+            parts.append(f"re-ranked by {self.ranked_by}")
+        if refined := sum(hit.region.source == "refined" for hit in self):
+            parts.append(f"{refined:,} boxes then fitted")
+        if self.swept_tiles:
+            parts.append(f"{self.swept_tiles:,} of {self.sweepable_tiles:,} picture tiles swept")
+        return " · ".join([f"{len(self):,} result{'s' * (len(self) != 1)}", *parts])
+
+    def settings(self) -> dict[str, str]:
+        filters = [f"{name} = {value}" for name, value in asdict(self.query.filters).items() if value]
+        return {
+            "Search": self.summary(),
+            "Cut-off": "none" if self.cutoff is None else f"{self.cutoff:.4g}",
+            "Filters": ", ".join(filters) or "none",
+            "Marks": f"{len(self.query.marked(True))} relevant, {len(self.query.marked(False))} irrelevant",
+        }

@@ -1,0 +1,261 @@
+"""One search, in stages that each leave something to show: indexed regions, tightened boxes, a sweep."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress, Step, silent
+from gdl_gui.base.threads import map_watched
+from gdl_gui.descriptors.boxes import Box, same_place
+from gdl_gui.descriptors.matching import Target, tighten
+from gdl_gui.dictionary.model import Tuple
+from gdl_gui.library.records import Region
+from gdl_gui.library.space import Searchable
+from gdl_gui.library.store import Store
+from gdl_gui.search.methods import EXACT_METHODS, checked_method
+from gdl_gui.search.searcher import Stream
+from gdl_gui.spd.factors import factorize
+from gdl_gui.spd.geometry import distances_from
+from gdl_gui.workflows.filtering import Scope
+from gdl_gui.workflows.query import Query
+from gdl_gui.workflows.ranking import ranking_for
+from gdl_gui.workflows.sweeping import Swept, sweep_library
+
+PAGE = 50
+# How many of the geodesically nearest rows are scored together when another ranking is asked for.
+_SHORTLIST_ENTRIES = 200_000
+
+
+class Hit(NamedTuple):
+    region: Region
+    factor: np.ndarray
+    distance: float
+    # What the results are ordered by, if not the distance.
+    score: float | None
+    sct: Tuple | None
+
+    @property
+    def value(self) -> float:
+        return self.distance if self.score is None else self.score
+
+
+class Search:
+    """For one thread at a time. `refine=False` leaves every box as it was indexed."""
+
+    def __init__(self, store: Store, searchable: Searchable, query: Query, refine: bool = True) -> None:
+        self.query, self.searchable, self._store = query, searchable, store
+        snapshot, searcher = searchable
+        if query.descriptor != store.space.fingerprint:
+            raise InputError(
+                f"This query was made with {query.descriptor}, which the library no longer uses."
+            )
+        self.method = checked_method(query.method)
+        self.ranking = ranking_for(store, snapshot, query)
+        self._scope = Scope(snapshot, query)
+        # The paper's method is kept as it is: a tightened box would leave the bucket.
+        self.refines = refine and store.region_mode == "all" and self.method != "bucket"
+        self.swept = Swept([], 0, 0)
+        self.exhausted = False
+        self._shortlist = max(200, _SHORTLIST_ENTRIES // len(query.factor))
+        batch = self._shortlist if self.ranking.by_factors else 4 * PAGE
+        self._stream = Stream(searcher, self.method, self.ranking.centre, self._scope.rows(), batch)
+        self._places = self._distinct_places()
+        self._unswept: deque[tuple[float, int, Box]] = deque()
+        self._reached = 0.0
+        self._loose: list[Hit] = []
+        self._loose_places: list[Region] = []
+        kept = [
+            mark for mark in query.marked(True) if mark.region and mark.region.image.id in self._scope.images
+        ]
+        self._settled = self._as_hits(
+            [snapshot.region_at(m.region.image, m.region.box, m.region.source) for m in kept if m.region],
+            [mark.factor for mark in kept],
+        )
+
+    @property
+    def compared(self) -> int:
+        return self._stream.compared
+
+    @property
+    def sct(self) -> Tuple | None:
+        """The query's own tuple."""
+        table = self.searchable.searcher.table
+        return table.dictionary.encode(self.query.factor[None]).tuple_of(0) if table else None
+
+    def hits(self) -> list[Hit]:
+        """Best first. Of hits on one place only the best stays, or else the one marked ✓."""
+        marked = {mark.region.id for mark in self.query.marked(True) if mark.region}
+        ordered = sorted(
+            self._settled + self._loose, key=lambda hit: (hit.value, hit.region.image.path, hit.region.box)
+        )
+        taken: dict[int, list[Box]] = defaultdict(list)
+        for hit in (hit for hit in ordered if marked and hit.region.id in marked):
+            taken[hit.region.image.id].append(hit.region.box)
+        kept = []
+        for hit in ordered:
+            boxes = taken[hit.region.image.id]
+            if marked and hit.region.id in marked:
+                marked.remove(hit.region.id)
+                kept.append(hit)
+            elif not boxes or not same_place(hit.region.box, boxes).any():
+                boxes.append(hit.region.box)
+                kept.append(hit)
+        return kept
+
+    def extend(self, count: int) -> None:
+        """Takes the next distinct places from the index."""
+        snapshot = self.searchable.snapshot
+        rows = np.fromiter(islice(self._places, count), np.int64)
+        self.exhausted = len(rows) < count
+        found = self._as_hits(snapshot.regions(rows), snapshot.factors[rows])
+        self._reached = max([self._reached, *(hit.distance for hit in found)])
+        known = self.query.memo.tightened
+        for hit in found:
+            (self._loose if self.refines and hit.region.source == "window" else self._settled).append(hit)
+        self._settle([hit for hit in self._loose if hit.region.id in known], [])
+
+    def tighten(self, progress: Progress = silent) -> None:
+        """Fits the boxes of all windows taken so far, and of swept places as near."""
+        snapshot, memo = self.searchable.snapshot, self.query.memo.tightened
+        places = self._loose_places
+        while (
+            self._unswept and len(places) < PAGE and (self.exhausted or self._unswept[0][0] <= self._reached)
+        ):
+            _, image, box = self._unswept.popleft()
+            if self._scope.admits(image, np.array([box]))[0]:
+                places.append(Region(snapshot.images[image], box))
+        by_image: dict[int, list[Region]] = defaultdict(list)
+        for region in (*(hit.region for hit in self._loose), *places):
+            if region.id not in memo:
+                by_image[region.image.id].append(region)
+        map_watched(self._tighten_in_one_image, list(by_image.values()), "Fitting boxes", progress)
+        self._settle(self._loose, places)
+        self._loose_places = []
+
+    def sweep(self, progress: Progress = silent, thorough: bool = False) -> bool:
+        """Sweeps for a small or long query, or for any if `thorough`. Returns whether there was need."""
+        if (
+            self.refines
+            and self.method in EXACT_METHODS
+            and self._scope.allows_windows
+            and self._store.descriptor.sweeps
+        ):
+            self.swept = sweep_library(
+                self._store, self.searchable.snapshot, self.query, self._scope.images, thorough, progress
+            )
+            self._unswept = deque(self.swept.places)
+        return self.swept.tiles > 0
+
+    def top(self, k: int, progress: Progress = silent) -> list[Hit]:
+        """The best k, tightened. Some more than k are looked at, since tightening reorders them."""
+        spare = max(100, k) if self.ranking.by_regions else max(10, k // 8) if self.refines else 0
+        self.extend(max(k + spare - len(self._settled) - len(self._loose), 0))
+        self.tighten(progress)
+        while len(hits := self.hits()) < k and not self.is_spent:
+            self.extend(k - len(hits) + 4 * self.refines)
+            self.tighten(progress)
+        return hits[:k]
+
+    def within(self, cutoff: float, progress: Progress = silent) -> list[Hit]:
+        """Every hit whose value is at most `cutoff`, tightened. It stops at the first page with none."""
+        self.tighten(progress)
+        while not self.is_spent and (
+            not (last := self._settled[-PAGE // 2 :]) or min(hit.value for hit in last) <= cutoff
+        ):
+            progress(Step("Collecting", len(self._settled)))
+            self.extend(PAGE)
+            self.tighten(progress)
+        return [hit for hit in self.hits() if hit.value <= cutoff]
+
+    @property
+    def is_spent(self) -> bool:
+        return self.exhausted and not self._unswept
+
+    def _distinct_places(self) -> Iterator[int]:
+        snapshot = self.searchable.snapshot
+        covered = np.zeros(len(snapshot.live), np.bool_)
+        for row in self._ranked_rows():
+            if not covered[row]:
+                rows = snapshot.rows_of(int(snapshot.image_ids[row]))
+                overlapping = rows[same_place(snapshot.boxes[row], snapshot.boxes[rows])]
+                covered[overlapping], self._stream.allowed[overlapping] = True, False
+                yield row
+
+    def _ranked_rows(self) -> Iterator[int]:
+        nearest = (row for _, row in self._stream)
+        if self.ranking.by_factors is None:
+            yield from nearest
+            return
+        while len(rows := np.fromiter(islice(nearest, self._shortlist), np.int64)):
+            scores = self.ranking.by_factors(self.searchable.snapshot.factors[rows])
+            yield from rows[np.argsort(scores, kind="stable")].tolist()
+
+    def _tighten_in_one_image(self, regions: list[Region], watch: Progress) -> None:
+        target = Target(self._store.descriptor, self.query.factors, self.query.size)
+        # A picture that has gone or changed since indexing keeps the box it was indexed with.
+        with suppress(InputError):
+            picture = self._store.picture(regions[0].image)
+            for region in regions:
+                watch(Step("Fitting boxes"))
+                box = tighten(target, picture, np.array(region.box))
+                factor = factorize(target.descriptor.describe(picture, box[None]))[0]
+                self.query.memo.tightened[region.id] = Box._make(box.tolist()), factor
+
+    def _settle(self, windows: list[Hit], places: list[Region]) -> None:
+        """A window gives way to its tightened box unless that is further from the query."""
+        snapshot, memo = self.searchable.snapshot, self.query.memo.tightened
+        fitted = [
+            (region, *memo[region.id])
+            for region in (*(hit.region for hit in windows), *places)
+            if region.id in memo and self._scope.admits(region.image.id, np.array([memo[region.id][0]]))[0]
+        ]
+        regions = [snapshot.region_at(region.image, box, "refined") for region, box, _ in fitted]
+        tight = dict(
+            zip(
+                (one[0].id for one in fitted), self._as_hits(regions, [one[2] for one in fitted]), strict=True
+            )
+        )
+        chosen = [
+            min(
+                hit,
+                tight.pop(hit.region.id, hit),
+                key=lambda one: (one.region.source != "drawn", one.distance),
+            )
+            for hit in windows
+        ]
+        done = {hit.region.id for hit in windows}
+        self._loose = [hit for hit in self._loose if hit.region.id not in done]
+        self._settled += [*tight.values(), *chosen]
+
+    def _as_hits(self, regions: Sequence[Region], factors: Sequence[np.ndarray] | np.ndarray) -> list[Hit]:
+        if not regions:
+            return []
+        if adjusted := self.query.memo.adjusted:
+            pairs = [
+                adjusted.get(region.id, (region, factor))
+                for region, factor in zip(regions, factors, strict=True)
+            ]
+            regions, factors = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+        stack, table, ranking = np.array(factors, np.float64), self.searchable.searcher.table, self.ranking
+        distances = distances_from(self.query.factor, stack).tolist()
+        scores = (
+            ranking.by_factors(stack)
+            if ranking.by_factors
+            else ranking.by_regions and ranking.by_regions(regions)
+        )
+        codes = table.dictionary.encode(stack) if table else None
+        return [
+            Hit(
+                region,
+                stack[i],
+                distances[i],
+                None if scores is None else float(scores[i]),
+                codes.tuple_of(i) if codes else None,
+            )
+            for i, region in enumerate(regions)
+        ]

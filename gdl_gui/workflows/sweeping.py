@@ -1,0 +1,125 @@
+"""Looks at every position for a query that is too small or too long for the indexed windows."""
+
+import math
+from collections import defaultdict
+from contextlib import suppress
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress
+from gdl_gui.base.threads import map_watched
+from gdl_gui.descriptors.boxes import Box
+from gdl_gui.descriptors.matching import Sweep, Target, sweep
+from gdl_gui.descriptors.picture import Picture
+from gdl_gui.descriptors.windows import finest_grid_side
+from gdl_gui.library.records import Image
+from gdl_gui.library.snapshot import Snapshot
+from gdl_gui.library.store import Store
+from gdl_gui.spd.geometry import log_spectra
+from gdl_gui.workflows.query import Query
+
+# Unless asked to be thorough, a search sweeps as many tiles as hold about this many positions.
+_POSITIONS, _MOST_TILES = 200_000, 200
+_TILE = 768
+_BEST_PER_TILE = 16
+_HEAT_POSITIONS = 12_000
+_MOST_ROWS_WEIGHED = 400_000
+
+# Image id, left, top.
+Tile = tuple[int, int, int]
+
+
+class Swept(NamedTuple):
+    """(distance, image id, box) of the best places, nearest first, and how much was looked at."""
+
+    places: list[tuple[float, int, Box]]
+    tiles: int
+    all_tiles: int
+
+
+def slips_through(query: Query, image: Image, density: str) -> bool:
+    """Whether the query is unlike any grid window of that image."""
+    longer, shorter = max(query.size), min(query.size)
+    fits = query.size[0] <= image.width and query.size[1] <= image.height
+    small = math.sqrt(longer * shorter) < 0.7 * finest_grid_side(image.width, image.height, density)
+    return bool(fits and (small or longer >= 2.5 * shorter))
+
+
+def sweep_library(
+    store: Store, snapshot: Snapshot, query: Query, images: set[int], thorough: bool, progress: Progress
+) -> Swept:
+    target, density = Target(store.descriptor, query.factors, query.size), store.density
+    side = _TILE << max(0, int(math.log2(query.size.prod()) / 2) - 6)
+    stride = np.maximum(query.size / 2, 4)
+    wanted = [snapshot.images[id] for id in sorted(images)]
+    tiles = [
+        (image.id, *corner)
+        for image in wanted
+        if thorough or slips_through(query, image, density)
+        for corner in product(range(0, image.width, side), range(0, image.height, side))
+    ]
+    area = sum(
+        min(snapshot.images[id].width, side) * min(snapshot.images[id].height, side) for id, _, _ in tiles
+    )
+    affordable = min(_MOST_TILES, math.ceil(len(tiles) * _POSITIONS * stride.prod() / max(area, 1)))
+    chosen = (
+        tiles
+        if thorough or affordable >= len(tiles)
+        else _by_promise(snapshot, query, tiles, side)[:affordable]
+    )
+
+    def look(tile: Tile, watch: Progress) -> None:
+        image, corner = snapshot.images[tile[0]], np.array(tile[1:])
+        places = []
+        with suppress(InputError):
+            boxes, distances = sweep(
+                target, store.picture(image), np.append(corner, corner + side), stride, watch
+            ).best_boxes(_BEST_PER_TILE)
+            places = [
+                (distance, image.id, Box._make(box))
+                for distance, box in zip(distances.tolist(), boxes.tolist(), strict=True)
+            ]
+        query.memo.swept[tile] = places
+
+    map_watched(look, sorted(set(chosen) - query.memo.swept.keys()), "Looking for small things", progress)
+    return Swept(
+        sorted(place for tile in chosen for place in query.memo.swept[tile]), len(chosen), len(tiles)
+    )
+
+
+def _by_promise(snapshot: Snapshot, query: Query, tiles: list[Tile], side: int) -> list[Tile]:
+    """Moments add up, so a window that holds the query's pixels as a share α of its own is at least α times
+    the query's matrix. The smallest generalised eigenvalue therefore says how much of it could be in there.
+    """
+    rows = np.flatnonzero(snapshot.live)
+    rows = rows[:: len(rows) // _MOST_ROWS_WEIGHED + 1]
+    promise: dict[Tile, float] = defaultdict(lambda: -np.inf)
+    for part in np.array_split(rows, len(rows) // 20_000 + 1):
+        count, boxes = len(part), snapshot.boxes[part]
+        logs = log_spectra(
+            snapshot.factors[part].astype(np.float64),
+            np.arange(count),
+            query.factors[:1],
+            np.zeros(count, np.int64),
+        )
+        corners = (boxes[:, :2] + boxes[:, 2:] // 2) // side * side
+        places, owners = np.unique(
+            np.column_stack([snapshot.image_ids[part], corners]), axis=0, return_inverse=True
+        )
+        best = np.full(len(places), -np.inf)
+        np.maximum.at(best, owners, logs.min(axis=1))
+        for place, value in zip(map(tuple, places.tolist()), best.tolist(), strict=True):
+            promise[place] = max(promise[place], value)
+    own = {region.image.id for region in query.origins}
+    return sorted(tiles, key=lambda tile: (tile[0] not in own, -promise[tile]))
+
+
+def heat(store: Store, query: Query, picture: Picture, progress: Progress) -> Sweep:
+    """The distance from the query all over one picture."""
+    stride = np.maximum(query.size / 6, 2)
+    stride *= max(1, math.sqrt(picture.width * picture.height / stride.prod() / _HEAT_POSITIONS))
+    target = Target(store.descriptor, query.factors, query.size)
+    return sweep(target, picture, np.array([0, 0, picture.width, picture.height]), stride, progress)

@@ -1,0 +1,115 @@
+"""Drives the real window with mouse and key events."""
+
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QInputDialog, QLineEdit, QMessageBox
+
+LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+# Long enough to compile the kernels on a fresh clone.
+PATIENCE = 180_000
+
+
+class Driver:
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+
+    def __getattr__(self, name):
+        return getattr(self.window.workspace, name)
+
+    @property
+    def canvas(self):
+        return self.picture.canvas
+
+    @property
+    def grid(self):
+        return self.results.grid
+
+    def open(self, path):
+        self.window.open_path(path)
+        self.settle()
+
+    def settle(self):
+        """Until no job runs, and none has been started for longer than the window's timers take."""
+        quiet = 0
+        while quiet < 7:
+            self.qtbot.wait(20)
+            quiet = 0 if self._is_busy() else quiet + 1
+            self.qtbot.waitUntil(lambda: not self._is_busy(), timeout=PATIENCE)
+
+    def _is_busy(self):
+        return bool(self.window.jobs.active() or (self.window.workspace and not self.session.is_idle))
+
+    def show(self, path):
+        cards = self.browser.images
+        row = [card.region.image.path for card in cards.cards].index(path)
+        self.click_card(cards, row)
+        self.settle()
+
+    def click_card(self, view, row, modifier=PLAIN):
+        index = view.model().index(row, 0)
+        view.scrollTo(index)
+        QTest.mouseClick(view.viewport(), LEFT, modifier, view.visualRect(index).center())
+
+    def at(self, x, y):
+        return self.canvas.to_screen.map(QPointF(x, y)).toPoint()
+
+    def drag(self, start, end, modifier=PLAIN, button=LEFT):
+        """Between two points of the picture."""
+        first, last = self.at(*start), self.at(*end)
+        QTest.mousePress(self.canvas, button, modifier, first)
+        for share in (0.5, 1):
+            QTest.mouseMove(self.canvas, first + QPoint(last - first) * share)
+        QTest.mouseRelease(self.canvas, button, modifier, last)
+
+    def draw(self, box, modifier=PLAIN):
+        x, y, w, h = box
+        self.drag((x, y), (x + w, y + h), modifier)
+        self.settle()
+
+    def press(self, key, modifier=PLAIN):
+        self.activate()
+        QTest.keyClick(self.window.focusWidget() or self.window, key, modifier)
+
+    def activate(self):
+        """Shortcuts reach only the active window, and no window manager is there to restore it after a dialog."""
+        self.window.activateWindow()
+        self.qtbot.waitUntil(lambda: QApplication.activeWindow() is self.window)
+
+    def dialog(self, kind=QDialog):
+        def shown():
+            return [one for one in self.window.findChildren(kind) if one.isVisible()]
+
+        self.qtbot.waitUntil(lambda: bool(shown()), timeout=PATIENCE)
+        return shown()[-1]
+
+    def type_answer(self, text):
+        dialog = self.dialog(QInputDialog)
+        dialog.setTextValue(text)
+        QTest.keyClick(dialog, Qt.Key.Key_Return)
+        self.settle()
+
+    def choose_path(self, path):
+        dialog = self.dialog(QFileDialog)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+        self.settle()
+
+    def answer(self, button):
+        """Presses a message's button, and returns the message."""
+        box = self.dialog(QMessageBox)
+        text = box.text()
+        QTest.mouseClick(next(one for one in box.buttons() if one.text().replace("&", "") == button), LEFT)
+        self.settle()
+        return text
+
+    def choose(self, menu, *texts):
+        """Goes down a menu that is filled as it opens."""
+        for text in texts:
+            menu.aboutToShow.emit()
+            action = next(action for action in menu.actions() if action.text().startswith(text))
+            menu = action.menu()
+        action.trigger()
+
+    def export(self, what, format, path):
+        self.choose(self.window.commands.menus["/export"], what, format)
+        self.choose_path(path)
