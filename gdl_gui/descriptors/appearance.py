@@ -34,6 +34,15 @@ _STRUCTURE = (
 )
 
 
+def logarithms(crop: np.ndarray) -> np.ndarray:
+    logs = crop + _DARK
+    return np.log(np.maximum(logs, _DARK / 10, out=logs), out=logs)
+
+
+def opponent_colours(logs: np.ndarray) -> np.ndarray:
+    return cv2.transform(logs, _TO_OPPONENTS)
+
+
 @routine
 def _strength(value: np.float32) -> np.float32:
     return np.sqrt(np.abs(value) + np.float32(1e-4))
@@ -107,10 +116,9 @@ class Appearance(FilteredDescriptor):
     def features(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
         planes = np.empty((len(self.ridges), *crop.shape[:2]), np.float32)
         colours, structure = planes[: self.channels], planes[self.channels :]
-        logs = self._own_channels(crop) + _DARK
-        np.log(np.maximum(logs, _DARK / 10, out=logs), out=logs)
+        logs = logarithms(self._own_channels(crop))
         if self.channels == 3:
-            cv2.split(cv2.transform(logs, _TO_OPPONENTS), list(colours))
+            cv2.split(opponent_colours(logs), list(colours))
             brightness = colours[0]
         else:
             np.multiply(np.moveaxis(logs, 2, 0), _PER_LOG, out=colours)

@@ -7,11 +7,15 @@ import cv2
 import numpy as np
 
 from gdl_gui.base.progress import Progress, Step, silent
+from gdl_gui.descriptors.boxes import Box
 from gdl_gui.descriptors.descriptor import Descriptor, Scanner
+from gdl_gui.descriptors.outline import Outline, learn_outline
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.spd.factors import factorize
 from gdl_gui.spd.geometry import distances_from, log_spectra
 
+# A box that fits the object may be this many times further from the query than the window it replaces.
+SLACK = 1.4
 # How much nearer a box must be to be preferred, at twice the expected width or a whole box away.
 _SIZE_PRIOR, _SHIFT_PRIOR = 0.3, 0.3
 _CELLS_PER_BOX = 7
@@ -33,13 +37,14 @@ class Target(NamedTuple):
     descriptor: Descriptor
     factors: np.ndarray
     size: np.ndarray
+    outline: Outline | None = None
 
     @staticmethod
     def of(descriptor: Descriptor, picture: Picture, box: np.ndarray) -> "Target":
         corners = _with_rings(np.concatenate([box[:2], box[:2] + box[2:]])[None]).round()
         corners[:, 2:] = np.maximum(corners[:, 2:], corners[:, :2] + 1)
         boxes = _as_boxes(corners.clip(0, (picture.width, picture.height) * 2)).astype(np.int64)
-        return Target(descriptor, factorize(descriptor.describe(picture, boxes)), box[2:])
+        return Target(descriptor, factorize(descriptor.describe(picture, boxes)), box[2:], learn_outline(picture, box))
 
     def distances(self, scanner: Scanner, boxes: np.ndarray) -> np.ndarray:
         return distances_from(self.factors[0], factorize(scanner(boxes)))
@@ -54,8 +59,27 @@ def _as_boxes(corners: np.ndarray) -> np.ndarray:
     return np.concatenate([corners[:, :2], corners[:, 2:] - corners[:, :2]], axis=1)
 
 
-def tighten(target: Target, picture: Picture, box: np.ndarray) -> np.ndarray:
-    """The best whole-pixel box near `box`, by a pattern search over position, size and aspect."""
+def tighten(target: Target, picture: Picture, box: np.ndarray, distance: float) -> tuple[Box, np.ndarray]:
+    """A better box for the hit at `box`, which is that far from the query, and its packed factor.
+
+    The object's own outline is taken if the query has one, unless that is much less like the query.
+    """
+
+    def described(corners: np.ndarray) -> tuple[Box, np.ndarray]:
+        extent = (picture.width, picture.height)
+        near = corners[:2].round().clip(0, np.subtract(extent, 1))
+        whole = np.concatenate([near, corners[2:].round().clip(near + 1, extent) - near]).astype(np.int64)
+        return Box._make(whole.tolist()), factorize(target.descriptor.describe(picture, whole[None]))[0]
+
+    if target.outline and (corners := target.outline.fit(picture, box, target.size)) is not None:
+        outlined = described(corners)
+        if distances_from(target.factors[0], outlined[1][None])[0] <= SLACK * distance:
+            return outlined
+    return described(_pattern_search(target, picture, box))
+
+
+def _pattern_search(target: Target, picture: Picture, box: np.ndarray) -> np.ndarray:
+    """The corners of the nearest box around `box`, over position, size and aspect."""
     extent = np.array([picture.width, picture.height] * 2)
     centre, own = box[:2] + box[2:] / 2, box[2:]
     # The thing may be larger or smaller here, so the query's shape is expected at a size between the two.
@@ -78,20 +102,15 @@ def tighten(target: Target, picture: Picture, box: np.ndarray) -> np.ndarray:
         factors, rows = factorize(scanner(_as_boxes(rings))), np.arange(len(rings))
         logs = log_spectra(factors, rows, target.factors, rows // len(corners))
         distances = np.sqrt(np.vecdot(logs, logs)).reshape(len(_RINGS), -1).sum(axis=0)
-        return corners[
-            np.argmin(
-                distances
-                * (1 + _SIZE_PRIOR * misfit[usable] + _SHIFT_PRIOR * np.vecdot(shift, shift)[usable])
-            )
-        ]
+        penalties = 1 + _SIZE_PRIOR * misfit + _SHIFT_PRIOR * np.vecdot(shift, shift)
+        return corners[np.argmin(distances * penalties[usable])]
 
     centres = centre + _SHIFTS * np.maximum(own, wanted)
     starts = [np.concatenate([centres - size / 2, centres + size / 2], axis=1) for size in (wanted, between)]
     best = best_of(np.concatenate(starts))
     for step in _STEPS:
         best = best_of(best + _MOVES * step * (best[[2, 3, 2, 3]] - best[[0, 1, 0, 1]]))
-    near = np.minimum(best[:2].round(), extent[:2] - 1)
-    return np.concatenate([near, np.maximum(best[2:].round() - near, 1)]).astype(np.int64)
+    return best
 
 
 class Sweep(NamedTuple):

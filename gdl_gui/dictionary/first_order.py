@@ -35,7 +35,7 @@ def spg(gram: np.ndarray, linear: np.ndarray) -> np.ndarray:
 
 @kernel
 def sbb(gram: np.ndarray, linear: np.ndarray) -> np.ndarray:
-    """Subspace Barzilai–Borwein (Kim, Sra and Dhillon): no line search, only an occasional check of descent."""
+    """Subspace Barzilai–Borwein (Kim, Sra and Dhillon): no line search, only a rare check of descent."""
     code, gradient = np.zeros_like(linear), -linear
     previous, checked, checked_gradient, damping = gradient, code, gradient, 1.0
     for iteration in range(1, _MAX_STEPS):
@@ -68,7 +68,8 @@ def lbfgsb(gram: np.ndarray, linear: np.ndarray) -> np.ndarray:
 
     options = {"ftol": 0, "gtol": _TOLERANCE, "maxiter": _MAX_STEPS, "maxfun": _MAX_STEPS, "maxcor": 20}
     bounds = [(0, None)] * len(linear)
-    found = minimize(
-        objective, np.zeros_like(linear), jac=True, method="L-BFGS-B", bounds=bounds, options=options
-    )
-    return found.x * scale
+    code, value = np.zeros_like(linear), 0.0
+    # On a singular G it stalls short of the optimum; forgetting its curvature pairs sets it going again.
+    while (found := minimize(objective, code, jac=True, method="L-BFGS-B", bounds=bounds, options=options)).fun < value:
+        code, value = found.x, found.fun
+    return code * scale

@@ -10,7 +10,9 @@ import numpy as np
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.descriptors.boxes import Box, clipped_boxes
+from gdl_gui.descriptors.descriptor import Descriptor
 from gdl_gui.descriptors.matching import Target
+from gdl_gui.descriptors.outline import Outline
 from gdl_gui.descriptors.picture import Picture, as_pixels
 from gdl_gui.formats.images import read_image
 from gdl_gui.formats.matrices import heat_map, read_stack
@@ -32,6 +34,7 @@ class Example(NamedTuple):
     preview: np.ndarray
     # None for a picture or matrix from outside the library.
     region: Region | None
+    outline: Outline | None = None
 
 
 class Mark(NamedTuple):
@@ -91,6 +94,10 @@ class Query:
     def origins(self) -> list[Region]:
         return [example.region for example in self.examples if example.region]
 
+    def target(self, descriptor: Descriptor) -> Target:
+        outlines = (example.outline for example in self.examples if example.outline)
+        return Target(descriptor, self.factors, self.size, next(outlines, None))
+
     def marked(self, relevant: bool) -> list[Mark]:
         return [mark for mark in self.marks if mark.relevant == relevant]
 
@@ -107,7 +114,7 @@ class Query:
 
 def example_in(store: Store, picture: Picture, box: Box, region: Region | None = None) -> Example:
     target = Target.of(store.descriptor, picture, np.array(box))
-    return Example(target.factors, target.size, render(picture, box, PREVIEW_SIDE), region)
+    return Example(target.factors, target.size, render(picture, box, PREVIEW_SIDE), region, target.outline)
 
 
 def example_of_region(store: Store, region: Region) -> Example:

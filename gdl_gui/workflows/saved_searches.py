@@ -9,6 +9,7 @@ import numpy as np
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, read_archive, write_archive
+from gdl_gui.descriptors.outline import Outline
 from gdl_gui.learning.model import Metric
 from gdl_gui.library.records import Region
 from gdl_gui.library.store import Store
@@ -31,6 +32,7 @@ def search_to_bytes(query: Query) -> bytes:
         "measure": query.measure,
         "filters": asdict(query.filters),
         "examples": [name(example.region) for example in query.examples],
+        "outlines": [example.outline and [part.tolist() for part in example.outline] for example in query.examples],
         "marks": [[mark.relevant, name(mark.region)] for mark in query.marks],
     }
     file = io.BytesIO()
@@ -62,7 +64,7 @@ def read_search(store: Store, source: PathLike | IO[bytes]) -> Query:
         if not are_factors(np.vstack([*factors, *marked])) or not (stored["sizes"] >= 1).all():
             raise ValueError("not factors")
         examples = [
-            Example(factors[number], stored["sizes"][number], stored[f"preview_{number}"], found(name))
+            Example(factors[number], stored["sizes"][number], stored[f"preview_{number}"], found(name), _outline(stored["outlines"][number]))
             for number, name in enumerate(stored["examples"])
         ]
         marks = [
@@ -79,3 +81,7 @@ def read_search(store: Store, source: PathLike | IO[bytes]) -> Query:
         raise InputError("The saved search is damaged: its parts do not fit together.") from error
     require_fit("search", query.descriptor, side_of(query.factors), store.space)
     return replace(query, metric=Metric.read(io.BytesIO(stored["metric"])) if len(stored["metric"]) else None)
+
+
+def _outline(parts: list[list[float]] | None) -> Outline | None:
+    return Outline(np.reshape(parts[0], 4) * 1.0, np.reshape(parts[1], 2) * 1.0) if parts else None

@@ -12,14 +12,13 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.base.threads import map_watched
 from gdl_gui.descriptors.boxes import Box, same_place
-from gdl_gui.descriptors.matching import Target, tighten
+from gdl_gui.descriptors.matching import SLACK, tighten
 from gdl_gui.dictionary.model import Tuple
 from gdl_gui.library.records import Region
 from gdl_gui.library.space import Searchable
 from gdl_gui.library.store import Store
 from gdl_gui.search.methods import EXACT_METHODS, checked_method
 from gdl_gui.search.searcher import Stream
-from gdl_gui.spd.factors import factorize
 from gdl_gui.spd.geometry import distances_from
 from gdl_gui.workflows.filtering import Scope
 from gdl_gui.workflows.query import Query
@@ -68,7 +67,7 @@ class Search:
         self._unswept: deque[tuple[float, int, Box]] = deque()
         self._reached = 0.0
         self._loose: list[Hit] = []
-        self._loose_places: list[Region] = []
+        self._loose_places: dict[Region, float] = {}
         kept = [
             mark for mark in query.marked(True) if mark.region and mark.region.image.id in self._scope.images
         ]
@@ -120,22 +119,19 @@ class Search:
         self._settle([hit for hit in self._loose if hit.region.id in known], [])
 
     def tighten(self, progress: Progress = silent) -> None:
-        """Fits the boxes of all windows taken so far, and of swept places as near."""
-        snapshot, memo = self.searchable.snapshot, self.query.memo.tightened
-        places = self._loose_places
-        while (
-            self._unswept and len(places) < PAGE and (self.exhausted or self._unswept[0][0] <= self._reached)
-        ):
-            _, image, box = self._unswept.popleft()
+        """Fits the boxes of all windows taken so far, and of swept places that are as near."""
+        snapshot, places = self.searchable.snapshot, self._loose_places
+        while self._unswept and len(places) < PAGE and (self.exhausted or self._unswept[0][0] <= self._reached):
+            distance, image, box = self._unswept.popleft()
             if self._scope.admits(image, np.array([box]))[0]:
-                places.append(Region(snapshot.images[image], box))
-        by_image: dict[int, list[Region]] = defaultdict(list)
-        for region in (*(hit.region for hit in self._loose), *places):
-            if region.id not in memo:
-                by_image[region.image.id].append(region)
+                places[Region(snapshot.images[image], box)] = distance
+        by_image: dict[int, list[tuple[Region, float]]] = defaultdict(list)
+        for region, distance in (*((hit.region, hit.distance) for hit in self._loose), *places.items()):
+            if region.id not in self.query.memo.tightened:
+                by_image[region.image.id].append((region, distance))
         map_watched(self._tighten_in_one_image, list(by_image.values()), "Fitting boxes", progress)
-        self._settle(self._loose, places)
-        self._loose_places = []
+        self._settle(self._loose, list(places))
+        places.clear()
 
     def sweep(self, progress: Progress = silent, thorough: bool = False) -> bool:
         """Sweeps for a small or long query, or for any if `thorough`. Returns whether there was need."""
@@ -195,39 +191,36 @@ class Search:
             scores = self.ranking.by_factors(self.searchable.snapshot.factors[rows])
             yield from rows[np.argsort(scores, kind="stable")].tolist()
 
-    def _tighten_in_one_image(self, regions: list[Region], watch: Progress) -> None:
-        target = Target(self._store.descriptor, self.query.factors, self.query.size)
+    def _tighten_in_one_image(self, places: list[tuple[Region, float]], watch: Progress) -> None:
+        target = self.query.target(self._store.descriptor)
         # A picture that has gone or changed since indexing keeps the box it was indexed with.
         with suppress(InputError):
-            picture = self._store.picture(regions[0].image)
-            for region in regions:
+            picture = self._store.picture(places[0][0].image)
+            for region, distance in places:
                 watch(Step("Fitting boxes"))
-                box = tighten(target, picture, np.array(region.box))
-                factor = factorize(target.descriptor.describe(picture, box[None]))[0]
-                self.query.memo.tightened[region.id] = Box._make(box.tolist()), factor
+                self.query.memo.tightened[region.id] = tighten(target, picture, np.array(region.box), distance)
 
     def _settle(self, windows: list[Hit], places: list[Region]) -> None:
-        """A window gives way to its tightened box unless that is further from the query."""
+        """A window gives way to its tightened box unless that is much further from the query.
+
+        The nearest window gives way only if some hit is then as near, so tightening never loses the best.
+        """
         snapshot, memo = self.searchable.snapshot, self.query.memo.tightened
-        fitted = [
-            (region, *memo[region.id])
+        fitted = {
+            region.id: snapshot.region_at(region.image, memo[region.id][0], "refined")
             for region in (*(hit.region for hit in windows), *places)
             if region.id in memo and self._scope.admits(region.image.id, np.array([memo[region.id][0]]))[0]
-        ]
-        regions = [snapshot.region_at(region.image, box, "refined") for region, box, _ in fitted]
-        tight = dict(
-            zip(
-                (one[0].id for one in fitted), self._as_hits(regions, [one[2] for one in fitted]), strict=True
-            )
-        )
-        chosen = [
-            min(
-                hit,
-                tight.pop(hit.region.id, hit),
-                key=lambda one: (one.region.source != "drawn", one.distance),
-            )
-            for hit in windows
-        ]
+        }
+        tight = dict(zip(fitted, self._as_hits(list(fitted.values()), [memo[id][1] for id in fitted]), strict=True))
+        chosen = []
+        for window in windows:
+            hit = tight.pop(window.region.id, window)
+            chosen.append(hit if hit.distance <= SLACK * window.distance or hit.region.source == "drawn" else window)
+        if windows and not self.ranking.name:
+            nearest = int(np.argmin([window.distance for window in windows]))
+            best = min(hit.distance for hit in (*self._settled, *tight.values(), *chosen))
+            if windows[nearest].distance < best and chosen[nearest].region.source != "drawn":
+                chosen[nearest] = windows[nearest]
         done = {hit.region.id for hit in windows}
         self._loose = [hit for hit in self._loose if hit.region.id not in done]
         self._settled += [*tight.values(), *chosen]

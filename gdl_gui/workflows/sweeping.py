@@ -12,7 +12,7 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress
 from gdl_gui.base.threads import map_watched
 from gdl_gui.descriptors.boxes import Box
-from gdl_gui.descriptors.matching import Sweep, Target, sweep
+from gdl_gui.descriptors.matching import Sweep, sweep
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.descriptors.windows import finest_grid_side
 from gdl_gui.library.records import Image
@@ -51,7 +51,7 @@ def slips_through(query: Query, image: Image, density: str) -> bool:
 def sweep_library(
     store: Store, snapshot: Snapshot, query: Query, images: set[int], thorough: bool, progress: Progress
 ) -> Swept:
-    target, density = Target(store.descriptor, query.factors, query.size), store.density
+    target, density = query.target(store.descriptor), store.density
     side = _TILE << max(0, int(math.log2(query.size.prod()) / 2) - 6)
     stride = np.maximum(query.size / 2, 4)
     wanted = [snapshot.images[id] for id in sorted(images)]
@@ -121,5 +121,5 @@ def heat(store: Store, query: Query, picture: Picture, progress: Progress) -> Sw
     """The distance from the query all over one picture."""
     stride = np.maximum(query.size / 6, 2)
     stride *= max(1, math.sqrt(picture.width * picture.height / stride.prod() / _HEAT_POSITIONS))
-    target = Target(store.descriptor, query.factors, query.size)
+    target = query.target(store.descriptor)
     return sweep(target, picture, np.array([0, 0, picture.width, picture.height]), stride, progress)

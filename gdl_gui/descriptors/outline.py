@@ -1,0 +1,104 @@
+"""Boxes an object by its own extent, where its colours set it apart from what lies around it.
+
+A covariance says what a box contains, but hardly how much of it: on a larger specimen the nearest box is a
+part of it. So a logistic model learns to tell the query's pixels from its surroundings', and a hit's box is
+the rectangle that holds the most of the former and the least of the latter.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from gdl_gui.descriptors.appearance import logarithms, opponent_colours
+from gdl_gui.descriptors.picture import Picture, as_colour
+
+# Pixels are looked at in the pyramid level where the query is between one and two times this wide.
+_WORKING_SIDE = 24
+_RIDGE, _NEWTON_STEPS = 0.03, 6
+# An object stands out only if few of the pixels around it, and most within it, look like it.
+_MOST_AROUND, _LEAST_WITHIN = 0.08, 0.6
+_SMALLEST, _LARGEST = 0.35, 2.2
+_QUERY_SIZE_SHARE = 0.25
+
+
+class Outline(NamedTuple):
+    # Of the three logarithmic colours, and a constant.
+    weights: np.ndarray
+    # The query's width and height over those of the rectangle found in it: how loosely the user draws.
+    margins: np.ndarray
+
+    def fit(self, picture: Picture, box: np.ndarray, size: np.ndarray) -> np.ndarray | None:
+        """The (left, top, right, bottom) of the object at `box`, for a query of that size, if one is there."""
+        patch = _Patch(picture, box, size, box[2:] / 2 + 0.8 * size)
+        found = patch.best_rectangle(patch.likeness(self.weights))
+        if found is None:
+            return None
+        sides = ((found[2:] - found[:2]) * self.margins) ** (1 - _QUERY_SIZE_SHARE) * size**_QUERY_SIZE_SHARE
+        return np.concatenate([found[:2] + found[2:] - sides, found[:2] + found[2:] + sides]) / 2
+
+
+def learn_outline(picture: Picture, box: np.ndarray) -> Outline | None:
+    """None for a box on a texture, or on one of a crowd of like things."""
+    patch = _Patch(picture, box, box[2:], 1.1 * box[2:])
+    left, top, right, bottom = patch.start
+    rows, columns = np.indices(patch.colours.shape[:2]) + 0.5
+    across, down = (2 * columns - left - right) / (right - left), (2 * rows - top - bottom) / (bottom - top)
+    within, around = np.hypot(across, down) < 0.85, np.maximum(abs(across), abs(down)) > 1
+    if within.sum() < 20 or around.sum() < within.sum():
+        return None
+    weights = _logistic(patch.colours[within | around], within[within | around])
+    likeness = patch.likeness(weights)
+    if np.mean(likeness[around] > 0) > _MOST_AROUND or np.mean(likeness[within] > 0) < _LEAST_WITHIN:
+        return None
+    found = patch.best_rectangle(likeness)
+    return None if found is None else Outline(weights, box[2:] / (found[2:] - found[:2]))
+
+
+def _logistic(samples: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Both classes weigh the same."""
+    mean, spread = samples.mean(axis=0), samples.std(axis=0) + 1e-3
+    design = np.column_stack([(samples - mean) / spread, np.ones(len(samples))])
+    shares = 0.5 / np.where(inside, inside.sum(), (~inside).sum())
+    weights, ridge = np.zeros(4), np.diag([_RIDGE] * 3 + [1e-9])
+    for _ in range(_NEWTON_STEPS):
+        chances = (1 + np.tanh(design @ weights / 2)) / 2
+        gradient = design.T @ (shares * (chances - inside)) + ridge @ weights
+        weights -= np.linalg.solve(design.T * (shares * chances * (1 - chances)) @ design + ridge, gradient)
+    return np.append(weights[:3] / spread, weights[3] - weights[:3] / spread @ mean)
+
+
+class _Patch:
+    """The pixels within `reach` of a box's centre."""
+
+    def __init__(self, picture: Picture, box: np.ndarray, size: np.ndarray, reach: np.ndarray) -> None:
+        level = max(0, int(math.log2(math.sqrt(size.prod()) / _WORKING_SIDE)))
+        self._scale, centre = 2**level, box[:2] + box[2:] / 2
+        self._corner = np.maximum((centre - reach) // self._scale, 0).astype(np.int64)
+        (left, top), (right, bottom) = self._corner, (centre + reach).astype(np.int64) // self._scale + 1
+        crop = as_colour(picture.unit_crop(level, slice(top, bottom), slice(left, right)))
+        self.colours = opponent_colours(logarithms(crop))
+        self.start = (np.array([box[:2], box[:2] + box[2:]]) / self._scale - self._corner).ravel()
+        self._size = size / self._scale
+
+    def likeness(self, weights: np.ndarray) -> np.ndarray:
+        """From −1 to 1."""
+        return np.tanh((self.colours @ weights[:3] + weights[3]) / 2)
+
+    def best_rectangle(self, likeness: np.ndarray) -> np.ndarray | None:
+        """By turns the best columns and the best rows, each still overlapping the last. None if it runs on."""
+        integral = cv2.integral(likeness)
+        edges = np.clip(self.start.round(), 0, likeness.shape[::-1] * 2).astype(np.int64).reshape(2, 2).T
+        for axis in (0, 1, 0, 1):
+            near, far = edges[1 - axis]
+            sums = integral[far] - integral[near] if axis == 0 else integral[:, far] - integral[:, near]
+            before, after = edges[axis]
+            gains = sums[before + 1 :] - sums[:after, None]
+            gains[np.arange(before + 1, len(sums)) - np.arange(after)[:, None] < _SMALLEST * self._size[axis]] = -np.inf
+            if not gains.size or gains.max() <= 0:
+                return None
+            edges[axis] = np.add(np.unravel_index(gains.argmax(), gains.shape), (0, before + 1))
+        if (edges[:, 1] - edges[:, 0] > _LARGEST * self._size).any():
+            return None
+        return ((edges.T + self._corner) * self._scale).ravel()
