@@ -1,0 +1,61 @@
+"""Gathers the licences of everything in the bundle into one file."""
+
+import platform
+import re
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from importlib import metadata
+from pathlib import Path
+
+from contents import is_from_linux
+from project import HERE, NAME, require, run
+
+_LICENCE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
+_CODE = (".py", ".pyc", ".pyi", ".so", ".pyd", ".dll")
+# Their wheels hold no licence text.
+_QT = ("pyside6_essentials", "shiboken6")
+_QT_TERMS = """Qt and Qt for Python are copyright The Qt Company Ltd. and other contributors, and are used
+under the GNU LGPL version 3, given below. They are separate shared libraries, which you may replace.
+Their sources are at https://download.qt.io, and the notices for the code that Qt itself includes are at
+https://doc.qt.io/qt-6/licenses-used-in-qt.html."""
+
+
+def write_notices(target: Path, sources: Iterable[str]) -> None:
+    """`sources` are the files that were bundled."""
+    sources = set(sources)
+    sections = [_python(), *_packages({Path(source) for source in sources}), *_linux_libraries(sources)]
+    sections += [(file.stem, _read(file)) for file in sorted((HERE / "licences").iterdir())]
+    texts = (f"{'=' * 79}\n{title}\n{'=' * 79}\n\n{text.strip()}\n" for title, text in sections)
+    target.write_text("\n".join([f"{NAME} includes the following software.\n", *texts]), encoding="utf-8")
+
+
+def _read(file: Path) -> str:
+    return file.read_text(encoding="utf-8", errors="replace")
+
+
+def _python() -> tuple[str, str]:
+    folders = Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix)
+    files = [file for folder in folders for file in folder.glob("LICENSE*.txt")]
+    require(files, "This Python has no licence file to pass on.")
+    return f"Python {platform.python_version()}", _read(files[0])
+
+
+def _packages(bundled: set[Path]) -> Iterator[tuple[str, str]]:
+    for package in sorted(metadata.distributions(), key=lambda package: package.name.lower()):
+        files = {str(file): Path(file.locate()) for file in package.files or ()}
+        if package.name == NAME or bundled.isdisjoint(files.values()):
+            continue
+        texts = [
+            _read(file) for name, file in files.items() if _LICENCE.search(name) and file.suffix not in _CODE
+        ]
+        if package.name.lower().replace("-", "_") in _QT:
+            texts.insert(0, _QT_TERMS)
+        require(texts, f"{package.name} is bundled, but has no licence file to pass on.")
+        yield f"{package.name} {package.version}", "\n\n".join(dict.fromkeys(texts))
+
+
+def _linux_libraries(sources: set[str]) -> Iterator[tuple[str, str]]:
+    for name in sorted(Path(source).name for source in sources if is_from_linux(source)):
+        package = run("dpkg-query", "--search", f"*/{name}", capture=True).split(":")[0]
+        yield name, _read(Path("/usr/share/doc", package, "copyright"))
