@@ -47,20 +47,27 @@ def read_archive(source: PathLike | IO[bytes], kind: str, version: int) -> dict[
             # Ours are never compressed, so reading one takes no more memory than its size.
             if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
                 raise ValueError("compressed")
-            arrays = {
-                member.removesuffix(".npy"): np.lib.format.read_array(
-                    archive.open(member), allow_pickle=False
-                )
-                for member in archive.namelist()
-            }
+            arrays = {name.removesuffix(".npy"): _read_member(archive, name) for name in archive.namelist()}
         header = json.loads(str(arrays.pop("header")))
         found_kind, found_version = header["kind"], int(header["version"])
     except FileNotFoundError as error:
         raise InputError(f"{name} does not exist.") from error
-    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError, MemoryError) as error:
+    except PermissionError:
+        raise
+    # The readers raise nearly anything on a damaged file.
+    except Exception as error:
         raise InputError(f"{name} is not a gdl-gui {kind} file, or it is damaged.") from error
     if found_kind != kind:
         raise InputError(f"{name} is a gdl-gui {found_kind} file, not a {kind} file.")
     if found_version > version:
         raise InputError(f"{name} was made by a newer gdl-gui (format {found_version}); upgrade to open it.")
     return header | arrays
+
+
+def _read_member(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        # The checksum is only compared at the end, which a damaged shape may stop short of.
+        if member.read(1):
+            raise ValueError("longer than its array")
+    return array

@@ -1,7 +1,8 @@
 """Commands that fill a library, list it and edit its labels."""
 
-from concurrent.futures import Executor
-from contextlib import ExitStack
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Executor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -54,7 +55,7 @@ def index(
         _get_weights(yes)
     settings = check_settings(descriptor, regions, density, ends)
     with ExitStack() as stack:
-        executor = _dask_executor(scheduler, stack) if scheduler else None
+        executor = stack.enter_context(_dask_executor(scheduler)) if scheduler else None
         target = stack.enter_context(
             Library(library or default_library(*roots)) if roots or not library else opened(library)
         )
@@ -72,13 +73,15 @@ def import_matrices(
 ) -> None:
     """Import your own SPD matrices, with the file's `labels` and `names` if it has them."""
     from gdl_gui.library.locations import default_library
+    from gdl_gui.workflows.importing import check_matrices
     from gdl_gui.workflows.library import Library
 
     if not file.is_file():
         raise InputError(f"{file} is not a file.")
+    matrices = check_matrices(file, variable=variable, shrinkage=shrinkage)
     with Library(library or default_library(file)) as target:
         with progress_bar() as progress:
-            target.import_matrices(file, variable=variable, shrinkage=shrinkage, progress=progress)
+            target.import_matrices(matrices, progress=progress)
         _report_contents(target, as_json)
 
 
@@ -140,18 +143,24 @@ def _get_weights(agreed: bool) -> None:
             weights.download(progress)
 
 
-def _dask_executor(address: str, stack: ExitStack) -> Executor:
+@contextmanager
+def _dask_executor(address: str) -> Iterator[Executor]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError(
             "--scheduler needs Dask: in the gdl-gui checkout, run `uv sync --extra cluster`."
         ) from error
     try:
-        client = stack.enter_context(Client(address, timeout=10, set_as_default=False))
+        client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}.") from error
-    return client.get_executor(pure=False)
+    with client:
+        try:
+            yield client.get_executor(pure=False)
+        except (KilledWorker, CancelledError) as error:
+            cause = "Workers keep dying" if isinstance(error, KilledWorker) else "The scheduler was lost"
+            raise InputError(f"{cause}; what was indexed is kept, so run this again to go on.") from error
 
 
 def _announce(estimate: "Estimate") -> None:

@@ -36,18 +36,14 @@ def read_stack(path: Path, variable: str | None = None) -> Stack:
     elif variable not in arrays:
         raise InputError(f"{path.name} has no variable {variable!r}; it has {', '.join(arrays)}.")
     matrices = as_stack(_matrices_first(arrays[variable], path), path.name)
-    by_name = {name.lower(): array for name, array in arrays.items()}
-    labels, names = (
-        next((as_texts(by_name[name], len(matrices), name) for name in wanted if name in by_name), None)
-        for wanted in (_LABEL_NAMES, _TITLE_NAMES)
-    )
+    labels, names = (_texts_named(arrays, wanted, len(matrices)) for wanted in (_LABEL_NAMES, _TITLE_NAMES))
     return Stack(matrices, labels, names)
 
 
 def as_texts(values: Any, count: int, what: str) -> list[str]:
     flat = np.ravel(values)
     if len(flat) != count:
-        raise InputError(f"There are {count} matrices but {len(flat)} entries in {what}.")
+        raise InputError(f"There are {count} matrices but {len(flat)} entries in {what}; give one for each.")
     return [_text(value) for value in flat]
 
 
@@ -56,6 +52,23 @@ def heat_map(matrix: np.ndarray) -> np.ndarray:
     strength = np.sqrt(np.abs(matrix) / np.abs(matrix).max())[:, :, None]
     ink = np.where(matrix[:, :, None] > 0, (178, 24, 43), (33, 102, 172))
     return (247 + strength * (ink - 247)).astype(np.uint8)
+
+
+def _texts_named(arrays: dict[str, np.ndarray], wanted: tuple[str, ...], count: int) -> list[str] | None:
+    """Only the first name is surely meant for us; under the others, a file may hold anything."""
+    by_name = {name.lower(): array for name, array in arrays.items()}
+    for name in wanted:
+        if name in by_name and (name == wanted[0] or by_name[name].size == count):
+            return as_texts(by_name[name], count, name)
+    return None
+
+
+def _stacked_cells(array: np.ndarray) -> np.ndarray:
+    """A MATLAB cell array of matrices as one stack."""
+    shapes = {np.shape(cell) for cell in array.flat} if array.dtype.kind == "O" else set()
+    if len(shapes) == 1 and len(shape := shapes.pop()) == 2 and shape[0] == shape[1] > 1:
+        return np.stack(list(array.ravel("F")))
+    return array
 
 
 def _text(value: Any) -> str:
@@ -82,18 +95,23 @@ def _matrices_first(array: np.ndarray, path: Path) -> np.ndarray:
 
 def _read_arrays(path: Path) -> dict[str, np.ndarray]:
     try:
-        if zipfile.is_zipfile(path):
+        with path.open("rb") as file:
+            start = file.read(6)
+        if start.startswith(b"PK"):
             with zipfile.ZipFile(path) as archive:
                 _check_size(sum(member.file_size for member in archive.infolist()))
             with np.load(path, allow_pickle=False) as named:
                 return {name: np.asarray(array) for name, array in named.items()}
         _check_size(path.stat().st_size)
-        if path.suffix.lower() != ".mat":
+        if start == np.lib.format.MAGIC_PREFIX:
             return {path.name: np.array(np.lib.format.open_memmap(path, "r"))}
+        if start != b"MATLAB" and path.suffix.lower() != ".mat":
+            raise InputError("it is in none of these formats")
         from scipy.io import loadmat, whosmat
 
         _check_size(sum(8 * np.prod(shape, dtype=float) for _, shape, _ in whosmat(path)))
-        return {name: array for name, array in loadmat(path).items() if isinstance(array, np.ndarray)}
+        variables = loadmat(path).items()
+        return {name: _stacked_cells(array) for name, array in variables if isinstance(array, np.ndarray)}
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist.") from error
     except NotImplementedError as error:

@@ -14,7 +14,8 @@ _KIND = "cache 1"
 def read_cache(file: Path, made_from: str = "") -> dict[str, Any] | None:
     with suppress(InputError, OSError):
         stored = read_archive(file, _KIND, 1)
-        if stored["made_from"] == made_from:
+        # A damaged table of contents can hide arrays without any error.
+        if stored["made_from"] == made_from and stored.keys() >= set(stored.get("arrays", ())):
             return stored
     return None
 
@@ -23,4 +24,4 @@ def write_cache(file: Path, made_from: str = "", **arrays: Any) -> None:
     with suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
         with replacing(file) as opened:
-            write_archive(opened, _KIND, 1, {"made_from": made_from}, **arrays)
+            write_archive(opened, _KIND, 1, {"made_from": made_from, "arrays": list(arrays)}, **arrays)

@@ -1,58 +1,31 @@
-"""The library's SQLite file: its schema, version and transactions."""
+"""The library's SQLite file: its connections, version and transactions."""
 
 import json
 import secrets
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gdl_gui.base.errors import InputError
+from gdl_gui.library.schema import MIGRATIONS
 
 FILE_NAME = "library.sqlite"
+# The images that have changed since the serial number that is bound to it.
+CHANGED_SINCE = "(SELECT image FROM changes WHERE serial > ?)"
 _APPLICATION_ID = 0x47444C31
+_PATIENCE_SECONDS = 60
 
-# Entry n takes format n to format n + 1. Released entries are never edited.
-# Paths are BLOBs, since a file name need not be valid Unicode.
-MIGRATIONS: list[str] = [
-    """
-    CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-    CREATE TABLE roots (id INTEGER PRIMARY KEY, path BLOB NOT NULL UNIQUE, annotations_read TEXT);
-    CREATE TABLE images (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE,
-        root INTEGER NOT NULL REFERENCES roots ON DELETE CASCADE, path BLOB NOT NULL,
-        page INTEGER NOT NULL DEFAULT 0, size INTEGER NOT NULL DEFAULT 0, modified INTEGER NOT NULL DEFAULT 0,
-        fingerprint TEXT NOT NULL DEFAULT '', width INTEGER NOT NULL DEFAULT 0, height INTEGER NOT NULL DEFAULT 0,
-        orientation INTEGER NOT NULL DEFAULT 1, sample_type TEXT NOT NULL DEFAULT '',
-        channels INTEGER NOT NULL DEFAULT 0, missing INTEGER NOT NULL DEFAULT 0, moved INTEGER NOT NULL DEFAULT 0,
-        problem BLOB NOT NULL DEFAULT x'');
-    CREATE INDEX images_by_path ON images (root, path);
-    CREATE TABLE matrices (image INTEGER PRIMARY KEY REFERENCES images ON DELETE CASCADE, factor BLOB NOT NULL);
-    CREATE TABLE annotations (
-        image INTEGER NOT NULL REFERENCES images ON DELETE CASCADE, x INTEGER NOT NULL, y INTEGER NOT NULL,
-        w INTEGER NOT NULL, h INTEGER NOT NULL, label BLOB NOT NULL, file BLOB NOT NULL,
-        PRIMARY KEY (image, x, y, w, h, label)) WITHOUT ROWID;
-    CREATE TABLE edits (
-        image INTEGER NOT NULL REFERENCES images ON DELETE CASCADE, x INTEGER NOT NULL, y INTEGER NOT NULL,
-        w INTEGER NOT NULL, h INTEGER NOT NULL, label BLOB, source TEXT NOT NULL,
-        PRIMARY KEY (image, x, y, w, h)) WITHOUT ROWID;
-    CREATE TABLE classes (label BLOB PRIMARY KEY, number INTEGER NOT NULL);
-    CREATE TABLE problems (
-        root INTEGER NOT NULL REFERENCES roots ON DELETE CASCADE, stage TEXT NOT NULL, path BLOB NOT NULL,
-        reason BLOB NOT NULL);
-    CREATE TABLE documents (kind TEXT NOT NULL, name BLOB NOT NULL, content BLOB NOT NULL, PRIMARY KEY (kind, name));
-    CREATE TABLE row_files (
-        descriptor TEXT PRIMARY KEY, name TEXT NOT NULL, row_count INTEGER NOT NULL, stamp TEXT NOT NULL);
-    CREATE TABLE shards (
-        descriptor TEXT NOT NULL, first_row INTEGER NOT NULL,
-        image INTEGER NOT NULL REFERENCES images ON DELETE CASCADE, recipe TEXT NOT NULL,
-        automatic INTEGER NOT NULL, checksum INTEGER NOT NULL, boxes BLOB NOT NULL,
-        PRIMARY KEY (descriptor, first_row));
-    CREATE INDEX shards_by_image ON shards (image, descriptor)
-    """,
-]
+
+class Changes(NamedTuple):
+    """The images whose record, boxes or rows changed after `since`. Since 0, that is all of them."""
+
+    since: int
+    serial: int
+    images: set[int]
 
 
 def to_blob(text: str) -> bytes:
@@ -68,45 +41,61 @@ class Database:
 
     def __init__(self, folder: Path) -> None:
         self._file = folder / FILE_NAME
-        self._write_lock, self._read_lock = threading.RLock(), threading.Lock()
+        self._write_lock, self._watch_lock = threading.RLock(), threading.Lock()
         self._writing_thread: int | None = None
+        self._idle_readers: list[sqlite3.Connection] = []
+        self._is_closed = False
+        self._refuse_unknown_log()
         self._writer = self._connect()
         try:
             self._upgrade()
         except BaseException:
             self._writer.close()
             raise
-        self._reader = self._connect()
+        self._watcher = self._connect()
 
     def close(self) -> None:
-        with self._write_lock, self._read_lock:
-            self._reader.close()
-            self._writer.close()
+        with self._write_lock, self._watch_lock:
+            self._is_closed = True
+            for connection in (*self._idle_readers, self._watcher, self._writer):
+                connection.close()
+            self._idle_readers.clear()
+
+    @property
+    def is_writing(self) -> bool:
+        """Whether this thread's reads see changes that may yet be rolled back."""
+        return self._writing_thread == threading.get_ident()
 
     def read(self, sql: str, *values: Any) -> list[Any]:
-        if self._writing_thread == threading.get_ident():
-            return self._writer.execute(sql, values).fetchall()
-        with self._read_lock:
-            return self._reader.execute(sql, values).fetchall()
+        with self._damage_explained():
+            if self.is_writing:
+                return self._writer.execute(sql, values).fetchall()
+            with self._reader() as connection:
+                return connection.execute(sql, values).fetchall()
 
     @property
     def revision(self) -> int:
         """Changes whenever anyone has committed."""
-        with self._read_lock:
-            return self._reader.execute("PRAGMA data_version").fetchone()[0]
+        with self._watch_lock:
+            return self._watcher.execute("PRAGMA data_version").fetchone()[0]
+
+    def changes(self, since: int) -> Changes:
+        rows = self.read("SELECT serial, image FROM changes WHERE serial > ? ORDER BY 1", since)
+        return Changes(since, rows[-1][0] if rows else since, {image for _, image in rows})
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """All or nothing, and on disk when it ends. It also locks the row files against other writers."""
         with self._write_lock:
-            if self._writer.in_transaction:
+            if self.is_writing:
                 yield self._writer
                 return
-            self._writer.execute("BEGIN IMMEDIATE")
             self._writing_thread = threading.get_ident()
             try:
-                yield self._writer
-                self._writer.commit()
+                with self._damage_explained():
+                    self._writer.execute("BEGIN IMMEDIATE")
+                    yield self._writer
+                    self._writer.commit()
             finally:
                 self._writing_thread = None
                 self._writer.rollback()
@@ -145,33 +134,94 @@ class Database:
             self.write("REPLACE INTO documents VALUES (?, ?, ?)", kind, to_blob(name), content)
 
     def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self._file, timeout=60, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(
+            self._file, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+        )
 
-    def _version(self) -> int:
-        ((application, version, tables),) = self._writer.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
-        ).fetchall()
+    @contextmanager
+    def _reader(self) -> Iterator[sqlite3.Connection]:
+        """One for each read under way, so that a long read does not hold up the window's short ones."""
+        with self._watch_lock:
+            if self._is_closed:
+                raise InputError("This library has been closed.")
+            connection = self._idle_readers.pop() if self._idle_readers else self._connect()
+        try:
+            yield connection
+        finally:
+            with self._watch_lock:
+                if self._is_closed:
+                    connection.close()
+                else:
+                    self._idle_readers.append(connection)
+
+    @contextmanager
+    def _damage_explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:
+                raise
+            raise InputError(f"{self._file} is damaged ({error}); restore it from a backup.") from error
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        with self._damage_explained():
+            ((application, version, tables),) = connection.execute(
+                "SELECT *, (SELECT count(*) FROM sqlite_master)"
+                " FROM pragma_application_id, pragma_user_version"
+            ).fetchall()
         if tables and application != _APPLICATION_ID:
             raise InputError(f"{self._file} is not a gdl-gui library.")
         if version > len(MIGRATIONS):
             raise InputError(f"{self._file.parent} was made by a newer gdl-gui; upgrade to open it.")
         return version
 
+    def _refuse_unknown_log(self) -> None:
+        """Closing a writable connection would fold a crashed newer version's log into its file."""
+        if self._file.exists() and self._file.with_name(f"{FILE_NAME}-wal").exists():
+            address = f"{self._file.as_uri()}?mode=ro"
+            with closing(sqlite3.connect(address, _PATIENCE_SECONDS, uri=True)) as connection:
+                self._version(connection)
+
+    def _start_log(self) -> None:
+        """SQLite does not wait here for another process that is creating the same library."""
+        for _ in range(50):
+            with suppress(sqlite3.OperationalError):
+                self._writer.execute("PRAGMA journal_mode = WAL")
+                return
+            time.sleep(0.02)
+        self._writer.execute("PRAGMA journal_mode = WAL")
+
     def _upgrade(self) -> None:
-        try:
-            version = self._version()
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"Cannot open {self._file}: {error}.") from error
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
-            self._writer.execute(f"PRAGMA {pragma}")
-        if version == len(MIGRATIONS):
-            return
+        version = self._version(self._writer)
+        self._start_log()
+        self._writer.execute("PRAGMA synchronous = FULL")
+        if version < len(MIGRATIONS):
+            try:
+                self._migrate()
+            except sqlite3.Error as error:
+                raise InputError(
+                    f"{self._file.parent} could not be brought up to date and is unchanged: {error}."
+                ) from error
+        # Only now, or a migration that replaces a table would delete all that refers to it.
+        self._writer.execute("PRAGMA foreign_keys = ON")
+
+    def _migrate(self) -> None:
         with self.transaction() as connection:
-            for script in MIGRATIONS[self._version() :]:
-                for statement in script.split(";"):
+            for script in MIGRATIONS[self._version(connection) :]:
+                for statement in _statements(script):
                     connection.execute(statement)
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
             connection.execute(
                 "INSERT OR IGNORE INTO settings VALUES ('id', ?)", (json.dumps(secrets.token_hex(8)),)
             )
+
+
+def _statements(script: str) -> Iterator[str]:
+    """Python's executescript would commit first."""
+    statement = ""
+    for part in script.split(";"):
+        statement += f"{part};"
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

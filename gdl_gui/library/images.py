@@ -1,7 +1,7 @@
 """The folders of a library, their images, and the files that could not be used."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +9,16 @@ import numpy as np
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step
-from gdl_gui.formats.images import Header
-from gdl_gui.library.database import Database, from_blob, to_blob
-from gdl_gui.library.records import Image, Problem
+from gdl_gui.formats.pixels import Header
+from gdl_gui.library.database import CHANGED_SINCE, Database, from_blob, to_blob
+from gdl_gui.library.records import Image, Problem, Status
+from gdl_gui.library.walking import reaches
 
 
 class Images:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._known: tuple[int, dict[int, Image]] = 0, {}
 
     def roots(self) -> dict[Path, int]:
         return {
@@ -28,10 +30,10 @@ class Images:
         """A folder inside a known one adds nothing. One that contains known ones takes their images over."""
         with self._database.transaction() as connection:
             roots = self.roots()
-            if any(folder.is_relative_to(root) for root in roots):
+            if any(reaches(root, folder) for root in roots):
                 return
             new = connection.execute("INSERT INTO roots (path) VALUES (?)", (to_blob(str(folder)),)).lastrowid
-            for root in (root for root in roots if root.is_relative_to(folder)):
+            for root in (root for root in roots if reaches(folder, root)):
                 prefix, old = to_blob(f"{root.relative_to(folder).as_posix()}/"), roots[root]
                 connection.execute(
                     "UPDATE annotations SET file = CAST(? || file AS BLOB)"
@@ -48,12 +50,34 @@ class Images:
         roots = self.roots()
         if old not in roots:
             raise InputError(f"{old} is not one of this library's folders: {', '.join(map(str, roots))}.")
-        if any(new.is_relative_to(root) or root.is_relative_to(new) for root in roots if root != old):
+        if any(reaches(root, new) or reaches(new, root) for root in roots if root != old):
             raise InputError(f"{new} overlaps another of this library's folders.")
-        self._database.write("UPDATE roots SET path = ? WHERE id = ?", to_blob(str(new)), roots[old])
+        with self._database.transaction() as connection:
+            connection.execute("UPDATE roots SET path = ? WHERE id = ?", (to_blob(str(new)), roots[old]))
+            # So that they count as changed.
+            connection.execute("UPDATE images SET root = root WHERE root = ?", (roots[old],))
 
     def all(self) -> list[Image]:
-        return self._select("ORDER BY root, path, page")
+        return list(self.by_id().values())
+
+    def by_id(self) -> Mapping[int, Image]:
+        """In order of folder, path and page. Only what has changed since the last call is read."""
+        serial, known = self._known
+        changes = self._database.changes(serial)
+        if not changes.images:
+            return known
+        fresh = {image.id: image for image in self._select(f"WHERE id IN {CHANGED_SINCE}", serial)}
+        images = known | fresh
+        for id in changes.images - fresh.keys():
+            images.pop(id, None)
+        if any(id not in known or _place(known[id]) != _place(image) for id, image in fresh.items()):
+            ranks = self.roots()
+            images = dict(
+                sorted(images.items(), key=lambda one: (ranks.get(one[1].root, 0), one[1].path, one[1].page))
+            )
+        if not self._database.is_writing:
+            self._known = changes.serial, images
+        return images
 
     def with_key(self, key: str) -> Image | None:
         return next(iter(self._select("WHERE key = ?", key)), None)
@@ -72,22 +96,16 @@ class Images:
                     return image
         return None
 
-    def add(self, root: Path, entries: Iterable[tuple[str, int, int, int]]) -> None:
-        """Registers (path, page, size, modified)."""
+    def add(self, root: Path, entries: Iterable[tuple[str, int, Status]]) -> None:
+        """Registers (path, page, status)."""
         with self._database.transaction() as connection:
             id = self.roots()[root]
-            for path, page, size, modified in entries:
+            for path, page, status in entries:
                 blob, attempt = to_blob(path), 0
                 while not connection.execute(
-                    "INSERT OR IGNORE INTO images (key, root, path, page, size, modified) VALUES (?, ?, ?, ?, ?, ?)",
-                    (
-                        hashlib.blake2b(b"%d %d %b" % (attempt, page, blob), digest_size=6).hexdigest(),
-                        id,
-                        blob,
-                        page,
-                        size,
-                        modified,
-                    ),
+                    "INSERT OR IGNORE INTO images (key, root, path, page, size, modified, touched)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    (_key(blob, page, attempt), id, blob, page, *status),
                 ).rowcount:
                     attempt += 1
 
@@ -105,27 +123,29 @@ class Images:
             assignments = ", ".join(f"{name} = ?" for name in values)
             self._database.write(f"UPDATE images SET {assignments} WHERE id = ?", *values.values(), image.id)
 
-    def start_afresh(self, pages: Sequence[Image], size: int, modified: int) -> None:
+    def start_afresh(self, pages: Sequence[Image], status: Status) -> None:
         """For a file whose content has changed: its boxes and labels stay, and all else is learnt again."""
         for image in pages:
-            self.update(
-                image, size=size, modified=modified, fingerprint="", width=0, missing=False, problem=""
-            )
+            self.update(image, **status._asdict(), fingerprint="", width=0, missing=False, problem="")
             self._database.write("DELETE FROM shards WHERE image = ?", image.id)
 
     def set_pages(self, pages: Sequence[Image], headers: Sequence[Header], problem: str) -> None:
         """Makes a file's pages those of its headers, or notes why it has none."""
-        first = pages[0]
-        if added := sorted(set(range(len(headers))) - {image.page for image in pages}):
-            self.add(first.root, [(first.path, page, first.size, first.modified) for page in added])
-            pages = self._select(
-                "WHERE root = ? AND path = ? AND NOT missing", self.roots()[first.root], to_blob(first.path)
-            )
+        if len(headers) > 1:
+            pages = self._with_pages(pages[0], len(headers))
         for image in pages:
             if image.page < len(headers):
                 self.update(image, problem="", **headers[image.page]._asdict())
             else:
                 self.update(image, problem=problem, missing=not problem)
+
+    def _with_pages(self, first: Image, count: int) -> list[Image]:
+        """A page that the file had lost comes back with its labels."""
+        at = "WHERE root = ? AND path = ?", self.roots()[first.root], to_blob(first.path)
+        known = {image.page: image for image in sorted(self._select(*at), key=lambda one: not one.missing)}
+        self.start_afresh([one for one in known.values() if one.missing and one.page < count], first.status)
+        self.add(first.root, [(first.path, page, first.status) for page in range(count) if page not in known])
+        return [image for image in self._select(*at) if not image.missing]
 
     def set_matrices(
         self, root: Path, names: Sequence[str], factors: np.ndarray, p: int, progress: Progress
@@ -134,9 +154,10 @@ class Images:
         with self._database.transaction() as connection:
             id = self.roots()[root]
             count = connection.execute("SELECT count(*) FROM images WHERE root = ?", (id,)).fetchone()[0]
-            self.add(root, ((names[row], row, 0, 0) for row in range(count, len(names))))
+            self.add(root, ((names[row], row, Status(0, 0, 0)) for row in range(count, len(names))))
             connection.execute(
-                "UPDATE images SET width = ?1, height = ?1, sample_type = 'matrix', missing = page >= ?2 WHERE root = ?3",
+                "UPDATE images SET width = ?1, height = ?1, sample_type = 'matrix', missing = page >= ?2"
+                " WHERE root = ?3",
                 (p, len(names), id),
             )
             connection.execute(
@@ -160,9 +181,8 @@ class Images:
 
     def annotations_signature(self, root: Path) -> str | None:
         """Of the files and images as they were when the folder's annotations were last read."""
-        return self._database.read("SELECT annotations_read FROM roots WHERE path = ?", to_blob(str(root)))[
-            0
-        ][0]
+        found = self._database.read("SELECT annotations_read FROM roots WHERE path = ?", to_blob(str(root)))
+        return found[0][0] if found else None
 
     def set_annotations_signature(self, root: Path, signature: str) -> None:
         self._database.write(
@@ -200,3 +220,11 @@ class Images:
             for row in rows
             if row[2] in roots
         ]
+
+
+def _key(path: bytes, page: int, attempt: int) -> str:
+    return hashlib.blake2b(b"%d %d %b" % (attempt, page, path), digest_size=6).hexdigest()
+
+
+def _place(image: Image) -> tuple[Path, str]:
+    return image.root, image.path

@@ -5,8 +5,8 @@ so that reading the files again never undoes an edit.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from gdl_gui.descriptors.boxes import Box
-from gdl_gui.library.database import Database, from_blob, to_blob
+from gdl_gui.descriptors.boxes import SAME_OBJECT, Box, intersection_over_union
+from gdl_gui.library.database import CHANGED_SINCE, Database, from_blob, to_blob
 from gdl_gui.library.records import Region
 
 _AT = "image = ? AND x = ? AND y = ? AND w = ? AND h = ?"
@@ -47,13 +47,11 @@ class Labels:
 
     def saved(self, image: int | None = None) -> list[Saved]:
         """A box that annotation files give two labels comes twice."""
-        if image is None:
-            rows = self._database.read(f"{_SAVED} ORDER BY 1, 2, 3, 4, 5, 6")
-        else:
-            rows = self._database.read(
-                f"SELECT * FROM ({_SAVED}) WHERE image = ? ORDER BY 2, 3, 4, 5, 6", image
-            )
-        return [Saved(row[0], Box._make(row[1:5]), from_blob(row[5]), row[6]) for row in rows]
+        return self._select("") if image is None else self._select("WHERE image = ?", image)
+
+    def saved_since(self, serial: int) -> list[Saved]:
+        """All the boxes of the images that have changed."""
+        return self._select(f"WHERE image IN {CHANGED_SINCE}", serial)
 
     def counts(self) -> dict[str, int]:
         rows = self._database.read(f"SELECT label, count(*) FROM ({_SAVED}) WHERE length(label) GROUP BY 1")
@@ -91,6 +89,8 @@ class Labels:
     ) -> None:
         """Drops what each (image, file) said, and adds (image, box, label, file)."""
         with self._database.transaction() as connection:
+            edited = connection.execute("SELECT DISTINCT image FROM edits WHERE source = 'annotation'")
+            before = {image: self._boxes("annotations", image) for (image,) in edited.fetchall()}
             connection.executemany(
                 "DELETE FROM annotations WHERE image = ? AND file = ?",
                 ((id, to_blob(file)) for id, file in stale),
@@ -99,6 +99,8 @@ class Labels:
                 "INSERT OR IGNORE INTO annotations VALUES (?, ?, ?, ?, ?, ?, ?)",
                 ((id, *box, to_blob(label), to_blob(file)) for id, box, label, file in fresh),
             )
+            for image, boxes in before.items():
+                self._carry_edits_over(image, boxes)
 
     def classes(self) -> dict[str, int]:
         """The class numbers that annotation files gave."""
@@ -114,3 +116,24 @@ class Labels:
             connection.execute("DELETE FROM classes")
             rows = [(to_blob(label), number) for label, number in {**classes, **kept}.items()]
             connection.executemany("INSERT INTO classes VALUES (?, ?)", rows)
+
+    def _select(self, condition: str, *values: int) -> list[Saved]:
+        rows = self._database.read(f"SELECT * FROM ({_SAVED}) {condition} ORDER BY 1, 2, 3, 4, 5, 6", *values)
+        return [Saved(row[0], Box._make(row[1:5]), from_blob(row[5]), row[6]) for row in rows]
+
+    def _boxes(self, table: str, image: int) -> set[Box]:
+        rows = self._database.read(f"SELECT x, y, w, h FROM {table} WHERE image = ?", image)
+        return set(map(Box._make, rows))
+
+    def _carry_edits_over(self, image: int, before: set[Box]) -> None:
+        """A box that its file has only adjusted is still the one that the user relabelled or deleted."""
+        after, edited = self._boxes("annotations", image), self._boxes("edits", image)
+        arrived = sorted(after - before - edited)
+        for box in sorted((before - after) & edited):
+            if arrived and (overlaps := intersection_over_union(box, arrived)).max() >= SAME_OBJECT:
+                self._database.write(
+                    f"UPDATE edits SET x = ?, y = ?, w = ?, h = ? WHERE {_AT} AND source = 'annotation'",
+                    *arrived.pop(int(overlaps.argmax())),
+                    image,
+                    *box,
+                )

@@ -8,6 +8,13 @@ from gdl_gui.descriptors.boxes import Box
 SOURCES = ("annotation", "drawn", "window", "whole", "refined")
 
 
+class Status(NamedTuple):
+    size: int
+    modified: int
+    # The system's own time stamp, which tells apart files that an archive gave one size and date.
+    touched: int
+
+
 class Image(NamedTuple):
     """One page of one file, or one imported matrix. Its width is 0 until the file has been looked into."""
 
@@ -26,13 +33,19 @@ class Image(NamedTuple):
     sample_type: str
     channels: int
     missing: bool
+    # Renamed without its annotation file.
     moved: bool
+    touched: int
     # Why it cannot be read, if so.
     problem: str
 
     @property
     def file(self) -> Path:
         return self.root / self.path
+
+    @property
+    def status(self) -> Status:
+        return Status(self.size, self.modified, self.touched)
 
     @property
     def whole(self) -> Box:

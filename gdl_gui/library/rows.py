@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdl_gui.library.database import Database
+from gdl_gui.library.database import CHANGED_SINCE, Database
 
 _BOX = np.dtype(("<i4", 4))
 
@@ -59,39 +59,59 @@ class Rows:
         self.folder = arrays / descriptor
         self._row = np.dtype((dtype, (side * (side + 1) // 2,)))
 
-    def contents(self) -> Contents:
-        """What is committed. Shards that fail their checksum are dropped first, to be made again."""
-        name, count, stamp = self._file()
-        shards = self._shards(count)
-        if count and (self._stamp(name) != stamp or self._file()[0] != name):
-            with self._database.transaction():
-                self._repair()
-                name, count, _ = self._file()
-                return Contents(name, self._mapped(name, count), self._shards(count))
-        return Contents(name, self._mapped(name, count), shards)
+    def contents(self, since: int = 0) -> Contents:
+        """What is committed, with the shards of the images that have changed since that serial number.
 
-    def append(self, shards: Sequence[NewShard]) -> None:
-        """A shard with a recipe replaces all earlier ones of its image."""
+        Shards that fail their checksum are dropped first, to be made again.
+        """
+        name, count, stamp = self._file()
+        shards = self._shards(count, since)
+        # The file may be replaced at any moment, unless we hold the lock.
+        with suppress(FileNotFoundError):
+            if not count or (self._stamp(name) == stamp and self._file()[0] == name):
+                return Contents(name, self._mapped(name, count), shards)
         with self._database.transaction():
             self._repair()
-            replaced = [(self._descriptor, shard.image) for shard in shards if shard.recipe]
-            self._database.write_many("DELETE FROM shards WHERE descriptor = ? AND image = ?", replaced)
             name, count, _ = self._file()
-            self._write(name or _new_name(), count, shards)
+            return Contents(name, self._mapped(name, count), self._shards(count, since))
+
+    def append(self, shards: Sequence[NewShard]) -> None:
+        """A shard with a new recipe replaces all earlier ones of its image."""
+        with self._database.transaction():
+            self._repair()
+            wanted = [new for shard in shards if (new := self._making_way_for(shard))]
+            name, count, _ = self._file()
+            self._write(name or _new_name(), count, wanted)
 
     def compact(self) -> None:
-        """Frees the space of replaced shards, once they are most of the file."""
+        """Frees the space of replaced shards, once they are most of the file, and of unfinished writes."""
         with self._database.transaction():
-            _, factors, shards = self.contents()
-            if 2 * sum(len(shard.boxes) for shard in shards) < len(factors):
-                self._rewrite(factors, shards)
+            self._repair()
+            name, count, _ = self._file()
+            ((box_bytes,),) = self._database.read(
+                "SELECT total(length(boxes)) FROM shards WHERE descriptor = ?", self._descriptor
+            )
+            if 2 * box_bytes < count * _BOX.itemsize:
+                self._rewrite(self._mapped(name, count), self._shards(count))
         with self._database.transaction():
             current = Path(self._file()[0]).stem
-            for file in self.folder.glob("rows-*"):
+            for file in (*self.folder.glob("rows-*"), *self.folder.glob(".*.partial")):
                 # Windows refuses while another process has it mapped; a later run gets it.
                 with suppress(OSError):
                     if not file.name.startswith(current):
                         file.unlink()
+
+    def _making_way_for(self, shard: NewShard) -> NewShard | None:
+        """What there is to write of it: another process may have described the same boxes meanwhile."""
+        own = "FROM shards WHERE descriptor = ? AND image = ?", self._descriptor, shard.image
+        held = self._database.read(f"SELECT recipe, boxes {own[0]}", *own[1:])
+        if shard.recipe and all(recipe != shard.recipe for recipe, _ in held):
+            if held:
+                self._database.write(f"DELETE {own[0]}", *own[1:])
+            return shard
+        known = {tuple(box) for _, boxes in held for box in np.frombuffer(boxes, _BOX).tolist()}
+        new = [row for row, box in enumerate(shard.boxes.tolist()) if tuple(box) not in known]
+        return NewShard(shard.image, "", 0, shard.boxes[new], shard.factors[new]) if new else None
 
     def _file(self) -> tuple[str, int, str]:
         found = self._database.read(
@@ -99,14 +119,14 @@ class Rows:
         )
         return found[0] if found else ("", 0, "")
 
-    def _shards(self, count: int) -> list[Shard]:
+    def _shards(self, count: int, since: int = 0) -> list[Shard]:
         rows = self._database.read(
             "SELECT first_row, image, recipe, automatic, checksum, boxes FROM shards"
-            " WHERE descriptor = ? AND first_row < ? ORDER BY 1",
+            f" WHERE descriptor = ? AND image IN {CHANGED_SINCE} ORDER BY id",
             self._descriptor,
-            count,
+            since,
         )
-        return list(map(Shard._make, rows))
+        return [shard for shard in map(Shard._make, rows) if shard.rows.stop <= count]
 
     def _stamp(self, name: str) -> str:
         try:
@@ -126,9 +146,7 @@ class Rows:
         if not name or (found := self._stamp(name)) == stamp:
             return
         factors = self._mapped(name, min(count, int(found.split()[0]) // self._row.itemsize if found else 0))
-        sound = [
-            shard for shard in self._shards(count) if zlib.crc32(factors[shard.rows].data) == shard.checksum
-        ]
+        sound = [shard for shard in self._shards(count) if _checksum(factors[shard.rows]) == shard.checksum]
         if found and sum(len(shard.boxes) for shard in sound) == count:
             self._write(name, count, [])
         else:
@@ -142,25 +160,31 @@ class Rows:
 
     def _write(self, name: str, count: int, shards: Sequence[NewShard]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        records = []
-        with (self.folder / name).open("r+b" if count else "wb") as file:
-            file.seek(count * self._row.itemsize)
-            for shard in shards:
-                factors, boxes = (
-                    np.ascontiguousarray(shard.factors, self._row.base),
-                    shard.boxes.astype(_BOX.base),
-                )
-                file.write(factors.data)
-                records.append(
-                    (self._descriptor, count, *shard[:3], zlib.crc32(factors.data), boxes.tobytes())
-                )
-                count += len(factors)
-            file.flush()
-            os.fsync(file.fileno())
-        self._database.write_many("INSERT INTO shards VALUES (?, ?, ?, ?, ?, ?, ?)", records)
+        path, start, records = self.folder / name, count * self._row.itemsize, []
+        try:
+            with path.open("r+b" if count else "wb") as file:
+                file.seek(start)
+                for shard in shards:
+                    factors = np.ascontiguousarray(shard.factors, self._row.base)
+                    boxes = shard.boxes.astype(_BOX.base).tobytes()
+                    file.write(factors.ravel().data)
+                    records.append((self._descriptor, count, *shard[:3], _checksum(factors), boxes))
+                    count += len(factors)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            # On a full disk, the user's next edit needs the space more.
+            with suppress(OSError):
+                os.truncate(path, start)
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        self._database.write_many("INSERT INTO shards VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", records)
         self._database.write(
             "REPLACE INTO row_files VALUES (?, ?, ?, ?)", self._descriptor, name, count, self._stamp(name)
         )
+
+
+def _checksum(factors: np.ndarray) -> int:
+    return zlib.crc32(factors.ravel().data)
 
 
 def _new_name() -> str:

@@ -1,39 +1,102 @@
-"""What a search sees: the library's rows at one moment. It never changes, so indexing may go on beside it."""
+"""What a search sees: the library's rows at one moment. It never changes, so indexing can go on."""
 
-from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from gdl_gui.descriptors.boxes import Box
+from gdl_gui.library.database import Changes
 from gdl_gui.library.labels import Saved
 from gdl_gui.library.records import Image, Region
 from gdl_gui.library.rows import Contents, Shard
 
+T = TypeVar("T")
+
 
 class Snapshot:
-    def __init__(self, contents: Contents, images: list[Image], saved: list[Saved]) -> None:
+    def __init__(
+        self,
+        earlier: "Snapshot | None",
+        changes: Changes,
+        contents: Contents,
+        images: Mapping[int, Image],
+        saved: list[Saved],
+    ) -> None:
+        """The shards and saved boxes given are those of the changed images. The rest comes from `earlier`."""
+        self.serial, self.images = changes.serial, images
         self.file_name, self.factors = contents.file_name, contents.factors
-        self.images = {image.id: image for image in images}
-        self.saved: dict[int, dict[Box, Saved]] = defaultdict(dict)
-        for one in saved:
-            self.saved[one.image].setdefault(one.box, one)
-        self.shards: dict[int, list[Shard]] = defaultdict(list)
-        count = len(self.factors)
+        count, changed = len(self.factors), changes.images
         self.boxes, self.image_ids = np.zeros((count, 4), np.int32), np.zeros(count, np.int32)
         # Rows of replaced shards, of deleted boxes and of missing images stay in the file, but are not live.
         self.live = np.zeros(count, np.bool_)
+        self.saved: dict[int, dict[Box, Saved]] = {}
+        self.shards: dict[int, list[Shard]] = {}
+        self._rows_by_box: dict[int, dict[Box, int]] = {}
+        self._lacking: tuple[Mapping[str, str], list[Image]] | None = None
+        if earlier:
+            self._inherit(earlier, changed)
+        for one in saved:
+            if one.image in changed and one.image in images:
+                self.saved.setdefault(one.image, {}).setdefault(one.box, one)
         for shard in contents.shards:
-            if (image := self.images.get(shard.image)) is None:
-                continue
-            self.shards[image.id].append(shard)
-            rows = shard.rows
-            self.boxes[rows], self.image_ids[rows], self.live[rows] = shard.boxes, image.id, image.is_usable
-            if image.is_usable and len(added := shard.boxes[shard.automatic :]):
-                own = self.saved.get(image.id, {})
-                self.live[rows.start + shard.automatic : rows.stop] = [
-                    tuple(box) in own for box in added.tolist()
-                ]
+            if shard.image in changed and shard.image in images:
+                self._add(shard)
+
+    def _inherit(self, earlier: "Snapshot", changed: set[int]) -> None:
+        known = slice(len(earlier.live))
+        self.boxes[known], self.image_ids[known] = earlier.boxes, earlier.image_ids
+        self.live[known] = earlier.live
+        for image in changed:
+            for shard in earlier.shards.get(image, ()):
+                self.live[shard.rows] = False
+        self.saved, self.shards = _without(earlier.saved, changed), _without(earlier.shards, changed)
+        self._rows_by_box = _without(earlier._rows_by_box, changed)
+
+    def _add(self, shard: Shard) -> None:
+        image, rows, boxes = self.images[shard.image], shard.rows, shard.boxes
+        self.shards.setdefault(image.id, []).append(shard)
+        self.boxes[rows], self.image_ids[rows], self.live[rows] = boxes, image.id, image.is_usable
+        if image.is_usable and len(boxes) > shard.automatic:
+            own = self.saved.get(image.id, {})
+            added = boxes[shard.automatic :].tolist()
+            self.live[rows.start + shard.automatic : rows.stop] = [tuple(box) in own for box in added]
+
+    @cached_property
+    def sample_types(self) -> set[str]:
+        return {image.sample_type for image in self.images.values()}
+
+    def lacking(self, recipes: Mapping[str, str]) -> list[Image]:
+        """The images that are not indexed by their sample type's recipe, or have boxes without a row."""
+        if (known := self._lacking) is None or known[0] != recipes:
+            found = [
+                image
+                for id, image in self.images.items()
+                if image.is_usable
+                and (self.recipe_of(id) != recipes[image.sample_type] or self.undescribed(image))
+            ]
+            known = self._lacking = recipes, found
+        return known[1]
+
+    def recipe_of(self, image: int) -> str:
+        return self.shards[image][0].recipe if image in self.shards else ""
+
+    def undescribed(self, image: Image) -> list[Box]:
+        """Its saved boxes that have no row yet."""
+        if image.id not in self.saved:
+            return []
+        rows = self._rows_of_saved(image.id)
+        return [box for box in self.saved[image.id] if box not in rows and image.contains(box)]
+
+    def _rows_of_saved(self, image: int) -> dict[Box, int]:
+        if image not in self._rows_by_box:
+            rows, own = self.rows_of(image), self.saved[image]
+            # Comparing one coordinate first spares a tuple for nearly every window.
+            rows = rows[np.isin(self.boxes[rows, 0], [box.x for box in own], kind="table")]
+            row_of = dict(zip(map(tuple, self.boxes[rows].tolist()), rows.tolist(), strict=True))
+            self._rows_by_box[image] = {box: row_of[box] for box in own if box in row_of}
+        return self._rows_by_box[image]
 
     def rows_of(self, image: int) -> np.ndarray:
         runs = [np.arange(shard.rows.start, shard.rows.stop) for shard in self.shards.get(image, ())]
@@ -47,7 +110,7 @@ class Snapshot:
         return [self.region_at(self.images[image], Box._make(box), "window") for image, box in pairs]
 
     def whole_rows(self) -> list[int]:
-        firsts = (shards[0] for shards in self.shards.values())
+        firsts = (self.shards[image][0] for image in self.images if image in self.shards)
         return [shard.first_row for shard in firsts if shard.automatic and self.live[shard.first_row]]
 
     def listed_rows(self) -> np.ndarray:
@@ -66,14 +129,12 @@ class Snapshot:
     @cached_property
     def saved_rows(self) -> dict[int, Saved]:
         """The live rows that are saved boxes."""
-        found: dict[int, Saved] = {}
-        for image, own in self.saved.items():
-            rows = self.rows_of(image)
-            row_of = dict(zip(map(tuple, self.boxes[rows].tolist()), rows.tolist(), strict=True))
-            found.update(
-                (row_of[box], one) for box, one in own.items() if box in row_of and self.live[row_of[box]]
-            )
-        return found
+        return {
+            row: self.saved[image][box]
+            for image in sorted(self.saved)
+            for box, row in self._rows_of_saved(image).items()
+            if self.live[row]
+        }
 
     def sample_rows(self, count: int) -> np.ndarray:
         """Live rows, shuffled by a hash of the region alone: the order of indexing does not matter."""
@@ -91,3 +152,10 @@ class Snapshot:
     def background(self) -> np.ndarray:
         """The factors of a few hundred typical regions."""
         return self.factors[self.sample_rows(400)]
+
+
+def _without(entries: dict[int, T], keys: set[int]) -> dict[int, T]:
+    rest = entries.copy()
+    for key in keys:
+        rest.pop(key, None)
+    return rest

@@ -29,11 +29,13 @@ class Searchable(NamedTuple):
 
 
 class Space:
-    def __init__(self, database: Database, arrays: Path, fingerprint: str, side: int, dtype: str) -> None:
+    def __init__(
+        self, database: Database, images: Images, arrays: Path, fingerprint: str, side: int, dtype: str
+    ) -> None:
         self.fingerprint, self.side = fingerprint, side
         self.keeps_logarithms = side > _LARGEST_PREFIX_ONLY
         self.rows = Rows(database, arrays, fingerprint, side, dtype)
-        self._database = database
+        self._database, self._images = database, images
         self._snapshot: tuple[int, Snapshot] | None = None
         self._searchable: Searchable | None = None
         self._dictionary: tuple[bytes, Dictionary] | None = None
@@ -43,10 +45,19 @@ class Space:
     def snapshot(self) -> Snapshot:
         revision, known = self._database.revision, self._snapshot
         if known is None or known[0] != revision:
-            contents = self.rows.contents()
-            known = revision, Snapshot(contents, Images(self._database).all(), Labels(self._database).saved())
-            self._snapshot = known
+            known = self._snapshot = revision, self._caught_up(known[1] if known else None)
         return known[1]
+
+    def _caught_up(self, earlier: Snapshot | None) -> Snapshot:
+        """The changes are read first: whatever is committed after that is read again next time."""
+        changes = self._database.changes(earlier.serial if earlier else 0)
+        if earlier and not changes.images:
+            return earlier
+        contents = self.rows.contents(changes.since)
+        if earlier and contents.file_name != earlier.file_name:
+            return self._caught_up(None)
+        saved = Labels(self._database).saved_since(changes.since)
+        return Snapshot(earlier, changes, contents, self._images.by_id(), saved)
 
     def dictionary(self) -> Dictionary | None:
         content, known = self._database.document("dictionary", self.fingerprint), self._dictionary

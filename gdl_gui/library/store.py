@@ -37,7 +37,7 @@ class Store:
             and not is_library(folder)
         ):
             raise InputError(
-                f"{folder} holds other files and no {FILE_NAME}; choose a new or empty folder for the library."
+                f"{folder} holds other files and no {FILE_NAME}; choose a new or empty folder for a library."
             )
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder.resolve()
@@ -79,10 +79,7 @@ class Store:
     def descriptor(self) -> Descriptor:
         if self.matrix_side:
             raise InputError("This library holds imported matrices, not pictures.")
-        choice = self.descriptor_name, self.channels
-        if choice not in self._descriptors:
-            self._descriptors[choice] = descriptor_named(*choice)
-        return self._descriptors[choice]
+        return self._descriptor(self.descriptor_name, self.channels)
 
     @property
     def row_names(self) -> tuple[str, ...]:
@@ -92,14 +89,24 @@ class Store:
     @property
     def space(self) -> Space:
         if side := self.matrix_side:
-            fingerprint, dtype = f"matrices-{side}x{side}", "<f8"
-        else:
-            descriptor = self.descriptor
-            fingerprint, side, dtype = descriptor.fingerprint, descriptor.side, "<f4"
+            return self._space(f"matrices-{side}x{side}", side, "<f8")
+        return self.space_of(self.descriptor_name, self.channels)
+
+    def space_of(self, name: str, channels: int) -> Space:
+        """That of any descriptor. Long work names its own, since the library's may change meanwhile."""
+        descriptor = self._descriptor(name, channels)
+        return self._space(descriptor.fingerprint, descriptor.side, "<f4")
+
+    def _descriptor(self, name: str, channels: int) -> Descriptor:
+        if (name, channels) not in self._descriptors:
+            self._descriptors[name, channels] = descriptor_named(name, channels)
+        return self._descriptors[name, channels]
+
+    def _space(self, fingerprint: str, side: int, dtype: str) -> Space:
         with self._lock:
             if fingerprint not in self._spaces:
                 self._spaces[fingerprint] = Space(
-                    self.database, self.folder / "arrays", fingerprint, side, dtype
+                    self.database, self.images, self.folder / "arrays", fingerprint, side, dtype
                 )
             return self._spaces[fingerprint]
 
@@ -160,7 +167,7 @@ class Store:
             write_cache(*self._derived_file(image, fingerprint), array=array)
 
     def _picture_key(self, image: Image) -> tuple[object, ...]:
-        return image.id, image.size, image.modified, self.intensity_range(image.sample_type)
+        return image.id, image.status, self.intensity_range(image.sample_type)
 
     def _derived_file(self, image: Image, fingerprint: str) -> tuple[Path, str]:
         made_from = (

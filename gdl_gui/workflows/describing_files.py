@@ -40,8 +40,8 @@ class Described(NamedTuple):
 def describe_file(task: Task, progress: Progress = silent) -> Described | str:
     """The result, or why the file cannot be read."""
     try:
-        fingerprint = "" if task.page else content_fingerprint(task.file)
-        picture = Picture(read_image(task.file, task.page), task.intensity_range)
+        fingerprint = "" if task.page else content_fingerprint(task.file, progress)
+        picture = Picture(read_image(task.file, task.page, progress=progress), task.intensity_range)
     except InputError as error:
         return str(error)
     if (picture.width, picture.height) != task.whole[2:]:

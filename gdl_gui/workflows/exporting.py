@@ -1,6 +1,7 @@
 """Regions out of a library: as annotations, crops, a report or arrays."""
 
 import io
+import posixpath
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -61,6 +62,8 @@ def export(
         label = ""
     else:
         found = [(hit.region, hit.distance, hit.score) for hit in results]  # type: ignore[misc]
+    if format == "crops":
+        found = [one for one in found if one[0].image.is_usable and one[0].image.contains(one[0].box)]
     regions = [
         ExportRegion(images[one.image.id], one.id, one.box, one.label or label, distance, score)
         for one, distance, score in found
@@ -88,20 +91,23 @@ def export(
 
 
 def _export_images(images: Sequence[Image]) -> dict[int, ExportImage]:
-    """Paths that two folders share are told apart by the folder's name."""
-    uses = Counter((image.path, image.page) for image in images)
+    """Paths that two folders share are told apart by the folder's name.
+
+    A missing image whose path another has taken is told apart by its key, or its boxes would land on that.
+    """
+    uses = Counter(path for _, path in {(image.root, image.path) for image in images})
+    claims = Counter((image.root, image.path, image.page) for image in images)
     roots = list(dict.fromkeys(image.root for image in images))
     names = dict(zip(roots, distinct_names(root.name for root in roots), strict=True))
-    return {
-        one.id: ExportImage(
-            f"{names[one.root]}/{one.path}" if len(roots) > 1 and uses[one.path, one.page] > 1 else one.path,
-            one.page,
-            one.width,
-            one.height,
-            one.file,
-        )
-        for one in images
-    }
+    exported = {}
+    for one in images:
+        path = one.path
+        if one.missing and claims[one.root, path, one.page] > 1:
+            stem, suffix = posixpath.splitext(path)
+            path = f"{stem}-missing-{one.key}{suffix}"
+        shown = f"{names[one.root]}/{path}" if uses[one.path] > 1 else path
+        exported[one.id] = ExportImage(shown, one.page, one.width, one.height, one.root / path)
+    return exported
 
 
 def _region(store: Store, exported: ExportRegion) -> Region:
@@ -112,10 +118,6 @@ def _region(store: Store, exported: ExportRegion) -> Region:
 
 def _crop(store: Store, exported: ExportRegion) -> tuple[bytes, str]:
     image, (x, y, w, h) = _region(store, exported)[:2]
-    if not image.contains(exported.box):
-        raise InputError(
-            f"The box {exported.box} lies outside {image.path}, which has changed since it was drawn."
-        )
     return encode_image(store.picture(image).as_read(slice(y, y + h), slice(x, x + w)))
 
 

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,36 @@ from gdl_gui.descriptors.boxes import Box
 from gdl_gui.formats.matrices import Stack, as_texts, read_stack
 from gdl_gui.library.rows import NewShard
 from gdl_gui.library.store import Store
-from gdl_gui.spd.factors import as_stack, factorize, shrink
+from gdl_gui.spd.factors import as_stack, factorize, shrink, side_of
 
 _BATCH = 4096
+
+
+class CheckedMatrices(NamedTuple):
+    # None for an array.
+    file: Path | None
+    factors: np.ndarray
+    labels: list[str] | None
+    names: list[str] | None
+
+
+def check_matrices(
+    given: Any, labels: Any = None, names: Any = None, variable: str | None = None, shrinkage: float = 0.0
+) -> CheckedMatrices:
+    """It needs no library, so that none is made for matrices that are refused."""
+    if isinstance(given, CheckedMatrices):
+        return given
+    file = Path(given).expanduser().resolve() if isinstance(given, str | os.PathLike) else None
+    stack = read_stack(file, variable) if file else Stack(as_stack(given), None, None)
+    name, count = file.name if file else "The array", len(stack.matrices)
+    if not count:
+        raise InputError(f"{name} holds no matrices.")
+    return CheckedMatrices(
+        file,
+        factorize(shrink(stack.matrices, shrinkage) if shrinkage else stack.matrices, name),
+        stack.labels if labels is None else as_texts(labels, count, "labels"),
+        stack.names if names is None else as_texts(names, count, "names"),
+    )
 
 
 def import_matrices(
@@ -26,23 +53,13 @@ def import_matrices(
     shrinkage: float,
     progress: Progress,
 ) -> None:
-    """A matrix is known by its file and row, so importing a file again updates it and keeps the user's labels."""
-    if isinstance(given, str | os.PathLike):
-        source = Path(given).expanduser().resolve()
-        stack = read_stack(source, variable)
-    else:
-        source, stack = Path(f"array{len(store.images.roots()) + 1}"), Stack(as_stack(given), None, None)
-    count = len(stack.matrices)
-    if not count:
-        raise InputError(f"{source.name} holds no matrices.")
-    labels = stack.labels if labels is None else as_texts(labels, count, "labels")
-    names = stack.names if names is None else as_texts(names, count, "names")
-    factors = factorize(shrink(stack.matrices, shrinkage) if shrinkage else stack.matrices, source.name)
-    p = stack.matrices.shape[1]
+    """A matrix is known by its file and row, so importing a file again updates it and keeps edited labels."""
+    file, factors, labels, names = check_matrices(given, labels, names, variable, shrinkage)
+    source, p = file or Path(f"array{len(store.images.roots()) + 1}"), side_of(factors)
     if store.matrix_side != p and store.images.roots():
         held = f"{store.matrix_side}×{store.matrix_side} matrices" if store.matrix_side else "pictures"
         raise InputError(f"This library holds {held}, so {p}×{p} matrices need one of their own.")
-    names = names or [f"{source.stem}[{row}]" for row in range(len(factors))]
+    names = [name or f"{source.stem}[{row}]" for row, name in enumerate(names or [""] * len(factors))]
     with store.database.transaction():
         store.database.set_setting("matrix side", p)
         store.images.add_root(source)
@@ -57,7 +74,7 @@ def import_matrices(
 
 def index_matrices(store: Store, progress: Progress) -> None:
     snapshot = store.space.snapshot()
-    pending = [image for image in snapshot.images.values() if image.id not in snapshot.shards]
+    pending = snapshot.lacking({"matrix": "matrix"})
     for first in range(0, len(pending), _BATCH):
         progress(Step("Indexing", first, len(pending)))
         store.space.rows.append(

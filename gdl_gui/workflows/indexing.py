@@ -10,6 +10,7 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.base.threads import core_count, result_of, watched_pool
 from gdl_gui.descriptors import windows
+from gdl_gui.descriptors.catalogue import descriptor_named
 from gdl_gui.library.records import Image
 from gdl_gui.library.rows import NewShard
 from gdl_gui.library.store import Store
@@ -46,31 +47,19 @@ def pending_work(store: Store, density: str | None = None) -> list[Pending]:
     """With a density, what would be pending if the library had that one."""
     if store.matrix_side:
         return []
-    snapshot, mode, density = store.space.snapshot(), store.region_mode, density or store.density
-    name, channels, pending = store.descriptor_name, store.channels, []
-    ranges = {
-        kind: store.intensity_range(kind) for kind in {one.sample_type for one in snapshot.images.values()}
-    }
-    for image in (image for image in snapshot.images.values() if image.is_usable):
-        recipe = f"{mode} {density} {windows.VERSION} {ranges[image.sample_type]}"
-        saved = [box for box in snapshot.saved.get(image.id, ()) if image.contains(box)]
-        regions = mode
-        if any(shard.recipe == recipe for shard in snapshot.shards.get(image.id, ())):
-            known = set(map(tuple, snapshot.boxes[snapshot.rows_of(image.id)].tolist())) if saved else set()
-            recipe, regions, saved = "", "annotations", [box for box in saved if box not in known]
-        if recipe or saved:
-            task = Task(
-                image.file,
-                image.page,
-                image.whole,
-                ranges[image.sample_type],
-                name,
-                channels,
-                regions,
-                density,
-                saved,
-            )
-            pending.append(Pending(image, recipe, task))
+    name, channels = store.descriptor_name, store.channels
+    snapshot = store.space_of(name, channels).snapshot()
+    mode, density, pending = store.region_mode, density or store.density, []
+    ranges = {kind: store.intensity_range(kind) for kind in snapshot.sample_types}
+    recipes = {kind: f"{mode} {density} {windows.VERSION} {[*(ends or ())]}" for kind, ends in ranges.items()}
+    for image in snapshot.lacking(recipes):
+        recipe, ends = recipes[image.sample_type], ranges[image.sample_type]
+        if snapshot.recipe_of(image.id) == recipe:
+            recipe, regions, saved = "", "annotations", snapshot.undescribed(image)
+        else:
+            regions, saved = mode, list(filter(image.contains, snapshot.saved.get(image.id, ())))
+        task = Task(image.file, image.page, image.whole, ends, name, channels, regions, density, saved)
+        pending.append(Pending(image, recipe, task))
     return pending
 
 
@@ -102,7 +91,7 @@ def describe_pending(
                     if running and not executor and pixels + _pixels(following) > _PIXELS_AT_ONCE:
                         break
                     running.append(
-                        executor.submit(describe_file, following.task)
+                        executor.submit(_describe_elsewhere, following.task, _versions(following.task))
                         if executor
                         else pool.submit(_describe_here, store, following, watch)
                     )
@@ -128,6 +117,19 @@ def _describe_here(store: Store, one: Pending, watch: Progress) -> Described | s
     return describe_file(one.task, watch)
 
 
+def _describe_elsewhere(task: Task, versions: str) -> Described | str:
+    """A worker that is set up wrongly stops the run, rather than have every image blamed."""
+    if _versions(task) != versions:
+        raise InputError("A worker runs another version of gdl-gui; install the same one everywhere.")
+    if not task.file.parent.is_dir():
+        raise InputError(f"A worker cannot see {task.file.parent}; images must be on a shared path.")
+    return describe_file(task)
+
+
+def _versions(task: Task) -> str:
+    return f"{descriptor_named(task.descriptor, task.channels).fingerprint} {windows.VERSION}"
+
+
 def _pixels(one: Pending) -> int:
     return one.image.width * one.image.height
 
@@ -141,13 +143,14 @@ def _commit(store: Store, finished: list[tuple[Pending, Described | str]]) -> No
         for (image, recipe, _), outcome in batch:
             # Another process may have found the file changed, or forgotten it, in the meantime.
             current = store.images.with_key(image.key)
-            if current is None or (current.size, current.modified) != (image.size, image.modified):
+            if current is None or current.status != image.status:
                 continue
             if isinstance(outcome, str):
-                store.images.update(image, problem=outcome)
+                store.images.update(current, problem=outcome)
                 continue
             if recipe:
-                store.images.update(image, fingerprint=outcome.fingerprint)
+                store.images.update(current, fingerprint=outcome.fingerprint)
                 store.keep_derived(image._replace(fingerprint=outcome.fingerprint), outcome.derived)
             shards.append(NewShard(image.id, recipe, outcome.automatic, outcome.boxes, outcome.factors))
-        store.space.rows.append(shards)
+        task = batch[0][0].task
+        store.space_of(task.descriptor, task.channels).rows.append(shards)

@@ -1,0 +1,61 @@
+"""What all image formats share: the size limits, orientation and transparency."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.descriptors.picture import MAX_CHANNELS, as_pixels
+
+MAX_PIXELS = 1_000_000_000
+MAX_DECODED_BYTES = 4 * 2**30
+
+
+class Header(NamedTuple):
+    """What `read_image` would give, learnt without decoding. The size is upright."""
+
+    width: int
+    height: int
+    # The EXIF orientation that is undone, 1 to 8.
+    orientation: int
+    sample_type: str
+    channels: int
+
+
+def checked_header(width: int, height: int, tag: object, dtype: Any, channels: int) -> Header:
+    if dtype is None or np.dtype(dtype).kind not in "fiub":
+        raise InputError("its samples are not real numbers of a known size")
+    if width < 1 or height < 1:
+        raise InputError("it holds no pixels")
+    if channels > MAX_CHANNELS:
+        raise InputError(f"its {channels} channels are past the limit of {MAX_CHANNELS}")
+    pixels = width * height
+    if pixels > MAX_PIXELS or pixels * channels * np.dtype(dtype).itemsize > MAX_DECODED_BYTES:
+        raise InputError(f"{width}×{height} is past the limit of {MAX_PIXELS:,} pixels and 4 GB decoded")
+    orientation = int(tag) if isinstance(tag, int) and 1 <= tag <= 8 else 1
+    size = (height, width) if orientation >= 5 else (width, height)
+    return Header(*size, orientation, as_pixels(np.zeros((1, 1), dtype)).dtype.name, channels)
+
+
+def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    if orientation >= 5:
+        pixels = pixels.swapaxes(0, 1)
+    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+
+
+def white_of(pixels: np.ndarray) -> float:
+    return float(np.iinfo(pixels.dtype).max) if pixels.dtype.kind in "iu" else 1.0
+
+
+def over_white(colour: np.ndarray, alpha: np.ndarray, premultiplied: bool = False) -> np.ndarray:
+    """What a viewer shows: the colours hidden under transparent pixels are arbitrary."""
+    white = white_of(colour)
+    if alpha.min() >= white:
+        return colour
+    out = np.empty(colour.shape, colour.dtype)
+    for top in range(0, len(out), 256):
+        rows = slice(top, top + 256)
+        opacity = np.clip(alpha[rows, :, None] / np.float32(white), 0, 1)
+        mixed = colour[rows] * (np.float32(1) if premultiplied else opacity) + white * (1 - opacity)
+        out[rows] = np.rint(np.minimum(mixed, white)) if white > 1 else mixed
+    return out
