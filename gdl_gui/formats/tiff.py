@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 
 import cv2
 import numpy as np
-from tifffile import PHOTOMETRIC, TiffFile, TiffFrame, TiffPage, TiffPageSeries
+from tifffile import PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.formats.pixels import Header, checked_header, over_white, white_of
@@ -32,6 +32,7 @@ class _Plane(NamedTuple):
     tags_at: int
     offsets: tuple[int, ...]
     byte_counts: tuple[int, ...]
+    jpeg_tables: bytes | None = None
 
 
 class _Picture(NamedTuple):
@@ -114,7 +115,9 @@ def _plane(series: TiffPageSeries, number: int) -> _Plane:
         return _Plane(key.offset, tuple(offset + shift for offset in key.dataoffsets), key.databytecounts)
     if (stored := series[number]) is None:
         return _Plane(key.offset, (), ())
-    return _Plane((stored.keyframe or key).offset, stored.dataoffsets, stored.databytecounts)
+    return _Plane(
+        (stored.keyframe or key).offset, stored.dataoffsets, stored.databytecounts, stored.jpegtables
+    )
 
 
 def _read_plane(tiff: TiffFile, plane: _Plane) -> tuple[np.ndarray, TiffPage]:
@@ -122,9 +125,10 @@ def _read_plane(tiff: TiffFile, plane: _Plane) -> tuple[np.ndarray, TiffPage]:
         raise InputError("the file is truncated")
     tiff.filehandle.seek(plane.tags_at)
     key = TiffPage(tiff, 0)
-    frame = TiffFrame(tiff, 0, keyframe=key, dataoffsets=plane.offsets, databytecounts=plane.byte_counts)
+    key.dataoffsets, key.databytecounts = plane.offsets, plane.byte_counts
+    key.jpegtables = plane.jpeg_tables or key.jpegtables
     # Its axes are planar samples, depth, rows, columns and interleaved samples.
-    samples = frame.asarray(squeeze=False, buffersize=2**23).reshape(key.shaped)[:, 0]
+    samples = key.asarray(squeeze=False, buffersize=2**23).reshape(key.shaped)[:, 0]
     return (samples[0] if len(samples) == 1 else np.moveaxis(samples[..., 0], 0, -1)), key
 
 

@@ -72,9 +72,8 @@ class Images:
             images.pop(id, None)
         if any(id not in known or _place(known[id]) != _place(image) for id, image in fresh.items()):
             ranks = self.roots()
-            images = dict(
-                sorted(images.items(), key=lambda one: (ranks.get(one[1].root, 0), one[1].path, one[1].page))
-            )
+            ordered = sorted(images.values(), key=lambda one: (ranks.get(one.root, 0), *_place(one)[1:]))
+            images = {image.id: image for image in ordered}
         if not self._database.is_writing:
             self._known = changes.serial, images
         return images
@@ -226,5 +225,6 @@ def _key(path: bytes, page: int, attempt: int) -> str:
     return hashlib.blake2b(b"%d %d %b" % (attempt, page, path), digest_size=6).hexdigest()
 
 
-def _place(image: Image) -> tuple[Path, str]:
-    return image.root, image.path
+def _place(image: Image) -> tuple[Path, str, int]:
+    """Matrices keep the order of their rows, whatever their names."""
+    return image.root, "" if image.is_matrix else image.path, image.page
