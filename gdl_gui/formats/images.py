@@ -35,7 +35,7 @@ class _WatchedFile(io.FileIO):
 
     progress: Progress
 
-    def readinto(self, buffer: Any) -> int | None:  # type: ignore[override]
+    def readinto(self, buffer: Any) -> int | None:
         self.progress(Step("Reading"))
         return super().readinto(memoryview(buffer).cast("B")[: 2**24])
 
@@ -51,7 +51,10 @@ def looks_like_image(path: Path) -> bool:
 
 def content_fingerprint(path: Path, progress: Progress = silent) -> str:
     with _reading(path, progress) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        digest = hashlib.sha256()
+        while part := file.read(2**18):
+            digest.update(part)
+        return digest.hexdigest()[:32]
 
 
 def read_headers(path: Path) -> list[Header]:
@@ -87,7 +90,7 @@ def encode_image(pixels: np.ndarray) -> tuple[bytes, str]:
 
 
 @contextmanager
-def _reading(path: Path, progress: Progress = silent) -> Iterator[io.BufferedReader]:
+def _reading(path: Path, progress: Progress = silent) -> Iterator[IO[bytes]]:
     try:
         raw = _WatchedFile(str(path))
         raw.progress = progress

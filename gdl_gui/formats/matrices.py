@@ -1,8 +1,9 @@
-"""Stacks of matrices from NumPy and MATLAB files."""
+"""Stacks of matrices from NumPy and MATLAB files, and to NumPy's."""
 
 import zipfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,26 @@ class Stack(NamedTuple):
     matrices: np.ndarray
     labels: list[str] | None
     names: list[str] | None
+
+
+class InParts(NamedTuple):
+    """A float64 array that is too large to hold at once."""
+
+    shape: tuple[int, ...]
+    parts: Iterable[np.ndarray]
+
+
+def write_npz(file: IO[bytes], arrays: Mapping[str, Any]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                if not isinstance(array, InParts):
+                    np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+                    continue
+                header = {"descr": "<f8", "fortran_order": False, "shape": array.shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                for part in array.parts:
+                    member.write(np.asarray(part, "<f8").tobytes())
 
 
 def read_stack(path: Path, variable: str | None = None) -> Stack:

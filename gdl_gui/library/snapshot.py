@@ -23,9 +23,10 @@ class Snapshot:
         contents: Contents,
         images: Mapping[int, Image],
         saved: list[Saved],
+        descriptor: str,
     ) -> None:
         """The shards and saved boxes given are those of the changed images. The rest comes from `earlier`."""
-        self.serial, self.images = changes.serial, images
+        self.serial, self.images, self.descriptor = changes.serial, images, descriptor
         self.file_name, self.factors = contents.file_name, contents.factors
         count, changed = len(self.factors), changes.images
         self.boxes, self.image_ids = np.zeros((count, 4), np.int32), np.zeros(count, np.int32)

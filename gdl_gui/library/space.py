@@ -57,7 +57,7 @@ class Space:
         if earlier and contents.file_name != earlier.file_name:
             return self._caught_up(None)
         saved = Labels(self._database).saved_since(changes.since)
-        return Snapshot(earlier, changes, contents, self._images.by_id(), saved)
+        return Snapshot(earlier, changes, contents, self._images.by_id(), saved, self.fingerprint)
 
     def dictionary(self) -> Dictionary | None:
         content, known = self._database.document("dictionary", self.fingerprint), self._dictionary

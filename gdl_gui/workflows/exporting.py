@@ -3,7 +3,7 @@
 import io
 import posixpath
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from gdl_gui.descriptors.boxes import Box
 from gdl_gui.formats.annotations import ExportImage, ExportRegion, write_annotations, write_crops
 from gdl_gui.formats.annotations.output import distinct_names, refuse_existing
 from gdl_gui.formats.images import encode_image
+from gdl_gui.formats.matrices import InParts, write_npz
 from gdl_gui.formats.report import write_report
 from gdl_gui.library.records import Image, Region
 from gdl_gui.library.store import Store
@@ -27,6 +28,7 @@ from gdl_gui.workflows.query import PREVIEW_SIDE
 from gdl_gui.workflows.results import Results
 
 _PICTURE_FORMATS = ("coco", "yolo", "voc", "labelme", "geojson", "crops")
+_ENTRIES_AT_ONCE = 500_000
 
 
 def export(
@@ -169,13 +171,20 @@ def _export_arrays(
     snapshot, dictionary = store.space.snapshot(), store.space.dictionary()
     if results is None:
         rows = snapshot.listed_rows()
-        regions, factors = snapshot.regions(rows), snapshot.factors[rows]
+        regions, factors = snapshot.regions(rows), snapshot.factors
     else:
         regions = [hit.region for hit in results]
         factors = np.array([hit.factor for hit in results]).reshape(-1, snapshot.factors.shape[1])
-    progress(Step("Writing"))
+        rows = np.arange(len(factors))
+
+    def in_parts(stage: str, convert: Callable[[np.ndarray], np.ndarray]) -> Iterator[np.ndarray]:
+        for first in range(0, len(rows), stride := 1 + _ENTRIES_AT_ONCE // factors.shape[1]):
+            progress(Step(stage, first, len(rows)))
+            yield convert(factors[rows[first : first + stride]])
+
+    side = store.space.side
     arrays: dict[str, Any] = {
-        "matrices": to_matrices(factors),
+        "matrices": InParts((len(rows), side, side), in_parts("Writing matrices", to_matrices)),
         "ids": np.array([region.id for region in regions], str),
         "images": np.array([region.image.path for region in regions], str),
         "pages": np.array([region.image.page for region in regions], np.int64),
@@ -186,9 +195,9 @@ def _export_arrays(
     if results is not None:
         arrays["distances"] = np.array([hit.distance for hit in results])
     if dictionary:
-        arrays |= {"codes": dictionary.coefficients(factors), "dictionary": dictionary.atoms}
+        codes = InParts((len(rows), dictionary.atom_count), in_parts("Coding", dictionary.coefficients))
+        arrays |= {"codes": codes, "dictionary": dictionary.atoms}
         arrays |= {"whitener": dictionary.whitener, "beta": dictionary.beta, "epsilon": dictionary.epsilon}
-    progress(Step("Writing"))
     with replacing(out) as file:
-        np.savez(file, allow_pickle=False, **arrays)
+        write_npz(file, arrays)
     return len(regions)

@@ -4,7 +4,6 @@ import io
 import itertools
 import multiprocessing
 import re
-import shutil
 import tempfile
 import threading
 import time
@@ -114,11 +113,16 @@ def million_regions(data, scratch):
         "50 distinct places, 95th", "Following an edit, ms", "Searching's peak, MB",
     )  # fmt: skip
     sources = [*photographs(data), *sorted((data / "cells").rglob("*.jpg"))]
-    files = np.random.default_rng(0).permutation(sources)
-    for count in (28, 280):
+    # With their mirror images there are enough.
+    views = list(itertools.product(sources, (1, -1)))
+    order = np.random.default_rng(0).permutation(len(views))
+    for count in (55, 550):
         (folder := scratch / f"{count} pictures").mkdir()
-        for file in files[:count]:
-            shutil.copy(file, folder)
+        for number in order[:count]:
+            file, step = views[number]
+            Image.fromarray(np.asarray(Image.open(file))[:, ::step]).save(
+                folder / f"{number}.jpg", quality=95
+            )
         path = scratch / f"library of {count}"
         table.row(*apart(index_and_rescan, path, folder, "finest")[:4], *apart(search_library, path))
 

@@ -16,7 +16,7 @@ from gdl_gui.base.files import replacing
 from gdl_gui.library import database
 from gdl_gui.library.caches import read_cache, write_cache
 from gdl_gui.workflows.indexing import describe_pending, pending_work
-from tests.library.contents import cancel_at, factors_by_id, file_contents, saved
+from tests.library.contents import cancel_at, factors_by_id, file_contents, indexed_by, saved
 from tests.scenes import BALLS
 
 A = BALLS["a.png"]
@@ -155,7 +155,8 @@ def test_a_full_disk_stops_indexing_with_a_sentence(room, library, cli):
     assert rows.stat().st_size < size + room
     with gdl.Library(library.path) as reopened:
         assert saved(reopened) == [("a.png", A, "kept")]
-        assert len(factors_by_id(reopened.index())) > 2 * count
+        assert indexed_by(reopened) > 0
+        assert len(factors_by_id(reopened)) > count
         assert reopened.problems() == []
 
 

@@ -1,0 +1,63 @@
+"""Files that each released format wrote, which must open for ever."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gdl_gui as gdl
+from gdl_gui.base.errors import InputError
+from tests.library.contents import file_contents, saved
+
+
+@pytest.fixture(params=["format-1"])
+def stored(request, tmp_path):
+    return shutil.copytree(Path(__file__).with_name(request.param), tmp_path / "stored")
+
+
+@pytest.fixture
+def expected(stored):
+    return json.loads((stored / "expected.json").read_bytes())
+
+
+def test_the_library_opens_with_all_that_the_user_made(stored, expected):
+    with gdl.Library(stored / "library") as library:
+        library.relink(stored / "pictures")
+        assert saved(library) == [(path, tuple(box), label) for path, box, label in expected["saved"]]
+        assert [region.id for region in library.regions(windows=False)] == expected["ids"]
+        assert library.store.labels.classes() == {"ball": 7}
+        assert library.dictionary.atoms.tolist() == expected["atoms"]
+        assert library.metric.side == 5
+        for name in ("tiles", stored / "search.npz"):
+            query = library.saved_search(name)
+            assert query.examples[0].region.id == expected["example"]
+            assert [(mark.region.id, mark.relevant) for mark in query.marks] == [(expected["marked"], False)]
+            assert len(library.search(query, k=5)) == 5
+
+
+def test_fitted_files_give_the_answers_they_gave(stored, expected):
+    queries = np.array(expected["queries"])
+    codes = gdl.DictionaryLearner.load(stored / "dictionary.npz").transform(queries)
+    np.testing.assert_allclose(codes, expected["codes"], atol=1e-6)
+    vectors = gdl.LogDetMetric.load(stored / "metric.npz").transform(queries)
+    np.testing.assert_allclose(vectors, expected["vectors"], atol=1e-6)
+    assert gdl.SPDIndex.load(stored / "index.npz").kneighbors(queries, 1)[1].tolist() == expected["nearest"]
+
+
+@pytest.mark.parametrize("kind", ["dictionary", "metric", "index", "search"])
+@pytest.mark.parametrize("fault", ["newer gdl-gui", "damaged"])
+def test_newer_and_pickled_files_are_refused_untouched(kind, fault, stored):
+    with np.load(file := stored / f"{kind}.npz") as archive:
+        arrays = dict(archive)
+    if fault == "damaged":
+        arrays["extra"] = np.array([{}], object)
+    else:
+        arrays["header"] = json.dumps(json.loads(str(arrays["header"])) | {"version": 99})
+    np.savez(file, **arrays)
+    before = file_contents(stored)
+    with gdl.Library(stored / "library") as library, pytest.raises(InputError, match=fault):
+        loaders = {"dictionary": library.load_dictionary, "metric": library.load_metric}
+        (loaders | {"index": gdl.SPDIndex.load, "search": library.saved_search})[kind](file)
+    assert file_contents(stored) == before
