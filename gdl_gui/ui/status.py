@@ -2,7 +2,7 @@
 
 import time
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QSizePolicy, QToolButton, QWidget
 
 from gdl_gui.ui.jobs import Job, Jobs
@@ -27,7 +27,8 @@ class JobStatus(QWidget):
             layout.addWidget(widget)
         self._timer = QTimer(self, interval=100)
         self._timer.timeout.connect(self._refresh)
-        jobs.changed.connect(self._refresh)
+        # Painting a card can start a job, and the bar repaints at once: inside a paint, that crashes Qt.
+        jobs.changed.connect(self._refresh, Qt.ConnectionType.QueuedConnection)
         self.hide()
 
     def _shown_jobs(self) -> list[Job]:
