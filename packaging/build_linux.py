@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+import tempfile
 from pathlib import Path
 
 from bundle import build_command, freeze, native_python
@@ -77,9 +78,24 @@ def _linked_packages(work: Path, program: Path) -> str:
 
 def _pack(archive: Path, folder: Path, member: str, quick: bool) -> None:
     # Most of the bundle is machine code, which xz's x86 filter makes more compressible.
-    xz = "xz -0" if quick else "xz --x86 --lzma2=preset=6,dict=64MiB"
+    xz = "xz -0" if quick else "xz --x86 --lzma2=preset=6,dict=96MiB"
     ownership = "--owner=root:0", "--group=root:0", "--mode=u+rw,go=rX"
-    run("tar", "--create", "--file", archive, "--sort=name", *ownership, "-I", xz, member, cwd=folder)
+    paths = [path.relative_to(folder) for path in (folder / member, *sorted((folder / member).rglob("*")))]
+    paths.sort(key=lambda path: _packing_order(folder / path))
+    prefix = "./" * (member == ".")
+    with tempfile.NamedTemporaryFile("w") as listing:
+        listing.writelines(f"{prefix}{path}\n" if path.parts else "./\n" for path in paths)
+        listing.flush()
+        members = "--no-recursion", "--files-from", listing.name
+        run("tar", "--create", "--file", archive, *ownership, "-I", xz, *members, cwd=folder)
+
+
+def _packing_order(path: Path) -> tuple[int, bool, str]:
+    """Folders, files, then links, for dpkg. Wheels repeat libraries, which compress well side by side."""
+    if path.is_symlink():
+        return 2, False, ""
+    is_library = ".so" in path.name
+    return int(path.is_file()), is_library, path.name if is_library else ""
 
 
 def _copy_into(folder: Path, files: dict[str, Path]) -> None:

@@ -20,9 +20,15 @@ UNUSED_MODULES = [
     *("scipy.stats", "scipy.signal", "scipy.ndimage", "scipy.integrate", "scipy.interpolate"),
     *("onnx.reference", "onnx.backend", "pyqtgraph.opengl", "pyqtgraph.examples", "PySide6.QtNetwork"),
 ]
+COLLECTION_MODES = {
+    # Bytecode for a quick start from a read-only folder; sources because the kernels read theirs.
+    "gdl_gui": "pyz+py",
+    # As loose files, the largest compress better and are not held once by each program.
+    **dict.fromkeys(("numba", "numpy", "scipy", "huggingface_hub", "pygments", "pyqtgraph"), "pyc"),
+}
 _UNUSED_FILES = re.compile(
     r"libonnxruntime\.|/onnxruntime\.dll|opencv_videoio_ffmpeg|opengl32sw|^cv2/data/|/translations/"
-    r"|(omp|tbb)pool|/plugins/(egldevice|generic|network|tls|xcbgl|wayland-graphics)"
+    r"|^api-ms-win|^ucrtbase|^VCOMP|(omp|tbb)pool|/plugins/(egldevice|generic|network|tls|xcbgl|wayland-graphics)"
     r"|/plugins/.*q(eglfs|linuxfb|minimal|vkkhr|vnc|direct2d|gtk3|pdf|tiff|webp|tvirtualkeyboard)"
 )
 # Python or Qt needs these, and many Linux desktops lack them or name them differently.

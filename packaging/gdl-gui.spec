@@ -26,8 +26,7 @@ analysis = Analysis(
     hiddenimports=contents.hidden_imports(),
     datas=contents.own_data(),
     excludes=contents.UNUSED_MODULES,
-    # Bytecode for a quick start from a read-only folder; sources because the kernels read theirs.
-    module_collection_mode={"gdl_gui": "pyz+py"},
+    module_collection_mode=contents.COLLECTION_MODES,
 )
 files = contents.trimmed(analysis.binaries + analysis.datas)
 write_notices(output / NOTICES, [entry[1] for entry in (*files, *analysis.pure, *analysis.scripts)])

@@ -1,7 +1,13 @@
 ; Installs for the current user, so it needs no administrator. build_windows.py defines the ${NAMES}.
 Unicode true
+; Debian's NSIS can make a 64-bit installer, which is the only kind that a 64-bit Wine runs.
+!if /FileExists "${NSISDIR}/Stubs/zlib-amd64-unicode"
+  Target amd64-unicode
+!endif
 SetCompressor /SOLID ${COMPRESSOR}
-SetCompressorDictSize 64
+!if ${COMPRESSOR} == lzma
+  SetCompressorDictSize 64
+!endif
 ManifestDPIAware true
 RequestExecutionLevel user
 

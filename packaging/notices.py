@@ -1,5 +1,6 @@
 """Gathers the licences of everything in the bundle into one file."""
 
+import json
 import platform
 import re
 import sys
@@ -24,7 +25,8 @@ https://doc.qt.io/qt-6/licenses-used-in-qt.html."""
 def write_notices(target: Path, sources: Iterable[str]) -> None:
     """`sources` are the files that were bundled."""
     sources = set(sources)
-    sections = [_python(), *_packages({Path(source) for source in sources}), *_linux_libraries(sources)]
+    bundled = {Path(source) for source in sources}
+    sections = [_python(), *_packages(bundled), *_conda_libraries(bundled), *_linux_libraries(sources)]
     sections += [(file.stem, _read(file)) for file in sorted((HERE / "licences").iterdir())]
     texts = (f"{'=' * 79}\n{title}\n{'=' * 79}\n\n{text.strip()}\n" for title, text in sections)
     target.write_text("\n".join([f"{NAME} includes the following software.\n", *texts]), encoding="utf-8")
@@ -53,6 +55,16 @@ def _packages(bundled: set[Path]) -> Iterator[tuple[str, str]]:
             texts.insert(0, _QT_TERMS)
         require(texts, f"{package.name} is bundled, but has no licence file to pass on.")
         yield f"{package.name} {package.version}", "\n\n".join(dict.fromkeys(texts))
+
+
+def _conda_libraries(bundled: set[Path]) -> Iterator[tuple[str, str]]:
+    """Under Wine the Python is conda-forge's, which takes OpenSSL and the like from other packages."""
+    for file in sorted(Path(sys.base_prefix).glob("conda-meta/*.json")):
+        package = json.loads(_read(file))
+        if package["name"] != "python" and any(Path(sys.base_prefix, n) in bundled for n in package["files"]):
+            licences = Path(package["extracted_package_dir"], "info", "licenses").rglob("*")
+            texts = [_read(licence) for licence in licences if licence.is_file()]
+            yield f"{package['name']} {package['version']}", "\n\n".join([package["license"], *texts])
 
 
 def _linux_libraries(sources: set[str]) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ from project import BUILD, run
 
 _FOLDER = BUILD / "wine"
 _PYTHON, PREFIX = _FOLDER / "python", _FOLDER / "prefix"
+_SYSTEM = PREFIX / "drive_c" / "windows" / "system32"
 # Later ones need system libraries that Wine 8 lacks.
 _QT_VERSION = "6.9.3"
 # Through pipes, since Python under Wine cannot start with its output sent to a file.
@@ -36,7 +37,12 @@ def prepare() -> None:
         run("wine", "winecfg", "-v", "win10", env=ENVIRONMENT)
         run("wineserver", "--wait", env=ENVIRONMENT)
         # Wine's own C runtime lacks functions that NumPy calls.
-        shutil.copy(_PYTHON / "ucrtbase.dll", PREFIX / "drive_c" / "windows" / "system32")
+        shutil.copy(_PYTHON / "ucrtbase.dll", _SYSTEM)
+    if not (library := _SYSTEM / "bcryptprimitives.dll").exists():
+        # Extensions written in Rust draw random bytes from it. Wine 8 has the function under an older name.
+        exports = _FOLDER / "exports.def"
+        exports.write_text(f"LIBRARY {library.name}\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
+        run("x86_64-w64-mingw32-ld", "--shared", "--entry=0", "--output", library, exports)
 
 
 def python() -> list[str | Path]:

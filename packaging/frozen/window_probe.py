@@ -6,7 +6,9 @@ closes. Otherwise nothing changes.
 
 import json
 import os
+import sys
 from pathlib import Path
+from typing import Any
 
 
 def attach_if_asked() -> None:
@@ -35,7 +37,13 @@ def attach_if_asked() -> None:
         window.grab().save(str(Path(folder, "window.png")))
         QApplication.closeAllWindows()
 
+    def fail(*error: Any) -> None:
+        sys.__excepthook__(*error)
+        os._exit(1)
+
     def open_and_watch(window: Window) -> None:
+        # The window's own handler would keep the traceback in a log that the test throws away.
+        sys.excepthook = fail
         open_sample(window)
         timer = QTimer(window, interval=250)
         timer.timeout.connect(lambda: look(window, timer))
