@@ -1,5 +1,6 @@
 """What all image formats share: the size limits, orientation and transparency."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,12 @@ def checked_header(width: int, height: int, tag: object, dtype: Any, channels: i
         raise InputError(f"{width}×{height} is past the limit of {MAX_PIXELS:,} pixels and 4 GB decoded")
     orientation = int(tag) if isinstance(tag, int) and 1 <= tag <= 8 else 1
     size = (height, width) if orientation >= 5 else (width, height)
-    return Header(*size, orientation, as_pixels(np.zeros((1, 1), dtype)).dtype.name, channels)
+    return Header(*size, orientation, _sample_type(dtype), channels)
+
+
+@cache
+def _sample_type(stored: Any) -> str:
+    return as_pixels(np.zeros((1, 1), stored)).dtype.name
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

@@ -137,15 +137,15 @@ def _export_report(
     tuples = {hit.region.id: hit.sct for hit in results or () if hit.sct is not None}
     if results is not None:
         settings |= results.settings()
-        for number, (_, size, picture, region) in enumerate(results.query.examples):
-            whole = Box(0, 0, *map(int, size))
+        for number, example in enumerate(results.query.examples):
+            region, whole = example.region, Box(0, 0, *map(int, example.size))
             image = (
                 images[region.image.id]
                 if region
                 else ExportImage("outside the library", number, *whole[2:], out)
             )
             queries.append(ExportRegion(image, f"query {number}", region.box if region else whole, ""))
-            pictures[queries[-1].id] = picture
+            pictures[queries[-1].id] = example.preview
             tuples |= {} if results.sct is None else {queries[-1].id: results.sct}
 
     def thumbnail(exported: ExportRegion) -> bytes:

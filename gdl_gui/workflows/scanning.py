@@ -92,7 +92,7 @@ def _read_annotations(
     infos = [
         ImageInfo(one.path, one.width, one.height, one.orientation)
         for one in by_place.values()
-        if one.width and not one.page
+        if listing.annotations and one.width and not one.page
     ]
     reading = read_annotations(root, list(listing.annotations), infos, store.database.setting("id"), progress)
     fresh = [

@@ -7,6 +7,7 @@ import pytest
 from pycocotools.coco import COCO
 
 import gdl_gui as gdl
+from gdl_gui.workflows.choices import EXPORTS
 from tests.library.contents import file_contents, saved, write_coco
 from tests.scenes import BALLS, TILES
 
@@ -99,3 +100,17 @@ def test_npz_holds_what_describe_gives(library, folder, tmp_path, monkeypatch):
         own = stored["images"] == "more/d.png"
         described = gdl.describe(folder / "more/d.png", stored["boxes"][own])
         assert gdl.geodesic_distance(stored["matrices"][own], described).max() < 1e-2
+
+
+@pytest.mark.parametrize("cutoff", [None, 0.0])
+def test_results_are_exported_in_every_format(cutoff, library, tmp_path):
+    results = library.search("a.png", BALLS["a.png"], k=4, cutoff=cutoff)
+    for format in EXPORTS:
+        assert (
+            library.export(tmp_path / format, format, results) == len(results) == (4 if cutoff is None else 0)
+        )
+    with np.load(tmp_path / "npz") as stored:
+        assert stored["distances"].tolist() == [hit.distance for hit in results]
+        assert len(stored["matrices"]) == len(stored["codes"]) == len(results)
+    boxes = [one["bbox"] for one in json.loads((tmp_path / "coco").read_bytes())["annotations"]]
+    assert sorted(boxes) == sorted(list(hit.region.box) for hit in results)
