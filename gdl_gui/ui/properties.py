@@ -8,6 +8,6 @@ Made = TypeVar("Made", bound=QObject)
 def having(made: Made, **properties: object) -> Made:
     """Sets Qt properties by name. Constructors take them too, but their type stubs omit inherited ones."""
     for name, value in properties.items():
-        if not made.setProperty(name, value):
-            raise AttributeError(f"{type(made).__name__} has no property {name} that takes {value!r}")
+        # Not setProperty, which refuses enums in PySide6 6.9.
+        getattr(made, f"set{name[0].upper()}{name[1:]}")(value)
     return made
