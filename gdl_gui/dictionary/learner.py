@@ -31,6 +31,8 @@ class TrainingReport:
     batch_objectives: list[float] = field(default_factory=list)
     # (iteration, objective). With fewer than 100 matrices nothing is held out, and this is over all of them.
     held_out_objectives: list[tuple[int, float]] = field(default_factory=list)
+    # (iteration, mean tuple size, atoms in use), on the same matrices.
+    held_out_usage: list[tuple[int, float, int]] = field(default_factory=list)
     mean_tuple_size: float = 0.0
     atoms_used: int = 0
     atoms_replaced: int = 0
@@ -107,7 +109,7 @@ class DictionaryLearner:
             _advance(descent, batches[descent.steps], report)
             progress(Step("Training", descent.steps, limit, report.batch_objectives[-1]))
             if descent.steps % _CHECK_EVERY == 0 or descent.steps == limit:
-                _check(descent, checked, report)
+                _check(descent, checked, report, self.epsilon)
         self._adopt(descent, whitener, report, batches[0])
         return self
 
@@ -127,7 +129,7 @@ class DictionaryLearner:
             descent = self._descent or OnlineDescent(known.atoms, known.beta)
         else:
             descent = self._start(batches, random, silent)
-        _check(descent, batches[0], self.report_)
+        _check(descent, batches[0], self.report_, self.epsilon)
         for number in range(batches.count):
             _advance(descent, batches[number], self.report_)
         self._adopt(descent, whitener, self.report_, batches[0])
@@ -225,8 +227,9 @@ def _advance(descent: OnlineDescent, batch: np.ndarray, report: TrainingReport) 
     report.iterations += 1
 
 
-def _check(descent: OnlineDescent, matrices: np.ndarray, report: TrainingReport) -> None:
-    history = report.held_out_objectives
-    objective = float(code_batch(matrices, descent.atoms, descent.beta).objectives.mean())
+def _check(descent: OnlineDescent, matrices: np.ndarray, report: TrainingReport, epsilon: float) -> None:
+    history, coded = report.held_out_objectives, code_batch(matrices, descent.atoms, descent.beta)
+    objective, used = float(coded.objectives.mean()), coded.codes > epsilon
+    report.held_out_usage.append((report.iterations, float(used.sum() / len(used)), int(used.any(0).sum())))
     history.append((report.iterations, objective))
     report.converged = len(history) > 3 and history[-4][1] - objective <= _TOLERANCE * objective

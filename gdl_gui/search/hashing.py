@@ -77,6 +77,13 @@ class HashTable:
         key = self._atom_keys[list(atoms)].sum(dtype=np.uint64)
         return order[keys.searchsorted(key) : keys.searchsorted(key, "right")]
 
+    def keys(self) -> np.ndarray:
+        """A number for each row, the same for the rows of one bucket."""
+        ascending, order = self._by_key
+        keys = np.empty_like(ascending)
+        keys[order] = ascending
+        return keys
+
     def probe(self, query: Codes, count: int, allowed: np.ndarray = EVERY_ROW) -> np.ndarray:
         """The `count` allowed rows, ascending, whose codes are most like the query's."""
         costs = self._costs(query)

@@ -33,6 +33,7 @@ TABLE: dict[str, list[tuple[str, str, str | Key] | None]] = {
         None,
         ("select_all", "Select &all results", Key.SelectAll),
         ("label", "&Label the selection…", "L"),
+        ("label_as_suggested", "Give the su&ggested label", "G"),
         *((f"label_{number}", f"Give label {number}", str(number)) for number in range(1, 10)),
         ("rename", "Rena&me or merge a label…", "F2"),
         ("delete", "&Delete the box", Key.Delete),
@@ -75,6 +76,9 @@ TABLE: dict[str, list[tuple[str, str, str | Key] | None]] = {
         ("previous_image", "Previous picture", "["),
         ("next_image", "Next picture", "]"),
         None,
+        ("next_panel", "Next inspection tab", "F6"),
+        ("previous_panel", "Previous inspection tab", "Shift+F6"),
+        None,
         ("/theme", "&Theme", ""),
     ],
     "&Help": [("shortcuts", "&Shortcuts", "F1")],
@@ -86,6 +90,8 @@ MOUSE = {
     "Wheel": "Zoom",
     "Right or middle drag": "Pan",
     "Double-click a result": "Search from it",
+    "Drag on the map": "Lasso regions",
+    "Right-click a plot": "Save it",
 }
 
 

@@ -60,7 +60,7 @@ def choose_target(parent: QWidget, title: str, name: str, chosen: OnPath) -> Non
 
 def choose_text(
     parent: QWidget, prompt: str, value: str, offered: Sequence[str], chosen: Callable[[str], object]
-) -> None:
+) -> QInputDialog:
     dialog = QInputDialog(parent)
     dialog.setLabelText(printable(prompt))
     if offered:
@@ -71,6 +71,7 @@ def choose_text(
         label.setTextFormat(Qt.TextFormat.PlainText)
     dialog.textValueSelected.connect(chosen)
     _open(dialog, "gdl-gui")
+    return dialog
 
 
 def show_form(

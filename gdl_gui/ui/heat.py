@@ -9,11 +9,13 @@ from gdl_gui.descriptors.matching import Sweep
 from gdl_gui.ui.thumbnails import to_image
 
 
+def viridis(shares: np.ndarray) -> np.ndarray:
+    """RGB for a grid of values, of which 0 is dark and 1 is bright."""
+    return cv2.applyColorMap((255 * shares.clip(0, 1)).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[:, :, ::-1]
+
+
 def coloured(shares: np.ndarray) -> QImage:
-    """0 is dark and 1 is bright, in viridis."""
-    return to_image(
-        cv2.applyColorMap((255 * shares.clip(0, 1)).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[:, :, ::-1]
-    )
+    return to_image(viridis(shares))
 
 
 class HeatLayer:
@@ -21,6 +23,8 @@ class HeatLayer:
         self.opacity = 0.6
         self.image: QImage | None = None
         self._area, self._legend = QRectF(), ("", "", "")
+        # Another layer, which is painted instead of this one while it has something to show.
+        self.cover: HeatLayer | None = None
 
     def clear(self) -> None:
         self.image = None
@@ -45,12 +49,18 @@ class HeatLayer:
         self._legend = f"{bright:.3g}", title, f"{dark:.3g}"
 
     def paint(self, painter: QPainter, to_screen: QTransform, view: QRect) -> None:
-        if self.image is None:
-            return
+        if self.cover and self.cover.image is not None:
+            self.cover._paint(painter, to_screen, view, self.cover.image, self.opacity)
+        elif self.image is not None:
+            self._paint(painter, to_screen, view, self.image, self.opacity)
+
+    def _paint(
+        self, painter: QPainter, to_screen: QTransform, view: QRect, image: QImage, opacity: float
+    ) -> None:
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.setOpacity(self.opacity)
-        painter.drawImage(to_screen.mapRect(self._area), self.image)
+        painter.setOpacity(opacity)
+        painter.drawImage(to_screen.mapRect(self._area), image)
         painter.setOpacity(1)
         legend = QRectF(view.right() - 250, view.bottom() - 46, 242, 38)
         painter.fillRect(legend, QColor(0, 0, 0, 190))

@@ -1,4 +1,4 @@
-"""The query's hash bucket and its neighbours, for inspection."""
+"""The hash table's buckets, for inspection."""
 
 from typing import NamedTuple
 
@@ -6,33 +6,52 @@ import numpy as np
 
 from gdl_gui.dictionary.model import Tuple
 from gdl_gui.library.space import Searchable
+from gdl_gui.search.hashing import HashTable
+from gdl_gui.search.methods import EXACT_METHODS
+from gdl_gui.workflows.results import Results
+from gdl_gui.workflows.searching import PAGE
 
-_NEIGHBOURS = 8
-
-
-class BucketView(NamedTuple):
-    atoms: Tuple
-    # How it differs from the query's tuple.
-    added: Tuple
-    lacking: Tuple
-    # Its members, nearest first.
-    rows: np.ndarray
-    distances: np.ndarray
+_NEIGHBOURS = 12
 
 
-def buckets_around(searchable: Searchable, query: np.ndarray) -> list[BucketView]:
-    """The query's own bucket, even if empty, then the nearest others. Nothing without a dictionary."""
-    snapshot, searcher = searchable
-    if (table := searcher.table) is None:
-        return []
-    code = table.dictionary.encode(query[None])
-    own = code.tuple_of(0)
-    members, views = table.bucket(own), []
-    for atoms, rows in [
-        (own, members[snapshot.live[members]]),
-        *table.nearest_buckets(code, _NEIGHBOURS, snapshot.live),
-    ]:
-        found = searcher.collection.scan(rows, query, len(rows))
-        added, lacking = (tuple(sorted({*a} - {*b})) for a, b in ((atoms, own), (own, atoms)))
-        views.append(BucketView(atoms, added, lacking, found.rows, found.distances))
-    return views
+class Buckets(NamedTuple):
+    """Each is given by the row of one member, so that 100,000 of them cost no Python objects."""
+
+    table: HashTable
+    examples: np.ndarray
+    sizes: np.ndarray
+
+    def atoms(self, number: int) -> Tuple:
+        return self.table.codes.tuple_of(self.examples[number])
+
+
+def buckets_by_size(table: HashTable, rows: np.ndarray) -> Buckets:
+    """The buckets of these rows, with how many of the rows each holds, most first."""
+    _, firsts, sizes = np.unique(table.keys()[rows], return_index=True, return_counts=True)
+    order = np.lexsort((firsts, -sizes))
+    return Buckets(table, rows[firsts[order]], sizes[order])
+
+
+def members(table: HashTable, live: np.ndarray, atoms: Tuple) -> np.ndarray:
+    rows = table.bucket(atoms)
+    return rows[live[rows]]
+
+
+def tuples_around(table: HashTable, live: np.ndarray, factor: np.ndarray) -> list[Tuple]:
+    """A matrix's own tuple, even if its bucket is empty, then the nearest tuples that have members."""
+    code = table.dictionary.encode(factor[None])
+    return [code.tuple_of(0), *(atoms for atoms, _ in table.nearest_buckets(code, _NEIGHBOURS, live))]
+
+
+def candidate_rows(searchable: Searchable, results: Results) -> np.ndarray:
+    """An approximate method's shortlist, or as many of the nearest as an exact one measured; unfiltered."""
+    (snapshot, searcher), factor = searchable, results.query.factor
+    if results.method in EXACT_METHODS:
+        return searcher.collection.nearest(factor, max(results.compared, 1), snapshot.live).rows
+    return searcher.shortlist(results.method, factor, 4 * PAGE, snapshot.live)
+
+
+def difference(atoms: Tuple, own: Tuple) -> str:
+    """Such as "+3 −17"; empty for the same tuple."""
+    added, lacking = sorted({*atoms} - {*own}), sorted({*own} - {*atoms})
+    return " ".join([*(f"+{atom}" for atom in added), *(f"−{atom}" for atom in lacking)])

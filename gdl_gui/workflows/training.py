@@ -10,6 +10,7 @@ from gdl_gui.dictionary.learner import SAMPLE_SIZE, DictionaryLearner, TrainingR
 from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.library.space import Space
 from gdl_gui.search.selection import Trial, select_for_factors
+from gdl_gui.workflows.training_record import keep_record
 
 
 class Training(NamedTuple):
@@ -33,6 +34,7 @@ def train(
         raise InputError(f"With β = {learner.dictionary_.beta:g} every code is empty; choose a smaller one.")
     dictionary = replace(learner.dictionary_, descriptor=space.fingerprint)
     space.adopt(dictionary, int(snapshot.live.sum()) if automatic else 0, progress)
+    keep_record(space, dictionary, learner.report_, trials)
     space.save_caches()
     return Training(dictionary, learner.report_, trials)
 

@@ -1,17 +1,21 @@
 """Labelling the selection, and renaming labels."""
 
+from collections import Counter
 from functools import partial
+
+from PySide6.QtWidgets import QInputDialog, QLineEdit
 
 from gdl_gui.library.records import Region
 from gdl_gui.ui import dialogs
 from gdl_gui.ui.actions import Handlers
 from gdl_gui.ui.browser import Browser
-from gdl_gui.ui.commands.selection import selection
+from gdl_gui.ui.commands.selection import focused_cards, selection
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.picture_pane import PicturePane
 from gdl_gui.ui.results_grid import ResultsGrid
 from gdl_gui.ui.session import Session
 from gdl_gui.workflows import labelling
+from gdl_gui.workflows.suggesting import Suggestion, accepting, suggest_labels
 
 
 class LabelCommands:
@@ -29,8 +33,9 @@ class LabelCommands:
         self.handlers: Handlers = {
             "undo": session.undo_stack.undo,
             "redo": session.undo_stack.redo,
-            "select_all": grid.selectAll,
+            "select_all": lambda: (focused_cards(grid) or grid).selectAll(),
             "label": self._ask_label,
+            "label_as_suggested": self._give_suggested,
             "rename": self._rename,
             "delete": pane.delete_active,
             **{f"label_{number + 1}": partial(self._give_numbered, number) for number in range(9)},
@@ -50,13 +55,39 @@ class LabelCommands:
     def _ask_label(self) -> None:
         if regions := self._selection():
             prompt = f"Label for {len(regions):,} regions" if len(regions) > 1 else "Label"
-            dialogs.choose_text(
-                self._pane,
-                prompt,
-                self._grid.label_of(regions[0]),
-                self._browser.label_names,
-                partial(self._give, regions),
+            present = self._grid.label_of(regions[0])
+            dialog = dialogs.choose_text(
+                self._pane, prompt, present, self._browser.label_names, partial(self._give, regions)
             )
+            if len(regions) == 1 and not present:
+                self._suggest_in(dialog, regions)
+
+    def _suggest_in(self, dialog: QInputDialog, regions: list[Region]) -> None:
+        """The dialog does not wait for the suggestion, which never replaces what has been typed."""
+        session, untouched = self._session, dialog.textValue()
+
+        def offer(found: list[Suggestion]) -> None:
+            if found and dialog.textValue() == untouched:
+                dialog.setLabelText(f"Label (suggested by {found[0].share:.0%} of the neighbours' vote)")
+                dialog.setTextValue(found[0].label)
+                for field in dialog.findChildren(QLineEdit):
+                    field.selectAll()
+
+        session.jobs.start(
+            "offer", lambda job: suggest_labels(session.store, regions, job), offer, session.noted.emit
+        )
+        dialog.finished.connect(lambda: session.jobs.cancel("offer"))
+
+    def _give_suggested(self) -> None:
+        session = self._session
+
+        def give(found: list[Suggestion]) -> None:
+            session.edit("Label", accepting(session.store, found))
+            given = ", ".join(f"{n:,} × {label}" for label, n in Counter(one.label for one in found).items())
+            session.noted.emit(f"Labelled {given}." if found else "Label a few boxes first.")
+
+        if regions := self._selection():
+            session.jobs.start("suggest", lambda job: suggest_labels(session.store, regions, job), give)
 
     def _rename(self) -> None:
         if (old := self._browser.current_label) is None:

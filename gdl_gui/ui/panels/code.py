@@ -1,13 +1,60 @@
+import math
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSlider, QToolButton
 
+from gdl_gui.dictionary.model import Dictionary
+from gdl_gui.library.snapshot import Snapshot
 from gdl_gui.ui import theme
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.jobs import Job
+from gdl_gui.ui.panels.layouts import caption, column, line
 from gdl_gui.ui.panels.panel import Panel
 from gdl_gui.ui.panels.plot import Plot
+from gdl_gui.ui.panels.region_cards import RegionCards
+from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
+from gdl_gui.ui.text import TERMS, PlainLabel, tuple_text
+from gdl_gui.workflows.reconstruction import CodePreview, preview_codes
+
+_STEPS_A_DECADE, _DECADES = 25, 5
+_TICKS = (0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.7, 1)
+_MOST_NAMED_ATOMS = 22
+_SERIES = {"query": theme.QUERY, "result": theme.HIT}
+
+
+class _Dial(QSlider):
+    """A logarithmic slider that gives the trained value exactly until it is moved."""
+
+    def __init__(self, symbol: str, tip: str) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setRange(-_STEPS_A_DECADE * _DECADES, -1)
+        having(self, accessibleName=symbol, toolTip=tip)
+        self.label = having(PlainLabel(), toolTip=tip)
+        self.label.setFixedWidth(self.fontMetrics().horizontalAdvance("β = 0.000000"))
+        self._symbol, self._trained = symbol, 0.0
+        self.valueChanged.connect(self._describe)
+
+    @property
+    def amount(self) -> float:
+        is_moved = self.value() != self._step_of(self._trained)
+        return 10 ** (self.value() / _STEPS_A_DECADE) if is_moved else self._trained
+
+    def set_amount(self, amount: float) -> None:
+        self.setValue(self._step_of(amount))
+
+    def reset(self, trained: float) -> None:
+        self._trained = trained
+        self.set_amount(trained)
+        self._describe()
+
+    def _step_of(self, amount: float) -> int:
+        return min(round(_STEPS_A_DECADE * math.log10(max(amount, 10**-_DECADES))), self.maximum())
+
+    def _describe(self) -> None:
+        self.label.setText(f"{self._symbol} = {self.amount:.2g}")
 
 
 class CodePanel(Panel):
@@ -15,37 +62,91 @@ class CodePanel(Panel):
 
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
-        self.plot = Plot("Sparse codes", "atom", "coefficient")
+        self._dictionary: Dictionary | None = None
+        self.plot = Plot("Sparse codes", "atom (solid: in both tuples)", "coefficient")
         self.plot.legend()
-        self.row.addWidget(self.plot)
+        self.bars = [self.plot.add_bars(colour, 0.38, name) for name, colour in _SERIES.items()]
+        self.threshold = pg.InfiniteLine(
+            angle=0,
+            movable=True,
+            bounds=(0, 1),
+            pen=pg.mkPen(theme.NEUTRAL, style=Qt.PenStyle.DashLine, width=1.5),
+            hoverPen=pg.mkPen(theme.BAD, width=2),
+            label="ε",
+            labelOpts={"position": 0.02, "color": theme.NEUTRAL},
+        )
+        self.plot.area.addItem(self.threshold, ignoreBounds=True)
+        # The scale is a square root, which keeps ε and the smallest coefficients in sight.
+        self.plot.area.getAxis("left").setTicks([[(math.sqrt(tick), f"{tick:g}") for tick in _TICKS]])
+        self.beta, self.epsilon = _Dial("β", TERMS["beta"]), _Dial("ε", TERMS["epsilon"])
+        self.reset = having(QToolButton(), text="Reset", toolTip="Back to the dictionary's own β and ε")
+        self.tuples, self.bucket = caption(TERMS["tuple"]), caption(TERMS["bucket"])
+        self.members = RegionCards(session, finder, "The previewed bucket's members", height=36)
+        dials = column(line(self.beta.label, self.beta), line(self.epsilon.label, self.epsilon))
+        self.row.addWidget(self.plot, 3)
+        self.row.addLayout(
+            column(line(dials, self.reset, stretched=0), self.tuples, self.bucket, self.members), 2
+        )
+        self.reset.clicked.connect(self._reset)
+        self.threshold.sigDragged.connect(lambda: self.epsilon.set_amount(self.threshold.value() ** 2))
         self.depends_on(finder.results_changed, finder.selection_changed, session.models_changed)
+        self.depends_on(self.beta.valueChanged, self.epsilon.valueChanged)
 
     def refresh(self) -> None:
-        dictionary, results = self.session.contents.dictionary, self.finder.results
-        if results is None or dictionary is None or results.query.descriptor != dictionary.descriptor:
+        searchable, table, query = self.searchable, self.hash_table, self.query_subject()
+        if not searchable or not table or not query:
             self.advise("The query's sparse code appears here once you search and the dictionary is trained.")
             return
-        compared = self.finder.compared_region
+        if table.dictionary is not self._dictionary:
+            self._dictionary = table.dictionary
+            self._reset()
+        subjects = [query, *filter(None, [self.compared_subject()])]
+        snapshot, beta, epsilon = searchable.snapshot, self.beta.amount, self.epsilon.amount
+        self.reset.setEnabled((beta, epsilon) != (table.dictionary.beta, table.dictionary.epsilon))
 
-        def work(_: Job) -> np.ndarray:
-            return dictionary.coefficients(
-                np.array(
-                    [results.query.factor, *map(self.session.store.factor, [compared] if compared else [])]
-                )
+        def work(_: Job) -> CodePreview:
+            return preview_codes(snapshot, table, np.array([one.factor() for one in subjects]), beta, epsilon)
+
+        self.compute(work, lambda made: self._show(snapshot, made, epsilon, [one.name for one in subjects]))
+
+    def _reset(self) -> None:
+        if self._dictionary:
+            self.beta.reset(self._dictionary.beta)
+            self.epsilon.reset(self._dictionary.epsilon)
+
+    def _show(self, snapshot: Snapshot, preview: CodePreview, epsilon: float, names: list[str]) -> None:
+        codes = preview.coefficients
+        self._draw(codes, epsilon)
+        self.tuples.setText(
+            "\n".join(
+                f"{name.capitalize()} {tuple_text(np.flatnonzero(code > epsilon).tolist())}"
+                for name, code in zip(names, codes, strict=True)
             )
-
-        self.compute(work, lambda codes: self._show(codes, dictionary.epsilon))
-
-    def _show(self, codes: np.ndarray, epsilon: float) -> None:
-        atoms = np.flatnonzero(codes.any(axis=0))
-        self.plot.area.clear()
-        names = ("query", "selected result" if self.finder.selected else "best result")
-        for code, shift, colour, name in zip(
-            codes, (-0.2, 0.2), (theme.QUERY, theme.HIT), names, strict=False
-        ):
-            self.plot.bars(np.arange(len(atoms)) + shift, code[atoms], colour, name=name)
-        self.plot.area.addItem(
-            pg.InfiniteLine(epsilon, angle=0, pen=pg.mkPen(theme.NEUTRAL, style=Qt.PenStyle.DashLine))
         )
-        self.plot.name_positions("bottom", [str(atom) for atom in atoms])
-        self.plot.area.setYRange(0, 1.3 * max(codes.max(), epsilon))
+        verb = "would hold" if self.reset.isEnabled() else "holds"
+        self.bucket.setText(
+            f"The query's bucket {verb} {len(preview.bucket):,} of {preview.recoded:,} nearby"
+        )
+        self.members.show_rows(snapshot, preview.bucket, placeholder="Raise β or ε for a fuller bucket.")
+
+    def _draw(self, codes: np.ndarray, epsilon: float) -> None:
+        codes = np.vstack([codes, np.zeros((2 - len(codes), codes.shape[1]))])
+        atoms = np.flatnonzero(codes.any(axis=0)) if codes.any() else np.arange(1)
+        shared = np.minimum(*codes[:, atoms]) > epsilon
+        for bars, code, shift, colour in zip(self.bars, codes, (-0.2, 0.2), _SERIES.values(), strict=True):
+            faint = pg.mkBrush(colour.red(), colour.green(), colour.blue(), 45)
+            bars.setOpts(
+                x=np.arange(len(atoms)) + shift,
+                height=np.sqrt(code[atoms]),
+                pen=colour,
+                brushes=[colour if is_shared else faint for is_shared in shared],
+            )
+        step = math.ceil(len(atoms) / _MOST_NAMED_ATOMS)
+        self.plot.name_positions("bottom", [str(atom) * (n % step == 0) for n, atom in enumerate(atoms)])
+        if not self.threshold.moving:
+            self.threshold.setValue(math.sqrt(epsilon))
+            self.plot.area.setRange(
+                xRange=(-1, len(atoms) - 0.4),
+                yRange=(0, 1.3 * math.sqrt(max(codes.max(), epsilon, 1e-4))),
+                padding=0,
+            )

@@ -31,7 +31,10 @@ class EvaluationPanel(Panel):
             "Accuracy: the first answer is within 4/3 of the true nearest's distance.\n"
             "Recall: the share of the true ten nearest.\nCoverage: the share of the library looked at."
         )
-        self.plot.legend()
+        self._legend = self.plot.legend()
+        self._bars = [self.plot.add_bars(colour, 0.4) for colour in (theme.QUERY, theme.HIT)]
+        self.plot.name_positions("bottom", [])
+        self.plot.area.setYRange(0, 1.25)
         buttons, side = QHBoxLayout(), QVBoxLayout()
         buttons.addWidget(self.methods)
         buttons.addWidget(self.learning)
@@ -81,10 +84,8 @@ class EvaluationPanel(Panel):
         )
 
     def _chart(self, names: list[str], series: dict[str, list[float]]) -> None:
-        self.plot.area.clear()
-        for (name, values), shift, colour in zip(
-            series.items(), (-0.2, 0.2), (theme.QUERY, theme.HIT), strict=True
-        ):
-            self.plot.bars(np.arange(len(names)) + shift, values, colour, name=name)
+        self._legend.clear()
+        for (name, values), shift, bars in zip(series.items(), (-0.2, 0.2), self._bars, strict=True):
+            bars.setOpts(x=np.arange(len(names)) + shift, height=values)
+            self._legend.addItem(bars, name)
         self.plot.name_positions("bottom", names)
-        self.plot.area.setYRange(0, 1.25)

@@ -45,8 +45,10 @@ class MetricPanel(Panel):
         )
 
     def refresh(self) -> None:
-        store, query, compared = self.session.store, self.finder.query, self.finder.compared_region
-        metric = (query.metric if query else None) or self.session.contents.metric
+        names, query, compared = self.session.store.row_names, self.query, self.compared_subject()
+        metric = (query.metric if query else None) or (
+            self.session.contents.metric if self.searchable else None
+        )
         state = (
             "A learned metric ranks the results."
             if metric
@@ -56,13 +58,11 @@ class MetricPanel(Panel):
 
         def work(_: Job) -> tuple[Rows, Rows]:
             pairs = (
-                [(f"×{factor:.2f}", pair) for pair, factor in pair_changes(metric, store.row_names)]
-                if metric
-                else []
+                [(f"×{factor:.2f}", pair) for pair, factor in pair_changes(metric, names)] if metric else []
             )
             if not query or not compared:
                 return pairs, []
-            factors = np.array([store.factor(compared)])
+            factors = np.array([compared.factor()])
             return pairs, [
                 (name, f"{measure(query.factor, factors)[0]:.4g}") for name, measure in MEASURES.items()
             ]

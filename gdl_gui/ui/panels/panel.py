@@ -1,16 +1,31 @@
 """What the tabs have in common."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 from PySide6.QtCore import Qt, QTimer, SignalInstance
 from PySide6.QtGui import QPalette, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QWidget
 
+from gdl_gui.base.errors import InputError
+from gdl_gui.library.records import Region
+from gdl_gui.library.space import Searchable
+from gdl_gui.search.hashing import HashTable
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.jobs import Job
 from gdl_gui.ui.session import Session
 from gdl_gui.ui.text import PlainLabel
+from gdl_gui.workflows.query import Query
+
+
+class Subject(NamedTuple):
+    """What a panel looks at. `factor` may be slow, so it is for a job to call."""
+
+    name: str
+    region: Region | None
+    factor: Callable[[], np.ndarray]
 
 
 class Panel(QWidget):
@@ -36,6 +51,47 @@ class Panel(QWidget):
 
     def refresh(self) -> None:
         raise NotImplementedError
+
+    @property
+    def searchable(self) -> Searchable | None:
+        """None too while the window's contents are still those of the descriptor used before."""
+        searchable = self.session.contents.searchable
+        return searchable if searchable and searchable.snapshot.descriptor == self.fingerprint else None
+
+    @property
+    def hash_table(self) -> HashTable | None:
+        return searchable.searcher.table if (searchable := self.searchable) else None
+
+    @property
+    def query(self) -> Query | None:
+        """None too while it has not been asked again with a new descriptor."""
+        query = self.finder.query
+        return query if query and query.descriptor == self.fingerprint else None
+
+    @property
+    def fingerprint(self) -> str:
+        return self.session.store.space.fingerprint
+
+    def query_subject(self) -> Subject | None:
+        if (query := self.query) is None:
+            return None
+        region = query.examples[0].region if len(query.examples) == 1 else None
+        return Subject("query", region, lambda: query.factor)
+
+    def selected_subject(self) -> Subject | None:
+        return self._subject("selection", self.finder.selected)
+
+    def compared_subject(self) -> Subject | None:
+        return self.selected_subject() or self._subject("best result", self.finder.compared_region)
+
+    def _subject(self, name: str, region: Region | None) -> Subject | None:
+        return region and Subject(name, region, partial(self._factor, region, self.fingerprint))
+
+    def _factor(self, region: Region, descriptor: str) -> np.ndarray:
+        factor = self.session.store.factor(region)
+        if descriptor != self.fingerprint:
+            raise InputError("The descriptor is being changed.")
+        return factor
 
     def depends_on(self, *signals: SignalInstance) -> None:
         for signal in signals:

@@ -5,24 +5,31 @@ from functools import partial
 from pathlib import Path
 
 import pyqtgraph as pg
-from numpy.typing import ArrayLike
-from PySide6.QtCore import QEvent
-from PySide6.QtGui import QColor, QContextMenuEvent
+from PySide6.QtCore import QBuffer, QEvent, QPoint, QPointF, QSize, Qt
+from PySide6.QtGui import QColor, QContextMenuEvent, QPainter
+from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QMenu
 
 from gdl_gui.base.errors import InputError
+from gdl_gui.base.files import replacing
 from gdl_gui.ui import dialogs
 from gdl_gui.ui.actions import add_choice
 
 
+class _Sample(pg.ItemSample):
+    def mouseClickEvent(self, event: object) -> None:
+        """A stray click would hide the series, with nothing to say how to get it back."""
+
+
 class Plot(pg.GraphicsView):
-    """`area` is its pyqtgraph PlotItem. Titles and axis labels are read as HTML, so never put users' text there."""
+    """`area` is its pyqtgraph PlotItem. It reads titles and labels as HTML, so put no user's text there."""
 
     def __init__(self, name: str, across: str, up: str) -> None:
         super().__init__()
         self.setAntialiasing(True)
         self.setAccessibleName(name)
         self.setMinimumSize(120, 90)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.area = pg.PlotItem(enableMenu=False)
         self.setCentralItem(self.area)
         self.area.hideButtons()
@@ -30,44 +37,59 @@ class Plot(pg.GraphicsView):
         self.area.setMouseEnabled(False, False)
         for side, text in (("bottom", across), ("left", up)):
             self.area.setLabel(side, text)
+            self.area.showLabel(side, bool(text))
             self.area.getAxis(side).enableAutoSIPrefix(False)
         self._follow_theme()
 
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
+
+    def value_at(self, position: QPointF) -> QPointF:
+        """The data's coordinates under a point of the widget."""
+        return self.area.vb.mapSceneToView(self.mapToScene(position.toPoint()))
+
     def legend(self) -> pg.LegendItem:
-        return self.area.addLegend(offset=(-4, 2), colCount=3, labelTextColor=self.palette().text().color())
+        return self.area.addLegend(
+            offset=(-4, 1), colCount=3, labelTextColor=self.palette().text().color(), sampleType=_Sample
+        )
 
     def name_positions(self, side: str, names: Sequence[str]) -> None:
         """Ticks 0, 1, 2… get these names, which are drawn as plain text."""
         self.area.getAxis(side).setTicks([list(enumerate(names))])
 
-    def bars(
-        self,
-        positions: ArrayLike,
-        heights: ArrayLike,
-        colour: QColor,
-        width: float = 0.4,
-        name: str | None = None,
-    ) -> None:
-        self.area.addItem(
-            pg.BarGraphItem(
-                x=positions, height=heights, width=width, brush=colour, pen=pg.mkPen(None), name=name
-            )
-        )
+    def add_bars(self, colour: QColor, width: float, name: str | None = None) -> pg.BarGraphItem:
+        """An empty series, for `setOpts` to fill."""
+        bars = pg.BarGraphItem(x=[0], height=[0], width=width, brush=colour, pen=pg.mkPen(None), name=name)
+        self.area.addItem(bars)
+        return bars
 
     def save(self, path: Path) -> None:
-        from pyqtgraph import exporters
+        """pyqtgraph's own SVG exporter cannot read the closed paths that recent Qt writes."""
+        buffer, area, suffix = QBuffer(), self.viewport().rect(), path.suffix.lower()
+        if suffix == ".svg":
+            drawing = QSvgGenerator()
+            drawing.setOutputDevice(buffer)
+            drawing.setResolution(self.logicalDpiX())
+            drawing.setSize(area.size())
+            drawing.setViewBox(area)
+            with QPainter(drawing) as painter:
+                painter.fillRect(area, self.palette().base())
+                self.scene().render(painter, area, area)
+        elif suffix == ".png":
+            from pyqtgraph.exporters import ImageExporter
 
-        if path.suffix.lower() == ".svg":
-            exporters.SVGExporter(self.scene()).export(str(path))
-        else:
-            picture = exporters.ImageExporter(self.scene())
+            picture = ImageExporter(self.scene())
             picture.parameters()["width"] *= 3
-            if not picture.export(toBytes=True).save(str(path)):
-                raise InputError(
-                    f"Cannot write {path}; use a name ending in .png or .svg, in a folder you may write to."
-                )
+            picture.export(toBytes=True).save(buffer, "PNG")
+        else:
+            raise InputError(f"Cannot write {path}; use a name ending in .png or .svg.")
+        with replacing(path) as file:
+            file.write(buffer.data().data())
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self.offer_saving(event.globalPos())
+
+    def offer_saving(self, where: QPoint) -> None:
         menu = QMenu(self)
         for suffix in ("png", "svg"):
             add_choice(
@@ -76,7 +98,7 @@ class Plot(pg.GraphicsView):
                 partial(dialogs.choose_target, self, "Save the plot", f"plot.{suffix}", self.save),
             )
         menu.aboutToHide.connect(menu.deleteLater)
-        menu.popup(event.globalPos())
+        menu.popup(where)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)

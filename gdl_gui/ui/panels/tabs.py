@@ -8,10 +8,15 @@ from gdl_gui.ui.canvas import Canvas
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.panels.bucket import BucketPanel
 from gdl_gui.ui.panels.code import CodePanel
+from gdl_gui.ui.panels.descriptor import DescriptorPanel
+from gdl_gui.ui.panels.dictionary import DictionaryPanel
 from gdl_gui.ui.panels.evaluation import EvaluationPanel
+from gdl_gui.ui.panels.map import MapPanel
 from gdl_gui.ui.panels.metric import MetricPanel
 from gdl_gui.ui.panels.panel import Panel
+from gdl_gui.ui.panels.review import ReviewPanel
 from gdl_gui.ui.panels.training import TrainingPanel
+from gdl_gui.ui.panels.why import WhyPanel
 from gdl_gui.ui.session import Session
 
 
@@ -23,12 +28,23 @@ class PanelTabs(QTabWidget):
         self.code, self.bucket = CodePanel(session, finder), BucketPanel(session, finder)
         self.training, self.learning = TrainingPanel(session, finder), MetricPanel(session, finder)
         self.evaluation = EvaluationPanel(session, finder)
-        for panel in (self.code, self.bucket, self.training, self.learning, self.evaluation):
+        self.descriptor, self.why = DescriptorPanel(session, finder), WhyPanel(session, finder)
+        self.dictionary, self.map = DictionaryPanel(session, finder, canvas), MapPanel(session, finder)
+        self.review = ReviewPanel(session, finder)
+        of_the_search = self.code, self.bucket, self.descriptor, self.why
+        of_the_library = self.dictionary, self.training, self.map, self.review, self.learning, self.evaluation
+        for panel in (*of_the_search, *of_the_library):
             self.setTabToolTip(self.addTab(panel, panel.title), panel.purpose)
         self.handlers: Handlers = {
             "train": partial(self._show_and, self.training, self.training.ask),
             "learn": partial(self._show_and, self.learning, self.learning.learn),
+            "next_panel": partial(self._step, 1),
+            "previous_panel": partial(self._step, -1),
         }
+
+    def _step(self, direction: int) -> None:
+        self.setCurrentIndex((self.currentIndex() + direction) % self.count())
+        self.tabBar().setFocus()
 
     def _show_and(self, panel: Panel, act: Callable[[], None]) -> None:
         self.setCurrentWidget(panel)

@@ -1,19 +1,36 @@
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QPushButton, QSpinBox, QTreeWidget, QVBoxLayout
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QPushButton, QSpinBox
 
 from gdl_gui.dictionary.coding import MAX_ATOMS
+from gdl_gui.dictionary.learner import TrainingReport
+from gdl_gui.dictionary.model import Dictionary
+from gdl_gui.search.selection import Trial
 from gdl_gui.ui import dialogs, theme
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.jobs import Job
+from gdl_gui.ui.panels.layouts import caption, column
 from gdl_gui.ui.panels.panel import Panel
 from gdl_gui.ui.panels.plot import Plot
+from gdl_gui.ui.panels.table import Table
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
-from gdl_gui.ui.text import TERMS, PlainLabel
+from gdl_gui.ui.text import TERMS
 from gdl_gui.workflows.training import Training
+from gdl_gui.workflows.training_record import record_of
+
+_HEADINGS = {
+    "Atoms": "The size of the dictionary tried. The one in use is highlighted.",
+    "β": TERMS["beta"],
+    "ε": TERMS["epsilon"],
+    "Tuple": "The mean number of atoms in a tuple.",
+    "Acc.": "Accuracy: how often the first answer is within 4/3 of the true nearest's distance.",
+    "Recall": "The share of the true nearest that were found.",
+}
 
 
 class TrainingPanel(Panel):
@@ -22,30 +39,54 @@ class TrainingPanel(Panel):
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
         self._job: Job | None = None
-        self.summary, self.button = PlainLabel(wraps=True), QPushButton("Train a dictionary…")
-        self.grid = having(QTreeWidget(), accessibleName="Cross-validation", visible=False)
-        self.plot = Plot("Training objective", "iteration", "objective")
-        self.plot.legend()
-        self.curve = self.plot.area.plot(pen=pg.mkPen(theme.HIT), name="mini-batch")
-        self._held_out = self.plot.area.plot(pen=pg.mkPen(theme.QUERY, width=2), name="held out")
-        side = QVBoxLayout()
-        side.addWidget(self.summary)
-        side.addWidget(self.grid, 1)
-        side.addWidget(self.button)
-        self.row.addWidget(self.plot, 1)
-        self.row.addLayout(side, 1)
+        self._outcome = ""
+        self.summary, self.button = caption(wraps=True), QPushButton("Train a dictionary…")
+        self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.grid = Table("Cross-validation", _HEADINGS)
+        self.plot, self.usage = (
+            Plot("Training objective", "iteration", "objective"),
+            Plot("Use of atoms", "iteration", "atoms"),
+        )
+        self.plot.setToolTip("Half the squared error of the reconstruction, plus β times its coefficients.")
+        self.usage.setToolTip("On the held-out matrices: the atoms in any tuple, and in the mean tuple.")
+        self.curve = _curve(self.plot, theme.HIT, 1, "training")
+        self.held_out = _curve(self.plot, theme.QUERY, 2, "held out")
+        self.in_use = _curve(self.usage, theme.GOOD, 2, "in use")
+        self.tuple_size = _curve(self.usage, theme.BAD, 2, "tuple size")
+        self.row.addWidget(self.plot, 5)
+        self.row.addWidget(self.usage, 5)
+        self.row.addLayout(column(self.summary, self.grid, self.button, stretched=1), 6)
         self.button.clicked.connect(self.ask)
         self._timer = QTimer(self, interval=50)
         self._timer.timeout.connect(self._follow)
-        self.depends_on(session.models_changed)
-        self._outcome = ""
+        self.depends_on(session.models_changed, session.indexed)
 
     def refresh(self) -> None:
-        self.reveal()
-        dictionary = self.session.contents.dictionary
-        self.summary.setText(
-            f"In use: {dictionary or 'none yet; one is trained once indexing ends'}.\n{self._outcome}"
+        space, table = self.session.store.space, self.hash_table
+        dictionary = table.dictionary if table else None
+        self.compute(
+            lambda _: dictionary and record_of(space, dictionary),
+            lambda record: self._show(dictionary, record),
         )
+
+    def _show(self, dictionary: Dictionary | None, record: tuple[TrainingReport, list[Trial]] | None) -> None:
+        report, trials = record if record and not self._timer.isActive() else (TrainingReport(), [])
+        history = report.summary() if record else "There is no record of its training." if dictionary else ""
+        in_use = dictionary or "none yet; one is trained once indexing ends"
+        self.summary.setText(f"In use: {in_use}.\n{self._outcome or history}")
+        self._draw_objectives(report.batch_objectives)
+        self.held_out.setData(*np.reshape(report.held_out_objectives, (-1, 2)).T)
+        iterations, sizes, used = np.reshape(report.held_out_usage, (-1, 3)).T
+        self.tuple_size.setData(iterations, sizes)
+        self.in_use.setData(iterations, used)
+        self.usage.area.setYRange(0, 1.35 * used.max(initial=1), padding=0)
+        chosen = dictionary and (dictionary.atom_count, dictionary.beta, dictionary.epsilon)
+        best = next((number for number, trial in enumerate(trials) if trial[:3] == chosen), 0)
+        self.grid.set_rows(len(trials), lambda number: _trial_row(trials[number]), best)
+        self.grid.setVisible(bool(trials))
+
+    def _draw_objectives(self, objectives: list[float]) -> None:
+        self.curve.setData(np.arange(len(objectives)) + 1, np.array(objectives))
 
     def ask(self) -> None:
         atoms = having(QSpinBox(), maximum=MAX_ATOMS, specialValueText="automatic", toolTip=TERMS["atom"])
@@ -86,39 +127,33 @@ class TrainingPanel(Panel):
             title="Training",
             supersedes=True,
         )
-        self._held_out.clear()
         self._tell("Training. The old dictionary stays in use until this is done.")
         self._timer.start()
 
     def _follow(self) -> None:
         if self._job and self.isVisible():
-            objectives = self._job.objectives.copy()
-            self.curve.setData(list(range(1, len(objectives) + 1)), objectives)
+            self._draw_objectives(self._job.objectives.copy())
         if self._job not in self.session.jobs.active("train"):
             self._timer.stop()
             self._tell("Training was stopped, and the dictionary is as it was.")
 
-    def _finish(self, training: Training) -> None:
-        report = training.report
+    def _finish(self, _: Training) -> None:
         self._timer.stop()
-        self.curve.setData(list(range(1, report.iterations + 1)), report.batch_objectives)
-        self._held_out.setData(*map(list, zip(*report.held_out_objectives, strict=True)))
-        rows = [
-            (
-                t.n_atoms,
-                f"{t.beta:g}",
-                f"{t.epsilon:g}",
-                f"{t.mean_tuple_size:.1f}",
-                f"{t.accuracy:.3f}",
-                f"{t.recall:.3f}",
-            )
-            for t in training.trials
-        ]
-        dialogs.fill_table(self.grid, ("Atoms", "β", "ε", "Tuple", "Accuracy", "Recall"), rows)
-        self.grid.setVisible(bool(rows))
-        self._tell(report.summary())
-        self.session.refresh()
+        self._outcome = ""
+        self.session.refresh(self.invalidate)
 
     def _tell(self, outcome: str) -> None:
         self._outcome = outcome
         self.invalidate()
+
+
+def _curve(plot: Plot, colour: QColor, width: int, name: str) -> pg.PlotDataItem:
+    plot.legend()
+    return plot.area.plot(pen=pg.mkPen(colour, width=width), name=name)
+
+
+def _trial_row(trial: Trial) -> list[str]:
+    return [
+        format(value, style)
+        for value, style in zip(trial, ("d", ".2g", "g", ".1f", ".2f", ".2f"), strict=True)
+    ]
