@@ -21,6 +21,8 @@ from gdl_gui.search.searcher import Searcher
 
 # Up to this side, measuring a few more distances is cheaper than keeping whole logarithms in memory.
 _LARGEST_PREFIX_ONLY = 20
+# From this many rows it no longer is, whatever the side: too many pass the prefix alone.
+_MANY_ROWS = 250_000
 
 
 class Searchable(NamedTuple):
@@ -33,7 +35,6 @@ class Space:
         self, database: Database, images: Images, arrays: Path, fingerprint: str, side: int, dtype: str
     ) -> None:
         self.fingerprint, self.side = fingerprint, side
-        self.keeps_logarithms = side > _LARGEST_PREFIX_ONLY
         self.rows = Rows(database, arrays, fingerprint, side, dtype)
         self._database, self._images = database, images
         self._snapshot: tuple[int, Snapshot] | None = None
@@ -41,6 +42,9 @@ class Space:
         self._dictionary: tuple[bytes, Dictionary] | None = None
         self._cached = {"bounds": ("", 0), "codes": ("", 0)}
         self._refreshing = threading.Lock()
+
+    def keeps_logarithms(self, row_count: int) -> bool:
+        return self.side > _LARGEST_PREFIX_ONLY or row_count >= _MANY_ROWS
 
     def snapshot(self) -> Snapshot:
         revision, known = self._database.revision, self._snapshot
@@ -98,8 +102,9 @@ class Space:
                 raise InputError("Nothing is indexed in this library yet.")
             old = known.searcher if known and known.snapshot.file_name == snapshot.file_name else None
             collection = old.collection if old else self._stored_collection(snapshot)
-            if collection is None:
-                collection = Collection.of(snapshot.factors, self.keeps_logarithms, progress)
+            keep_whole = self.keeps_logarithms(len(snapshot.factors))
+            if collection is None or keep_whole != self.keeps_logarithms(collection.fitted_count):
+                collection = Collection.of(snapshot.factors, keep_whole, progress)
             elif len(collection.factors) < len(snapshot.factors):
                 collection = collection.grown(snapshot.factors, progress)
             table = old.table if old else None

@@ -90,11 +90,12 @@ def extend_bounds(bounds: Bounds, factors: np.ndarray, progress: Progress = sile
     leaves = aligned_zeros((old + new, *bounds.leaves.shape[1:]), np.float32)
     leaves[:old], leaves[old:] = bounds.leaves, slots.reshape(new, LEAF, slots.shape[1]).swapaxes(1, 2)
     order = np.concatenate([order, np.zeros(len(slots) - len(order), np.int64)])
+    whole = whole.take(order, axis=1)
     return bounds._replace(
         leaves=leaves,
         slot_rows=np.concatenate([bounds.slot_rows, order + known], dtype=np.int32),
         boxes=_boxes(bounds.boxes, leaves, old),
-        whole=np.concatenate([bounds.whole, whole.take(order, axis=1)], axis=1),
+        whole=np.concatenate([bounds.whole, whole], axis=1) if old else whole,
         whole_scales=np.concatenate([bounds.whole_scales, scales[order]]) if width else bounds.whole_scales,
         row_count=count,
     )

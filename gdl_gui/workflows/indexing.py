@@ -72,7 +72,7 @@ def estimate(store: Store, pending: list[Pending]) -> Estimate:
     )
     side = store.space.side
     entries = side * (side + 1) // 2
-    per_region = (4 + 2 * store.space.keeps_logarithms) * entries + _BOOKKEEPING_BYTES
+    per_region = (4 + 2 * store.space.keeps_logarithms(regions)) * entries + _BOOKKEEPING_BYTES
     return Estimate(len(pending), regions, regions * per_region)
 
 

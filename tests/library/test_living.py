@@ -225,3 +225,20 @@ def test_deep_pictures_share_one_range(tmp_path):
         library.index(folder, regions="whole")
         assert [library.store.picture(image).range for image in library.images()] == [(0, 4095)] * 2
         assert indexed_by(library, intensity_range=(0, 65535)) == 2
+
+
+def test_a_library_that_grows_large_measures_fewer_distances(library, folder, monkeypatch):
+    def nearest(library):
+        snapshot, searcher = library.store.space.searchable()
+        query = snapshot.factors[5].astype(np.float64)
+        found = searcher.nearest("exact", query, 10)
+        assert found.rows.tolist() == searcher.nearest("scan", query, 10).rows.tolist()
+        return found.compared
+
+    monkeypatch.setattr("gdl_gui.library.space._MANY_ROWS", len(library.regions()) + 1)
+    before = nearest(library)
+    for seed in (8, 9):
+        Image.fromarray(ground(seed)).save(folder / f"{seed}.png")
+    assert nearest(library.index()) < before
+    with gdl.Library(library.path) as reopened:
+        assert nearest(reopened) == nearest(library)
