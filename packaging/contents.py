@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from os.path import normpath
 from pathlib import Path, PurePath
 
 from project import ROOT, run
@@ -61,11 +62,11 @@ def trimmed(entries: list[Entry]) -> list[Entry]:
     kept = [entry for entry in entries if _is_wanted(*entry[:2])]
     needed = _reachable([entry for entry in kept if entry[2] in ("BINARY", "EXTENSION")])
     kept = [entry for entry in kept if not _is_dependency(entry) or _file_name(entry[0]) in needed]
-    gone = {PurePath(entry[0]) for entry in set(entries) - set(kept)}
+    gone = {normpath(entry[0]) for entry in set(entries) - set(kept)}
     return [
         (place, source, kind)
         for place, source, kind in kept
-        if kind != "SYMLINK" or PurePath(place).parent / source not in gone
+        if kind != "SYMLINK" or normpath(PurePath(place).parent / source) not in gone
     ]
 
 

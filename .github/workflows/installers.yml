@@ -25,9 +25,10 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
-      - uses: astral-sh/setup-uv@v7
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - uses: astral-sh/setup-uv@v7
 
       - name: Install the Linux tools and Qt's libraries
         if: matrix.system == 'linux'
