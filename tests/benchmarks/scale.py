@@ -109,8 +109,9 @@ def search_library(path):
 
 def million_regions(data, scratch):
     table = Table(
-        "Pictures", "Regions", "Indexing, s", "Its peak, MB", "Opening, s", "Exact top 50, ms", "95th percentile",
-        "50 distinct places, 95th", "Following an edit, ms", "Searching's peak, MB",
+        "Pictures", "Regions", "Indexing, s", "Its peak, MB", "Opening, s", "Exact top 50, ms",
+        "95th percentile", "50 distinct places, 95th",
+        "Following an edit, ms", "Searching's peak, MB",
     )  # fmt: skip
     sources = [*photographs(data), *sorted((data / "cells").rglob("*.jpg"))]
     # With their mirror images there are enough.
@@ -185,7 +186,8 @@ def open_folder(path, folder):
 
 def large_folder(data, scratch):
     table = Table(
-        "Pictures", "Listed, s", "First search, s", "Refresh and search while indexing, ms", "Cancel, s", "Peak, MB"
+        "Pictures", "Listed, s", "First search, s", "Refresh and search while indexing, ms",
+        "Cancel, s", "Peak, MB",
     )  # fmt: skip
     for count in (5000, 50_000):
         folder = write_small_pictures(data, scratch / f"{count} pictures", count)
