@@ -28,8 +28,10 @@ class Explanation(NamedTuple):
 
     def in_words(self, term: int, names: Sequence[str]) -> tuple[str, str]:
         """How the result differs from the query, and in which features."""
-        log = self.logs[term]
-        change = f"{np.exp(abs(log)):,.1f}× {'more' if log > 0 else 'less'}"
+        ratio = np.exp(self.logs[term])
+        factor = max(ratio, 1 / ratio)
+        amount = f"{abs(ratio - 1):.0%}" if factor < 2 else f"{factor:,.1f}×"
+        change = f"{amount} {'more' if ratio > 1 else 'less'}"
         return change, main_features(self.directions[term], names)
 
 

@@ -73,6 +73,7 @@ def test_the_feature_that_was_given_more_variance_is_named(feature):
         names[feature],
     )
     assert explain_distance(*factorize(np.array([result, query]))).in_words(0, names)[0] == "9.0× less"
+    assert explain_distance(*factorize(np.array([query, 0.8 * query]))).in_words(0, names)[0] == "20% less"
 
 
 @pytest.mark.parametrize("name", ["objects", "faces"])

@@ -3,58 +3,25 @@ import math
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSlider, QToolButton
+from PySide6.QtWidgets import QToolButton
 
 from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.library.snapshot import Snapshot
 from gdl_gui.ui import theme
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.jobs import Job
+from gdl_gui.ui.panels.dial import Dial
 from gdl_gui.ui.panels.layouts import caption, column, line
 from gdl_gui.ui.panels.panel import Panel
 from gdl_gui.ui.panels.plot import Plot
 from gdl_gui.ui.panels.region_cards import RegionCards
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
-from gdl_gui.ui.text import TERMS, PlainLabel, tuple_text
+from gdl_gui.ui.text import TERMS, tuple_text
 from gdl_gui.workflows.reconstruction import CodePreview, preview_codes
 
-_STEPS_A_DECADE, _DECADES = 25, 5
-_TICKS = (0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.7, 1)
 _MOST_NAMED_ATOMS = 22
 _SERIES = {"query": theme.QUERY, "result": theme.HIT}
-
-
-class _Dial(QSlider):
-    """A logarithmic slider that gives the trained value exactly until it is moved."""
-
-    def __init__(self, symbol: str, tip: str) -> None:
-        super().__init__(Qt.Orientation.Horizontal)
-        self.setRange(-_STEPS_A_DECADE * _DECADES, -1)
-        having(self, accessibleName=symbol, toolTip=tip)
-        self.label = having(PlainLabel(), toolTip=tip)
-        self.label.setFixedWidth(self.fontMetrics().horizontalAdvance("β = 0.000000"))
-        self._symbol, self._trained = symbol, 0.0
-        self.valueChanged.connect(self._describe)
-
-    @property
-    def amount(self) -> float:
-        is_moved = self.value() != self._step_of(self._trained)
-        return 10 ** (self.value() / _STEPS_A_DECADE) if is_moved else self._trained
-
-    def set_amount(self, amount: float) -> None:
-        self.setValue(self._step_of(amount))
-
-    def reset(self, trained: float) -> None:
-        self._trained = trained
-        self.set_amount(trained)
-        self._describe()
-
-    def _step_of(self, amount: float) -> int:
-        return min(round(_STEPS_A_DECADE * math.log10(max(amount, 10**-_DECADES))), self.maximum())
-
-    def _describe(self) -> None:
-        self.label.setText(f"{self._symbol} = {self.amount:.2g}")
 
 
 class CodePanel(Panel):
@@ -76,9 +43,7 @@ class CodePanel(Panel):
             labelOpts={"position": 0.02, "color": theme.NEUTRAL},
         )
         self.plot.area.addItem(self.threshold, ignoreBounds=True)
-        # The scale is a square root, which keeps ε and the smallest coefficients in sight.
-        self.plot.area.getAxis("left").setTicks([[(math.sqrt(tick), f"{tick:g}") for tick in _TICKS]])
-        self.beta, self.epsilon = _Dial("β", TERMS["beta"]), _Dial("ε", TERMS["epsilon"])
+        self.beta, self.epsilon = Dial("β", TERMS["beta"], 1.5), Dial("ε", TERMS["epsilon"], 2.7)
         self.reset = having(QToolButton(), text="Reset", toolTip="Back to the dictionary's own β and ε")
         self.tuples, self.bucket = caption(TERMS["tuple"]), caption(TERMS["bucket"])
         self.members = RegionCards(session, finder, "The previewed bucket's members", height=36)
@@ -142,11 +107,12 @@ class CodePanel(Panel):
                 brushes=[colour if is_shared else faint for is_shared in shared],
             )
         step = math.ceil(len(atoms) / _MOST_NAMED_ATOMS)
-        self.plot.name_positions("bottom", [str(atom) * (n % step == 0) for n, atom in enumerate(atoms)])
+        named = atoms if codes.any() else ()
+        self.plot.name_positions("bottom", [str(atom) * (n % step == 0) for n, atom in enumerate(named)])
         if not self.threshold.moving:
+            # The scale is a square root, which keeps ε and the smallest coefficients in sight.
             self.threshold.setValue(math.sqrt(epsilon))
-            self.plot.area.setRange(
-                xRange=(-1, len(atoms) - 0.4),
-                yRange=(0, 1.3 * math.sqrt(max(codes.max(), epsilon, 1e-4))),
-                padding=0,
-            )
+            top = 1.3 * math.sqrt(max(codes.max(), epsilon, 1e-4))
+            ticks = [float(f"{(share * top) ** 2:.1g}") for share in (0, 0.2, 0.45, 0.75)]
+            self.plot.area.getAxis("left").setTicks([[(math.sqrt(tick), f"{tick:g}") for tick in ticks]])
+            self.plot.area.setRange(xRange=(-1, len(atoms) - 0.4), yRange=(0, top), padding=0)

@@ -106,8 +106,12 @@ class DescriptorPanel(Panel):
         count, side, names = self.atoms.value(), len(shown.matrix), self._names
         built, gap = shown.built_from(count), np.full((side, 1), np.nan)
         values = np.hstack([shown.matrix, gap, built, gap, shown.matrix - built])
-        self.plot.show_values(values, np.abs(shown.matrix).max(), names, lambda at: names[at % (side + 1)])
-        titles = enumerate(("matrix S", "rebuilt DCDᵀ", "residual"))
+        # β shrinks a reconstruction, at 40×40 so far that it would look blank on the matrix's scale.
+        limit, whole = np.abs(shown.matrix).max(), np.abs(shown.built_from(len(shown.atoms))).max()
+        gain = int(limit / whole) if 0 < whole < limit / 3 else 1
+        gains = np.repeat([1, gain, 1], side + 1)[:-1]
+        self.plot.show_values(values, limit, names, lambda at: names[at % (side + 1)], gains)
+        titles = enumerate(("matrix S", "rebuilt DCDᵀ" + f" ×{gain}" * (gain > 1), "residual"))
         self.plot.area.getAxis("bottom").setTicks(
             [[(n * (side + 1) + (side - 1) / 2, text) for n, text in titles]]
         )

@@ -4,7 +4,7 @@ from itertools import islice
 import numpy as np
 from PySide6.QtCore import QRectF, QTimer
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QToolButton
 
 from gdl_gui.library.records import Region
 from gdl_gui.library.snapshot import Snapshot
@@ -24,7 +24,7 @@ from gdl_gui.workflows.mapping import LibraryMap, library_map, rasterised
 from gdl_gui.workflows.places import one_for_each_place
 
 _BY_LABEL, _BY_BUCKET, _BY_DISTANCE = range(3)
-_REST = QColor(140, 140, 140, 110)
+_REST = QColor(150, 150, 150, 140)
 _MOST_MARKED, _MOST_EXAMPLES = 200, 8
 _HINT = "Drag round dots to look at them. The wheel zooms, a right drag pans, and a double click fits."
 _NO_ROWS = np.empty(0, np.int64)
@@ -48,10 +48,10 @@ class MapPanel(Panel):
             RegionCards(session, finder, "The regions in the lasso", height=40),
         )
         self.search = having(
-            QPushButton("Search"), toolTip="Search with the regions at the middle of the lasso"
+            QToolButton(), text="Search", toolTip="Search with the regions at the middle of the lasso"
         )
         self.label = having(
-            QPushButton("Label…"), toolTip="Label everything in the lasso, one box for each place"
+            QToolButton(), text="Label…", toolTip="Label everything in the lasso, one box for each place"
         )
         self.row.addWidget(self.plot, 5)
         buttons = line(self.count, self.search, self.label, stretched=0)

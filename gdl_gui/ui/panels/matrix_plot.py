@@ -31,15 +31,21 @@ class MatrixPlot(Plot):
         self._cells, self._key = pg.ImageItem(axisOrder="row-major"), Key(self)
         self.area.addItem(self._cells)
         self.area.invertY()
-        self.area.layout.setContentsMargins(2, 3, 0, 0)
+        self.area.layout.setContentsMargins(2, 3, 0, 3)
         self.area.getAxis("left").setStyle(tickLength=0, hideOverlappingLabels=False)
         self.area.vb.sigResized.connect(self._name_rows)
 
     def show_values(
-        self, values: np.ndarray, limit: float, names: Sequence[str], column_name: Callable[[int], str]
+        self,
+        values: np.ndarray,
+        limit: float,
+        names: Sequence[str],
+        column_name: Callable[[int], str],
+        gains: np.ndarray | float = 1,
     ) -> None:
+        """`gains` strengthens the colours of some columns."""
         self.values, self._names, self._column_name = values, names, column_name
-        shares = np.nan_to_num(values) / limit
+        shares = np.nan_to_num(values) * gains / limit
         channels = [np.interp(shares, _STOPS, stops) for stops in _BLUE_WHITE_RED.T]
         self._cells.setImage(
             np.dstack([*channels, 255 * np.isfinite(values)]).astype(np.uint8), levels=None, autoLevels=False

@@ -33,7 +33,7 @@ class Plot(pg.GraphicsView):
         self.area = pg.PlotItem(enableMenu=False)
         self.setCentralItem(self.area)
         self.area.hideButtons()
-        self.area.layout.setContentsMargins(2, 8, 6, 0)
+        self.area.layout.setContentsMargins(2, 8, 6, 3)
         self.area.setMouseEnabled(False, False)
         for side, text in (("bottom", across), ("left", up)):
             self.area.setLabel(side, text)

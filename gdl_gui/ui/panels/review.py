@@ -21,7 +21,7 @@ _FOUND = (
     "Pictures that are nearly copies of earlier ones",
 )
 _NONE_FOUND = (
-    "No label disagrees with its neighbours. A label is checked once four boxes have it.",
+    "None found. A label is checked once four boxes have it.",
     "Label a few boxes and draw others: labels are then suggested for those.",
     "No picture is nearly a copy of another.",
 )

@@ -74,8 +74,8 @@ class TrainingPanel(Panel):
         history = report.summary() if record else "There is no record of its training." if dictionary else ""
         in_use = dictionary or "none yet; one is trained once indexing ends"
         self.summary.setText(f"In use: {in_use}.\n{self._outcome or history}")
-        self._draw_objectives(report.batch_objectives)
         self.held_out.setData(*np.reshape(report.held_out_objectives, (-1, 2)).T)
+        self._draw_objectives(report.batch_objectives, [value for _, value in report.held_out_objectives])
         iterations, sizes, used = np.reshape(report.held_out_usage, (-1, 3)).T
         self.tuple_size.setData(iterations, sizes)
         self.in_use.setData(iterations, used)
@@ -85,8 +85,11 @@ class TrainingPanel(Panel):
         self.grid.set_rows(len(trials), lambda number: _trial_row(trials[number]), best)
         self.grid.setVisible(bool(trials))
 
-    def _draw_objectives(self, objectives: list[float]) -> None:
+    def _draw_objectives(self, objectives: list[float], held_out: list[float]) -> None:
         self.curve.setData(np.arange(len(objectives)) + 1, np.array(objectives))
+        if values := objectives + held_out:
+            # The legend needs room above the curves.
+            self.plot.area.setYRange(min(values), max(values) + 0.3 * (max(values) - min(values)))
 
     def ask(self) -> None:
         atoms = having(QSpinBox(), maximum=MAX_ATOMS, specialValueText="automatic", toolTip=TERMS["atom"])
@@ -132,7 +135,7 @@ class TrainingPanel(Panel):
 
     def _follow(self) -> None:
         if self._job and self.isVisible():
-            self._draw_objectives(self._job.objectives.copy())
+            self._draw_objectives(self._job.objectives.copy(), [])
         if self._job not in self.session.jobs.active("train"):
             self._timer.stop()
             self._tell("Training was stopped, and the dictionary is as it was.")

@@ -254,3 +254,20 @@ def test_every_panel_works_on_imported_matrices(app, tmp_path, count, side):
     assert [panel.title for panel in panels_of(app) if panel.body.isHidden()] == []
     assert "no picture" in app.panels.descriptor.channels.item(0).text()
     assert len(app.panels.map.plot.map.rows) == count
+
+
+def test_the_grid_marks_its_choice_and_the_methods_are_charted(app, tab, tmp_path):
+    samples = np.random.default_rng(0).normal(size=(150, 4, 8))
+    np.save(tmp_path / "stack.npy", samples @ samples.swapaxes(1, 2))
+    app.open(tmp_path / "stack.npy")
+    panel = tab("Training")
+    panel.train(cross_validate=True)
+    app.settle()
+    chosen, row = app.session.contents.dictionary, panel.grid.row(panel.grid.current)
+    assert panel.grid.isVisible() and panel.grid.count > 1
+    assert row[:3] == [str(chosen.atom_count), f"{chosen.beta:.2g}", f"{chosen.epsilon:g}"]
+    panel = tab("Evaluation")
+    QTest.mouseClick(panel.methods, LEFT)
+    app.settle()
+    assert [label.text for _, label in panel.plot.area.legend.items] == ["accuracy", "recall"]
+    assert panel.table.topLevelItem(0).text(1) == "1.000"
