@@ -1,12 +1,13 @@
 """Drives the real window with mouse and key events."""
 
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 # Long enough to compile the kernels on a fresh clone.
-PATIENCE = 180_000
+PATIENCE = 90_000
 
 
 class Driver:
@@ -113,3 +114,10 @@ class Driver:
     def export(self, what, format, path):
         self.choose(self.window.commands.menus["/export"], what, format)
         self.choose_path(path)
+
+    def drop(self, path):
+        data, copy = QMimeData(), Qt.DropAction.CopyAction
+        data.setUrls([QUrl.fromLocalFile(path)])
+        for kind in (QDragEnterEvent, QDropEvent):
+            QApplication.sendEvent(self.window, kind(QPoint(300, 300), copy, data, LEFT, PLAIN))
+        self.settle()

@@ -11,7 +11,9 @@ def random_spd(random, count, p, condition=30.0):
 
 def clustered_spd(random, count, p):
     """With structure to find, as real descriptors have."""
-    mixings = random.normal(size=(8, p, p))[random.integers(8, size=count)] * np.exp(random.normal(0, 0.5, (count, 1, p)))
+    mixings = random.normal(size=(8, p, p))[random.integers(8, size=count)] * np.exp(
+        random.normal(0, 0.5, (count, 1, p))
+    )
     signals = mixings @ random.normal(size=(count, p, 8 * p))
     return signals @ signals.swapaxes(1, 2) / (8 * p) + 0.01 * np.eye(p)
 

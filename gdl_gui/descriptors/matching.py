@@ -44,7 +44,9 @@ class Target(NamedTuple):
         corners = _with_rings(np.concatenate([box[:2], box[:2] + box[2:]])[None]).round()
         corners[:, 2:] = np.maximum(corners[:, 2:], corners[:, :2] + 1)
         boxes = _as_boxes(corners.clip(0, (picture.width, picture.height) * 2)).astype(np.int64)
-        return Target(descriptor, factorize(descriptor.describe(picture, boxes)), box[2:], learn_outline(picture, box))
+        return Target(
+            descriptor, factorize(descriptor.describe(picture, boxes)), box[2:], learn_outline(picture, box)
+        )
 
     def distances(self, scanner: Scanner, boxes: np.ndarray) -> np.ndarray:
         return distances_from(self.factors[0], factorize(scanner(boxes)))
@@ -59,23 +61,40 @@ def _as_boxes(corners: np.ndarray) -> np.ndarray:
     return np.concatenate([corners[:, :2], corners[:, 2:] - corners[:, :2]], axis=1)
 
 
-def tighten(target: Target, picture: Picture, box: np.ndarray, distance: float) -> tuple[Box, np.ndarray]:
-    """A better box for the hit at `box`, which is that far from the query, and its packed factor.
+class Tightened(NamedTuple):
+    box: Box
+    factor: np.ndarray
+    # The whole object that the box lies on, if its outline was found.
+    extent: Box | None
+
+
+def tighten(target: Target, picture: Picture, box: np.ndarray, distance: float) -> Tightened:
+    """A better box for the hit at `box`, which is that far from the query.
 
     The object's own outline is taken if the query has one, unless that is much less like the query.
     """
 
     def described(corners: np.ndarray) -> tuple[Box, np.ndarray]:
-        extent = (picture.width, picture.height)
-        near = corners[:2].round().clip(0, np.subtract(extent, 1))
-        whole = np.concatenate([near, corners[2:].round().clip(near + 1, extent) - near]).astype(np.int64)
+        size = (picture.width, picture.height)
+        near = corners[:2].round().clip(0, np.subtract(size, 1))
+        whole = np.concatenate([near, corners[2:].round().clip(near + 1, size) - near]).astype(np.int64)
         return Box._make(whole.tolist()), factorize(target.descriptor.describe(picture, whole[None]))[0]
 
-    if target.outline and (corners := target.outline.fit(picture, box, target.size)) is not None:
-        outlined = described(corners)
-        if distances_from(target.factors[0], outlined[1][None])[0] <= SLACK * distance:
-            return outlined
-    return described(_pattern_search(target, picture, box))
+    def outlined(start: np.ndarray) -> Tightened | None:
+        if not target.outline or (corners := target.outline.fit(picture, start, target.size)) is None:
+            return None
+        extent, factor = described(corners)
+        return Tightened(extent, factor, extent)
+
+    def is_near(found: Tightened) -> bool:
+        return distances_from(target.factors[0], found.factor[None])[0] <= SLACK * distance
+
+    if (first := outlined(box)) and is_near(first):
+        return first
+    moved = described(_pattern_search(target, picture, box))
+    # The search may have crept onto an object that the first box did not touch.
+    last = outlined(np.array(moved[0]))
+    return last if last and is_near(last) else Tightened(*moved, last.box if last else None)
 
 
 def _pattern_search(target: Target, picture: Picture, box: np.ndarray) -> np.ndarray:

@@ -16,10 +16,10 @@ from gdl_gui.descriptors.picture import Picture, as_colour
 
 # Pixels are looked at in the pyramid level where the query is between one and two times this wide.
 _WORKING_SIDE = 24
-_RIDGE, _NEWTON_STEPS = 0.03, 6
+_RIDGE, _NEWTON_STEPS = 0.2, 6
 # An object stands out only if few of the pixels around it, and most within it, look like it.
 _MOST_AROUND, _LEAST_WITHIN = 0.08, 0.6
-_SMALLEST, _LARGEST = 0.35, 2.2
+_SMALLEST, _LARGEST = 0.35, 2.8
 _QUERY_SIZE_SHARE = 0.25
 
 
@@ -31,7 +31,7 @@ class Outline(NamedTuple):
 
     def fit(self, picture: Picture, box: np.ndarray, size: np.ndarray) -> np.ndarray | None:
         """The (left, top, right, bottom) of the object at `box`, for a query of that size, if one is there."""
-        patch = _Patch(picture, box, size, box[2:] / 2 + 0.8 * size)
+        patch = _Patch(picture, box, size, box[2:] / 2 + 1.2 * size)
         found = patch.best_rectangle(patch.likeness(self.weights))
         if found is None:
             return None
@@ -90,15 +90,30 @@ class _Patch:
         """By turns the best columns and the best rows, each still overlapping the last. None if it runs on."""
         integral = cv2.integral(likeness)
         edges = np.clip(self.start.round(), 0, likeness.shape[::-1] * 2).astype(np.int64).reshape(2, 2).T
+        # It starts from the likest spot in the box, which may be mostly ground.
+        (left, right), (top, bottom) = edges
+        blurred = cv2.blur(likeness, np.maximum(self._size * _SMALLEST, 1).astype(int).tolist())[
+            top:bottom, left:right
+        ]
+        if not blurred.size:
+            return None
+        spot = np.add(cv2.minMaxLoc(blurred)[3], (left, top))[:, None]
+        edges = (
+            (spot + self._size[:, None] * _SMALLEST / 2 * (-1, 1) + (0, 1))
+            .clip(0, [[len(likeness[0])], [len(likeness)]])
+            .astype(np.int64)
+        )
         for axis in (0, 1, 0, 1):
             near, far = edges[1 - axis]
             sums = integral[far] - integral[near] if axis == 0 else integral[:, far] - integral[:, near]
             before, after = edges[axis]
             gains = sums[before + 1 :] - sums[:after, None]
-            gains[np.arange(before + 1, len(sums)) - np.arange(after)[:, None] < _SMALLEST * self._size[axis]] = -np.inf
-            if not gains.size or gains.max() <= 0:
+            gains[
+                np.arange(before + 1, len(sums)) - np.arange(after)[:, None] < _SMALLEST * self._size[axis]
+            ] = -np.inf
+            if not gains.size:
                 return None
             edges[axis] = np.add(np.unravel_index(gains.argmax(), gains.shape), (0, before + 1))
-        if (edges[:, 1] - edges[:, 0] > _LARGEST * self._size).any():
+        if gains.max() <= 0 or (edges[:, 1] - edges[:, 0] > _LARGEST * self._size).any():
             return None
         return ((edges.T + self._corner) * self._scale).ravel()

@@ -70,6 +70,8 @@ def lbfgsb(gram: np.ndarray, linear: np.ndarray) -> np.ndarray:
     bounds = [(0, None)] * len(linear)
     code, value = np.zeros_like(linear), 0.0
     # On a singular G it stalls short of the optimum; forgetting its curvature pairs sets it going again.
-    while (found := minimize(objective, code, jac=True, method="L-BFGS-B", bounds=bounds, options=options)).fun < value:
+    while (
+        found := minimize(objective, code, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    ).fun < value:
         code, value = found.x, found.fun
     return code * scale

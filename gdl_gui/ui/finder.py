@@ -13,9 +13,10 @@ from gdl_gui.library.records import Region
 from gdl_gui.search.methods import DEFAULT_METHOD
 from gdl_gui.ui.jobs import Job
 from gdl_gui.ui.session import Reversible, Session
+from gdl_gui.workflows.hits import Hit
 from gdl_gui.workflows.query import Example, Filters, Query, example_in, example_of_region, renewed
 from gdl_gui.workflows.results import Results
-from gdl_gui.workflows.searching import PAGE, Hit, Search
+from gdl_gui.workflows.searching import PAGE, Search
 
 _HISTORY = 50
 _PROFILED_PLACES = 600

@@ -15,8 +15,8 @@ from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
 from gdl_gui.ui.text import PlainLabel
 from gdl_gui.workflows import labelling
+from gdl_gui.workflows.hits import Hit
 from gdl_gui.workflows.previews import Display
-from gdl_gui.workflows.searching import Hit
 from gdl_gui.workflows.sweeping import heat
 
 

@@ -12,9 +12,9 @@ from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.painting import paint_tag, paint_tuple
 from gdl_gui.ui.session import Session
 from gdl_gui.ui.text import TERMS, tuple_text
+from gdl_gui.workflows.hits import Hit
 from gdl_gui.workflows.labelling import saved_under
 from gdl_gui.workflows.results import Results
-from gdl_gui.workflows.searching import Hit
 
 _BUTTON = 20
 

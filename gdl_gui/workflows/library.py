@@ -24,12 +24,14 @@ from gdl_gui.library.records import Image, Problem, Region
 from gdl_gui.library.store import Store
 from gdl_gui.search.evaluation import MethodScore, evaluate_factors
 from gdl_gui.search.methods import DEFAULT_COVERAGE, METHODS, checked_method
-from gdl_gui.workflows import exporting, importing, indexing, labelling, teaching, training
+from gdl_gui.workflows import exporting, importing, indexing, labelling, suggesting, teaching, training
+from gdl_gui.workflows.duplicates import Duplicate, near_duplicates
+from gdl_gui.workflows.hits import Hit
 from gdl_gui.workflows.query import Query, examples_from
 from gdl_gui.workflows.results import Results
 from gdl_gui.workflows.saved_searches import read_search, search_to_bytes
 from gdl_gui.workflows.scanning import scan
-from gdl_gui.workflows.searching import Hit, Search
+from gdl_gui.workflows.searching import Search
 from gdl_gui.workflows.settings import check_settings
 
 _MOST_EVALUATED = 50_000
@@ -186,6 +188,20 @@ class Library:
 
     def delete(self, regions: Iterable[RegionLike]) -> None:
         self.store.labels.apply([Edit.deleting(self.region(region)) for region in regions])
+
+    def suggest_label(self, region: RegionLike) -> suggesting.Suggestion | None:
+        """The vote of the region's five nearest labelled boxes; None if nothing else is labelled."""
+        self.catch_up()
+        return next(iter(suggesting.suggest_labels(self.store, [self.region(region)])), None)
+
+    def likely_mislabels(self, progress: Progress = silent) -> list[suggesting.Suggestion]:
+        """Labelled boxes whose neighbours mostly agree on another label, the surest first."""
+        self.catch_up(progress)
+        return suggesting.likely_mislabels(self.store.space.snapshot(), progress)
+
+    def near_duplicates(self, progress: Progress = silent) -> list[Duplicate]:
+        """Each image that is nearly a copy of an earlier one, the most alike first."""
+        return near_duplicates(self.store, progress)
 
     # Searching
 

@@ -11,7 +11,7 @@ import numpy as np
 from gdl_gui.base.errors import InputError
 from gdl_gui.descriptors.boxes import Box, clipped_boxes
 from gdl_gui.descriptors.descriptor import Descriptor
-from gdl_gui.descriptors.matching import Target
+from gdl_gui.descriptors.matching import Target, Tightened
 from gdl_gui.descriptors.outline import Outline
 from gdl_gui.descriptors.picture import Picture, as_pixels
 from gdl_gui.formats.images import read_image
@@ -58,7 +58,7 @@ class Filters:
 class Memo:
     """Work that depends on the examples alone, kept while marks and filters change."""
 
-    tightened: dict[str, tuple[Box, np.ndarray]] = field(default_factory=dict)
+    tightened: dict[str, Tightened] = field(default_factory=dict)
     # By a hit's id: the box that the user moved it to, and its factor.
     adjusted: dict[str, tuple[Region, np.ndarray]] = field(default_factory=dict)
     swept: dict[tuple[int, ...], list[tuple[float, int, Box]]] = field(default_factory=dict)

@@ -6,7 +6,8 @@ from dataclasses import asdict
 
 from gdl_gui.library.records import Image
 from gdl_gui.search.methods import EXACT_METHODS
-from gdl_gui.workflows.searching import Hit, Search
+from gdl_gui.workflows.hits import Hit
+from gdl_gui.workflows.searching import Search
 
 
 class Results(list[Hit]):

@@ -32,7 +32,9 @@ def search_to_bytes(query: Query) -> bytes:
         "measure": query.measure,
         "filters": asdict(query.filters),
         "examples": [name(example.region) for example in query.examples],
-        "outlines": [example.outline and [part.tolist() for part in example.outline] for example in query.examples],
+        "outlines": [
+            example.outline and [part.tolist() for part in example.outline] for example in query.examples
+        ],
         "marks": [[mark.relevant, name(mark.region)] for mark in query.marks],
     }
     file = io.BytesIO()
@@ -64,7 +66,13 @@ def read_search(store: Store, source: PathLike | IO[bytes]) -> Query:
         if not are_factors(np.vstack([*factors, *marked])) or not (stored["sizes"] >= 1).all():
             raise ValueError("not factors")
         examples = [
-            Example(factors[number], stored["sizes"][number], stored[f"preview_{number}"], found(name), _outline(stored["outlines"][number]))
+            Example(
+                factors[number],
+                stored["sizes"][number],
+                stored[f"preview_{number}"],
+                found(name),
+                _outline(stored["outlines"][number]),
+            )
             for number, name in enumerate(stored["examples"])
         ]
         marks = [

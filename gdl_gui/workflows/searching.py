@@ -4,7 +4,6 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from gdl_gui.search.methods import EXACT_METHODS, checked_method
 from gdl_gui.search.searcher import Stream
 from gdl_gui.spd.geometry import distances_from
 from gdl_gui.workflows.filtering import Scope
+from gdl_gui.workflows.hits import Hit, collapsed
 from gdl_gui.workflows.query import Query
 from gdl_gui.workflows.ranking import ranking_for
 from gdl_gui.workflows.sweeping import Swept, sweep_library
@@ -28,19 +28,6 @@ from gdl_gui.workflows.sweeping import Swept, sweep_library
 PAGE = 50
 # How many of the geodesically nearest rows are scored together when another ranking is asked for.
 _SHORTLIST_ENTRIES = 200_000
-
-
-class Hit(NamedTuple):
-    region: Region
-    factor: np.ndarray
-    distance: float
-    # What the results are ordered by, if not the distance.
-    score: float | None
-    sct: Tuple | None
-
-    @property
-    def value(self) -> float:
-        return self.distance if self.score is None else self.score
 
 
 class Search:
@@ -87,24 +74,8 @@ class Search:
         return table.dictionary.encode(self.query.factor[None]).tuple_of(0) if table else None
 
     def hits(self) -> list[Hit]:
-        """Best first. Of hits on one place only the best stays, or else the one marked ✓."""
         marked = {mark.region.id for mark in self.query.marked(True) if mark.region}
-        ordered = sorted(
-            self._settled + self._loose, key=lambda hit: (hit.value, hit.region.image.path, hit.region.box)
-        )
-        taken: dict[int, list[Box]] = defaultdict(list)
-        for hit in (hit for hit in ordered if marked and hit.region.id in marked):
-            taken[hit.region.image.id].append(hit.region.box)
-        kept = []
-        for hit in ordered:
-            boxes = taken[hit.region.image.id]
-            if marked and hit.region.id in marked:
-                marked.remove(hit.region.id)
-                kept.append(hit)
-            elif not boxes or not same_place(hit.region.box, boxes).any():
-                boxes.append(hit.region.box)
-                kept.append(hit)
-        return kept
+        return collapsed(self._settled + self._loose, marked)
 
     def extend(self, count: int) -> None:
         """Takes the next distinct places from the index."""
@@ -115,13 +86,15 @@ class Search:
         self._reached = max([self._reached, *(hit.distance for hit in found)])
         known = self.query.memo.tightened
         for hit in found:
-            (self._loose if self.refines and hit.region.source == "window" else self._settled).append(hit)
+            (self._loose if self._may_move(hit.region) else self._settled).append(hit)
         self._settle([hit for hit in self._loose if hit.region.id in known], [])
 
     def tighten(self, progress: Progress = silent) -> None:
         """Fits the boxes of all windows taken so far, and of swept places that are as near."""
         snapshot, places = self.searchable.snapshot, self._loose_places
-        while self._unswept and len(places) < PAGE and (self.exhausted or self._unswept[0][0] <= self._reached):
+        while (
+            self._unswept and len(places) < PAGE and (self.exhausted or self._unswept[0][0] <= self._reached)
+        ):
             distance, image, box = self._unswept.popleft()
             if self._scope.admits(image, np.array([box]))[0]:
                 places[Region(snapshot.images[image], box)] = distance
@@ -172,6 +145,14 @@ class Search:
     def is_spent(self) -> bool:
         return self.exhausted and not self._unswept
 
+    def _may_move(self, region: Region) -> bool:
+        """Saved boxes stay as they are, and so do whole pictures for a query nearly as large."""
+        is_roomy = self.query.size.prod() < 0.6 * region.box.w * region.box.h
+        return self.refines and (
+            region.source == "window"
+            or (region.source == "whole" and is_roomy and self._scope.allows_windows)
+        )
+
     def _distinct_places(self) -> Iterator[int]:
         snapshot = self.searchable.snapshot
         covered = np.zeros(len(snapshot.live), np.bool_)
@@ -198,7 +179,9 @@ class Search:
             picture = self._store.picture(places[0][0].image)
             for region, distance in places:
                 watch(Step("Fitting boxes"))
-                self.query.memo.tightened[region.id] = tighten(target, picture, np.array(region.box), distance)
+                self.query.memo.tightened[region.id] = tighten(
+                    target, picture, np.array(region.box), distance
+                )
 
     def _settle(self, windows: list[Hit], places: list[Region]) -> None:
         """A window gives way to its tightened box unless that is much further from the query.
@@ -207,21 +190,31 @@ class Search:
         """
         snapshot, memo = self.searchable.snapshot, self.query.memo.tightened
         fitted = {
-            region.id: snapshot.region_at(region.image, memo[region.id][0], "refined")
+            region.id: snapshot.region_at(region.image, one.box, "refined")
             for region in (*(hit.region for hit in windows), *places)
-            if region.id in memo and self._scope.admits(region.image.id, np.array([memo[region.id][0]]))[0]
+            if (one := memo.get(region.id))
+            and self._scope.admits(region.image.id, np.array([one.box, one.extent or one.box])).all()
         }
-        tight = dict(zip(fitted, self._as_hits(list(fitted.values()), [memo[id][1] for id in fitted]), strict=True))
+        tight = {
+            id: hit._replace(part_of=None if memo[id].extent == memo[id].box else memo[id].extent)
+            for id, hit in zip(
+                fitted, self._as_hits(list(fitted.values()), [memo[id].factor for id in fitted]), strict=True
+            )
+        }
+        done = {hit.region.id for hit in windows}
+        # A window that turned out to lie on the query's own object, or on one that is ruled out, goes.
+        windows = [hit for hit in windows if hit.region.id in tight or hit.region.id not in memo]
         chosen = []
         for window in windows:
             hit = tight.pop(window.region.id, window)
-            chosen.append(hit if hit.distance <= SLACK * window.distance or hit.region.source == "drawn" else window)
+            chosen.append(
+                hit if hit.distance <= SLACK * window.distance or hit.region.source == "drawn" else window
+            )
         if windows and not self.ranking.name:
             nearest = int(np.argmin([window.distance for window in windows]))
             best = min(hit.distance for hit in (*self._settled, *tight.values(), *chosen))
             if windows[nearest].distance < best and chosen[nearest].region.source != "drawn":
                 chosen[nearest] = windows[nearest]
-        done = {hit.region.id for hit in windows}
         self._loose = [hit for hit in self._loose if hit.region.id not in done]
         self._settled += [*tight.values(), *chosen]
 

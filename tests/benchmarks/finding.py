@@ -36,11 +36,18 @@ def descriptors(data, _):
     kinds, people = np.repeat(np.arange(len(textures)), 25), np.array([file.parent.name for file in faces])
     for name in FILTERED:
         plain, dimmed = (
-            np.concatenate([gdl.describe((pixels * gain).round().astype(np.uint8), boxes, name) for pixels in textures])
+            np.concatenate(
+                [gdl.describe((pixels * gain).round().astype(np.uint8), boxes, name) for pixels in textures]
+            )
             for gain in (1.0, 0.8)
         )
         portraits = np.concatenate([gdl.describe(file, None, name) for file in faces])
-        table.row(name, _precision_at_9(plain, kinds), _precision_at_9(plain, kinds, dimmed), _precision_at_9(portraits, people))
+        table.row(
+            name,
+            _precision_at_9(plain, kinds),
+            _precision_at_9(plain, kinds, dimmed),
+            _precision_at_9(portraits, people),
+        )
 
 
 def unlabelled_cells(data, scratch):
@@ -62,7 +69,9 @@ def _overlap(hit, boxes):
 
 
 def cells(data, scratch):
-    table = Table("Top 50 from other pictures", "IoU > 0.1", "IoU ≥ 0.5", "the same before fitting", "s a query")
+    table = Table(
+        "Top 50 from other pictures", "IoU > 0.1", "IoU ≥ 0.5", "the same before fitting", "s a query"
+    )
     library, truth = unlabelled_cells(data, scratch)
     for label in ("WBC", "Platelets", "RBC"):
         figures = []
@@ -71,7 +80,9 @@ def cells(data, scratch):
             hits = library.search(name, box, 50, other_images=True)
             seconds = time.perf_counter() - start
             loose = library.search(name, box, 50, other_images=True, refine=False)
-            fitted, before = (np.array([_overlap(hit, truth[label]).max() for hit in some]) for some in (hits, loose))
+            fitted, before = (
+                np.array([_overlap(hit, truth[label]).max() for hit in some]) for some in (hits, loose)
+            )
             figures.append([np.mean(fitted > 0.1), np.mean(fitted >= 0.5), np.mean(before >= 0.5), seconds])
         table.row(label, *np.mean(figures, axis=0))
     library.close()
@@ -86,7 +97,9 @@ def counting(data, scratch):
     for name, box in some_queries(boxes, QUERIES // 4):
         first = library.search(name, box, 10)
         good = [_overlap(hit, boxes).max() > 0.1 for hit in first]
-        relevant, irrelevant = ([hit for hit, one in zip(first, good, strict=True) if one == kind] for kind in (True, False))
+        relevant, irrelevant = (
+            [hit for hit, one in zip(first, good, strict=True) if one == kind] for kind in (True, False)
+        )
         found, recalled = {(name, boxes[name].index(box))}, []
         for hit in library.search(name, box, 2 * total, relevant=relevant, irrelevant=irrelevant):
             if (overlaps := _overlap(hit, boxes)).max() > 0.1:
@@ -106,7 +119,11 @@ def small_and_long(data, scratch):
     random, photographs = np.random.default_rng(0), sorted((data / "objects").rglob("*.jpg"))
     pictures = [np.array(Image.open(file).convert("RGB")) for file in photographs]
     planted = {}
-    for size, source in zip(((14, 14), (24, 24), (40, 40), (160, 14), (20, 120)), sorted((data / "textures").glob("*"))[3::9], strict=False):
+    for size, source in zip(
+        ((14, 14), (24, 24), (40, 40), (160, 14), (20, 120)),
+        sorted((data / "textures").glob("*"))[3::9],
+        strict=False,
+    ):
         patch = (read_image(source)[: size[1], : size[0]] * random.uniform(0.4, 1, 3)).astype(np.uint8)
         for number in random.permutation(len(pictures))[:10]:
             x, y = random.integers(0, np.subtract(pictures[number].shape[1::-1], size))
@@ -122,7 +139,15 @@ def small_and_long(data, scratch):
                 start = time.perf_counter()
                 swept = library.search(name, box, 9)
                 seconds, plain = time.perf_counter() - start, library.search(name, box, 9, refine=False)
-                figures.append([*(np.mean([_overlap(hit, boxes).max() >= 0.5 for hit in hits]) for hits in (swept, plain)), seconds])
+                figures.append(
+                    [
+                        *(
+                            np.mean([_overlap(hit, boxes).max() >= 0.5 for hit in hits])
+                            for hits in (swept, plain)
+                        ),
+                        seconds,
+                    ]
+                )
             table.row("{}×{}".format(*size), *np.mean(figures, axis=0))
 
 
@@ -147,7 +172,11 @@ def indexing(data, scratch):
         # The first run compiles whatever this descriptor needs.
         for source, library in ((data / "faces" / "s1", f"warm {name}"), (folder, name)):
             start = time.perf_counter()
-            subprocess.run([program, "index", source, "-l", scratch / library, "--descriptor", name], check=True, capture_output=True)
+            subprocess.run(
+                [program, "index", source, "-l", scratch / library, "--descriptor", name],
+                check=True,
+                capture_output=True,
+            )
             seconds = time.perf_counter() - start
         size = sum(file.stat().st_size for file in (scratch / name).rglob("*.*")) / len(files) / 1000
         table.row(name, seconds, plain / seconds if name == "appearance" else "", size)

@@ -6,10 +6,10 @@ from scipy import ndimage, signal
 
 import gdl_gui as gdl
 from gdl_gui.descriptors import filtered
+from gdl_gui.descriptors.boxes import intersection_over_union
 from gdl_gui.descriptors.catalogue import descriptor_named
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.descriptors.windows import window_budget, windows
-from gdl_gui.descriptors.boxes import intersection_over_union
 from tests.scenes import BALLS, ground, scene
 
 SIDES = {"appearance": 16, "appearance-any-angle": 16, "objects": 7, "texture": 5, "faces": 40}
@@ -48,8 +48,13 @@ def test_faces_is_the_covariance_of_gabor_magnitudes():
         envelope /= envelope.sum()
         for angle in np.arange(8) * np.pi / 8:
             wave = envelope * np.exp(1j * k * (x * np.cos(angle) + y * np.sin(angle)))
-            planes.append(abs(signal.fftconvolve(np.pad(GREY, reach, "reflect"), wave - wave.sum() * envelope, "valid")))
-    assert gdl.geodesic_distance(gdl.describe(PIXELS, [BOX], "faces")[0], covariance(planes) + 5e-7 * np.eye(40)) < 0.05
+            planes.append(
+                abs(signal.fftconvolve(np.pad(GREY, reach, "reflect"), wave - wave.sum() * envelope, "valid"))
+            )
+    assert (
+        gdl.geodesic_distance(gdl.describe(PIXELS, [BOX], "faces")[0], covariance(planes) + 5e-7 * np.eye(40))
+        < 0.05
+    )
 
 
 def test_appearance_is_what_its_documentation_says():
@@ -65,9 +70,20 @@ def test_appearance_is_what_its_documentation_says():
 
     (_, slope, bend, stretch), (smooth, coarse_slope, _, coarse_stretch) = shape(1.2, 4), shape(3.5, 10)
     fine = [*derivatives(light, [-0.25, 0, 0.25]), *derivatives(light, [0.25, -0.5, 0.25])]
-    energies = [np.sqrt(abs(v) + 1e-4) for v in (*fine, slope, bend, bend / 2 + stretch, bend / 2 - stretch, coarse_slope, coarse_stretch)]
+    energies = [
+        np.sqrt(abs(v) + 1e-4)
+        for v in (*fine, slope, bend, bend / 2 + stretch, bend / 2 - stretch, coarse_slope, coarse_stretch)
+    ]
     energies.insert(8, bend / np.sqrt(abs(bend) + 1e-3))
-    planes = np.array([light, red - green, (red + green) / 2 - blue, *(ndimage.uniform_filter(e, 13) for e in energies), smooth])
+    planes = np.array(
+        [
+            light,
+            red - green,
+            (red + green) / 2 - blue,
+            *(ndimage.uniform_filter(e, 13) for e in energies),
+            smooth,
+        ]
+    )
     descriptor, (x, y, w, h) = descriptor_named("appearance"), BOX
     mean = planes[:, y : y + h, x : x + w].mean(axis=(1, 2)) * descriptor.mean_weights
     expected = np.outer([*mean, 1], [*mean, 1])
@@ -93,7 +109,13 @@ def test_the_scanner_agrees_with_describe_on_its_grid(name):
     assert gdl.geodesic_distance(scanned, descriptor.describe(picture, boxes)).max() < 1e-3
 
 
-@given(st.integers(1, 90), st.integers(1, 90), st.sampled_from(["flat", "noise", "nan"]), st.sampled_from([1, 2, 3, 5]), st.sampled_from(list(SIDES)))
+@given(
+    st.integers(1, 90),
+    st.integers(1, 90),
+    st.sampled_from(["flat", "noise", "nan"]),
+    st.sampled_from([1, 2, 3, 5]),
+    st.sampled_from(list(SIDES)),
+)
 def test_any_picture_gives_valid_matrices(width, height, content, channels, name):
     pixels = np.random.default_rng(0).random((height, width, channels), np.float32)
     if content == "flat":
@@ -108,7 +130,10 @@ def test_bit_depth_does_not_matter():
     expected = gdl.describe(PIXELS, [BOX])
     for pixels in (PIXELS * np.uint16(257), (UNIT * 4095).round().astype(np.uint16), UNIT, UNIT * 255):
         assert gdl.geodesic_distance(gdl.describe(pixels, [BOX]), expected) < 0.05
-    assert gdl.geodesic_distance(gdl.describe(UNIT * 40 + 273, [BOX], intensity_range=(273, 313)), expected) < 0.05
+    assert (
+        gdl.geodesic_distance(gdl.describe(UNIT * 40 + 273, [BOX], intensity_range=(273, 313)), expected)
+        < 0.05
+    )
 
 
 def test_nan_pixels_do_not_spread():
@@ -132,15 +157,28 @@ def test_what_appearance_ignores_and_what_it_sees():
     own, other = gdl.describe(PIXELS, [*ball, (200, 20, 60, 60)])
     apart = gdl.geodesic_distance(own, other)
     assert gdl.geodesic_distance(own, gdl.describe((PIXELS * 0.8).astype(np.uint8), ball)) < apart / 4
-    assert gdl.geodesic_distance(*(gdl.describe(np.full((20, 20, 3), colour, np.uint8)) for colour in ((200, 0, 0), (0, 0, 200)))) > 3
+    assert (
+        gdl.geodesic_distance(
+            *(gdl.describe(np.full((20, 20, 3), colour, np.uint8)) for colour in ((200, 0, 0), (0, 0, 200)))
+        )
+        > 3
+    )
     turned = [(50, 320 - 40 - 60, 60, 60)]
-    moved = {name: gdl.geodesic_distance(gdl.describe(PIXELS, ball, name), gdl.describe(np.rot90(PIXELS), turned, name)) for name in list(SIDES)[:2]}
+    moved = {
+        name: gdl.geodesic_distance(
+            gdl.describe(PIXELS, ball, name), gdl.describe(np.rot90(PIXELS), turned, name)
+        )
+        for name in list(SIDES)[:2]
+    }
     assert moved["appearance-any-angle"] < 0.01 and moved["appearance"] > 1
 
 
 def test_windows_cover_the_picture_keep_to_their_budget_and_sit_on_things():
     boxes = windows(Picture(PIXELS), "normal")
-    assert boxes[0].tolist() == [0, 0, 320, 240] and len(np.unique(boxes, axis=0)) == len(boxes) <= window_budget(320, 240, "normal") + 1
+    assert (
+        boxes[0].tolist() == [0, 0, 320, 240]
+        and len(np.unique(boxes, axis=0)) == len(boxes) <= window_budget(320, 240, "normal") + 1
+    )
     covered = np.zeros((240, 320), bool)
     for x, y, w, h in boxes[boxes[:, 2] <= 64]:
         assert x >= 0 and y >= 0 and x + w <= 320 and y + h <= 240
@@ -149,7 +187,10 @@ def test_windows_cover_the_picture_keep_to_their_budget_and_sit_on_things():
     assert window_budget(20_000, 20_000, "normal") == 4 * window_budget(10_000, 10_000, "normal")
 
 
-@pytest.mark.parametrize(("boxes", "cause"), [([(400, 0, 9, 9)], "outside the 320×240"), ([(1, 1, 0, 5)], "no area"), ([(1, 2, 3)], "four")])
+@pytest.mark.parametrize(
+    ("boxes", "cause"),
+    [([(400, 0, 9, 9)], "outside the 320×240"), ([(1, 1, 0, 5)], "no area"), ([(1, 2, 3)], "four")],
+)
 def test_bad_boxes_name_their_cause(boxes, cause):
     with pytest.raises(gdl.InputError, match=cause):
         gdl.describe(PIXELS, boxes)

@@ -53,7 +53,9 @@ def test_streaming_comes_close_to_fitting_at_once(S, learner):
     for part in np.split(S, 6) * 5:
         streamed.partial_fit(part)
     assert streamed.report_.iterations == 30
-    assert np.mean(streamed.report_.batch_objectives[-6:]) < 1.05 * np.mean(learner.report_.batch_objectives[-10:])
+    assert np.mean(streamed.report_.batch_objectives[-6:]) < 1.05 * np.mean(
+        learner.report_.batch_objectives[-10:]
+    )
 
 
 def test_an_unused_atom_is_replaced():
@@ -64,7 +66,9 @@ def test_an_unused_atom_is_replaced():
     assert descent.replaced == 1 and abs(descent.atoms[1, 1]) > 0.99
 
 
-@pytest.mark.parametrize("matrices", [np.eye(4)[None], np.tile(np.eye(3), (300, 1, 1)), np.arange(1, 9.0).reshape(8, 1, 1)])
+@pytest.mark.parametrize(
+    "matrices", [np.eye(4)[None], np.tile(np.eye(3), (300, 1, 1)), np.arange(1, 9.0).reshape(8, 1, 1)]
+)
 def test_degenerate_sets_still_give_tuples(matrices):
     assert all(gdl.DictionaryLearner().fit(matrices).tuples(matrices))
 

@@ -45,7 +45,10 @@ def test_nearest_buckets_come_by_the_number_of_differing_atoms(S, learner):
     buckets = table.nearest_buckets(learner.dictionary_.encode(factorize(S[:1])), 10, np.ones(len(S), bool))
     expected = sorted(len({*one} ^ {*tuples[0]}) for one in set(tuples) - {tuples[0]})[:10]
     assert [len({*bucket.atoms} ^ {*tuples[0]}) for bucket in buckets] == expected
-    assert all(bucket.rows.tolist() == [n for n, one in enumerate(tuples) if one == bucket.atoms] for bucket in buckets)
+    assert all(
+        bucket.rows.tolist() == [n for n, one in enumerate(tuples) if one == bucket.atoms]
+        for bucket in buckets
+    )
 
 
 def test_evaluation_scores_every_method(S):
@@ -56,7 +59,10 @@ def test_evaluation_scores_every_method(S):
     assert scores["multiprobe"].accuracy >= 0.95 and scores["multiprobe"].coverage <= 0.01
     assert scores["bucket"].empty > 0 and scores["bucket"].accuracy < scores["multiprobe"].accuracy
     # A random shortlist of that size would have a recall equal to its coverage.
-    assert all(10 * scores[name].coverage < scores[name].recall and scores[name].coverage < 0.02 for name in BASELINES)
+    assert all(
+        10 * scores[name].coverage < scores[name].recall and scores[name].coverage < 0.02
+        for name in BASELINES
+    )
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name not in EXACT_METHODS])
@@ -70,13 +76,21 @@ def test_a_stored_matrix_is_found_after_adding_and_loading(S, method, count, tmp
 
 
 def test_accuracy_and_recall_by_hand():
-    assert is_correct(np.array([3.1, 2.9, 0, 0, 1]), np.array([4, 4, 0, 1, np.inf])).tolist() == [1, 0, 1, 0, 0]
+    assert is_correct(np.array([3.1, 2.9, 0, 0, 1]), np.array([4, 4, 0, 1, np.inf])).tolist() == [
+        1,
+        0,
+        1,
+        0,
+        0,
+    ]
     assert recall(np.array([[1.0, 2, 2, 3]]), np.array([[1, 3, 4, np.inf]])) == 0.5
 
 
 def test_selection_takes_the_most_accurate_with_tuples_of_five_to_ten(S):
     learner, best, trials = gdl.select_dictionary(S[:1500], multiples=(1, 4, 8))
-    assert {trial.n_atoms for trial in trials} == {5, 20, 40} and len({trial.epsilon for trial in trials}) == 3
+    assert {trial.n_atoms for trial in trials} == {5, 20, 40} and len(
+        {trial.epsilon for trial in trials}
+    ) == 3
     assert best.accuracy == max(trial.accuracy for trial in trials if 5 <= trial.mean_tuple_size <= 10)
     chosen = learner.dictionary_
     assert (chosen.atom_count, chosen.beta, chosen.epsilon) == best[:3] and 5 <= best.mean_tuple_size <= 10

@@ -45,7 +45,9 @@ def test_exact_equals_brute_force(seed, p, count, k, condition, scale):
 @pytest.mark.parametrize("p", [3, 7, 16, 40])
 def test_few_distances_are_measured(p):
     matrices = clustered_spd(np.random.default_rng(p), 3020, p)
-    distances, rows, compared = gdl.SPDIndex().fit(matrices[20:]).kneighbors(matrices[:20], 10, return_compared=True)
+    distances, rows, compared = (
+        gdl.SPDIndex().fit(matrices[20:]).kneighbors(matrices[:20], 10, return_compared=True)
+    )
     assert_true_nearest(distances[0], rows[0], matrices[20:], matrices[0])
     assert compared.min() >= 10 and compared.mean() < 400
 
@@ -53,7 +55,9 @@ def test_few_distances_are_measured(p):
 def test_commuting_matrices_whose_bounds_are_tight_and_tied():
     grid = np.exp(np.indices((12, 12, 12)).reshape(3, -1).T * 0.25)
     matrices = grid[:, :, None] * np.eye(3)
-    exact, scanned = (gdl.SPDIndex(method).fit(matrices).kneighbors(matrices[::37], 9) for method in ("exact", "scan"))
+    exact, scanned = (
+        gdl.SPDIndex(method).fit(matrices).kneighbors(matrices[::37], 9) for method in ("exact", "scan")
+    )
     np.testing.assert_array_equal(exact, scanned)
 
 

@@ -86,7 +86,9 @@ def test_tangent_vectors_are_the_matrix_logarithm():
 @pytest.mark.parametrize("p", [1, 4, 20])
 def test_mean_agrees_with_pyriemann(p):
     matrices = random_spd(np.random.default_rng(p), 30, p)
-    np.testing.assert_allclose(gdl.karcher_mean(matrices), mean_riemann(matrices, tol=1e-12, maxiter=500), atol=1e-8)
+    np.testing.assert_allclose(
+        gdl.karcher_mean(matrices), mean_riemann(matrices, tol=1e-12, maxiter=500), atol=1e-8
+    )
 
 
 @given(seeds, sides, st.sampled_from([10, 1e5, 1e10]), st.sampled_from([1e-12, 1, 1e12]))
@@ -106,13 +108,21 @@ def test_bad_matrices_are_named_with_the_remedy():
     matrices[3, 0, 1] += 0.5
     matrices[11, 2, 2], matrices[12, 1, 0] = np.nan, np.inf
     matrices[20], matrices[29] = np.ones((4, 4)), -np.eye(4)
-    with pytest.raises(gdl.InputError, match=r"rows 11, 12: NaN.*row 3: not symmetric.*rows 20, 29: not positive.*shrink"):
+    with pytest.raises(
+        gdl.InputError, match=r"rows 11, 12: NaN.*row 3: not symmetric.*rows 20, 29: not positive.*shrink"
+    ):
         gdl.karcher_mean(matrices)
     assert np.isfinite(gdl.geodesic_distance(gdl.shrink(matrices[20], 0.01), np.eye(4)))
 
 
 @pytest.mark.parametrize(
-    ("X", "cause"), [(np.ones((2, 3)), "shape"), ("text", "real numbers"), (np.eye(3) * 1j, "real numbers"), (np.eye(2), "broadcast")]
+    ("X", "cause"),
+    [
+        (np.ones((2, 3)), "shape"),
+        ("text", "real numbers"),
+        (np.eye(3) * 1j, "real numbers"),
+        (np.eye(2), "broadcast"),
+    ],
 )
 def test_wrong_shapes_and_types_are_refused(X, cause):
     with pytest.raises(gdl.InputError, match=cause):

@@ -1,0 +1,158 @@
+import os
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLabel, QSpinBox, QTreeWidget
+
+from gdl_gui.descriptors.semantic import weights
+from gdl_gui.ui.main import main
+from gdl_gui.ui.window import Window
+from tests.driving import LEFT
+from tests.scenes import BALLS
+
+
+def test_the_program_opens_the_sample_with_a_search_showing(qapp):
+    found = []
+
+    def look():
+        for window in (
+            one for one in QApplication.topLevelWidgets() if isinstance(one, Window) and one.workspace
+        ):
+            if window.workspace.session.is_idle and (results := window.workspace.finder.results):
+                found.extend(results)
+                window.close()
+                window.deleteLater()
+                qapp.exit(0)
+
+    timer = QTimer(interval=100, timeout=look)
+    timer.start()
+    QTimer.singleShot(180_000, timer, lambda: qapp.exit(1))
+    assert main(["--sample"]) == 0
+    timer.stop()
+    assert all(hit.region.image.path.startswith("galaxies") and hit.sct for hit in found[:10])
+    assert len({hit.region.image.path for hit in found[:10]}) > 2
+
+
+def test_the_window_needs_no_numeric_package_to_appear():
+    script = (
+        "import sys, gdl_gui.ui.main, gdl_gui.ui.window, gdl_gui.ui.process; sys.exit('numpy' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_missing_platform_plugin_names_the_packages():
+    command = [sys.executable, "-c", "from gdl_gui.ui.main import main; main([])"]
+    ended = subprocess.run(
+        command, env=os.environ | {"QT_QPA_PLATFORM": "absent"}, capture_output=True, text=True
+    )
+    assert ended.returncode == 1 and "libxcb-cursor0" in ended.stderr and "Traceback" not in ended.stderr
+
+
+def test_a_dropped_folder_opens_and_its_bad_files_are_listed(app, folder):
+    (folder / "<i>bad.png").write_bytes(b"")
+    app.drop(folder)
+    assert len(app.browser.images.cards) == 7 and app.session.image.path == "a.png"
+    QTest.mouseClick(app.status.problems, LEFT)
+    row = app.dialog().findChild(QTreeWidget).topLevelItem(0)
+    assert row.text(0) == "<i>bad.png" and "empty" in row.text(1)
+    app.dialog().close()
+    app.show("<i>bad.png")
+    assert "empty" in app.canvas.message
+    assert all(
+        label.textFormat() == Qt.TextFormat.PlainText
+        for label in app.window.findChildren(QLabel)
+        if "bad" in label.text()
+    )
+    QTest.keyClicks(app.browser.filter, "MORE")
+    assert len(app.browser.images.cards) == 3
+
+
+def test_a_missing_folder_and_an_empty_one_are_explained(app, tmp_path):
+    app.open(tmp_path / "nowhere")
+    assert "does not exist" in app.answer("OK")
+    (tmp_path / "empty").mkdir()
+    app.open(tmp_path / "empty")
+    assert "No readable pictures" in app.canvas.message
+
+
+def test_searching_goes_on_during_training_and_cancel_keeps_the_dictionary(app, folder, qtbot):
+    app.open(folder)
+    old = app.session.contents.dictionary.key
+    for iterations in (100_000, 20):
+        app.press(Qt.Key.Key_T, Qt.KeyboardModifier.ControlModifier)
+        dialog = app.dialog()
+        for field, value in zip(dialog.findChildren(QSpinBox), (24, iterations), strict=True):
+            field.setValue(value)
+        dialog.accept()
+        if iterations > 20:
+            qtbot.waitUntil(lambda: len(app.session.jobs.active("train")[0].objectives) > 5, timeout=60_000)
+            app.drag((40, 50), (100, 110))
+            qtbot.waitUntil(lambda: bool(app.grid.hits), timeout=60_000)
+            QTest.mouseClick(app.status.job.cancel, LEFT)
+        app.settle()
+        assert (app.session.library.dictionary.key == old) == (iterations > 20)
+    assert "16×24" in app.toolbar.dictionary.text() and max(app.finder.results.sct) < 24
+
+
+def test_a_dictionary_for_another_descriptor_is_refused(app, folder, tmp_path):
+    app.open(folder)
+    app.window.commands["save_dictionary"].trigger()
+    app.choose_path(tmp_path / "d.npz")
+    app.library_commands.use_descriptor("texture")
+    app.settle()
+    app.window.commands["load_dictionary"].trigger()
+    app.choose_path(tmp_path / "d.npz")
+    assert "made for the descriptor appearance" in app.answer("OK")
+
+
+def test_the_model_is_fetched_only_after_consent_and_failure_leaves_all_working(app, folder, monkeypatch):
+    calls = []
+
+    def offline(progress):
+        calls.append(progress)
+        raise weights.InputError("Cannot reach the hub.")
+
+    monkeypatch.setattr(weights, "is_ready", lambda: False)
+    monkeypatch.setattr(weights, "download", offline)
+    app.open(folder)
+    for button, count in (("Cancel", 0), ("Download", 1)):
+        app.library_commands.use_descriptor("semantic")
+        assert "88 MB" in app.answer(button) and len(calls) == count
+    assert app.answer("OK") == "Cannot reach the hub."
+    app.draw(BALLS["a.png"])
+    assert app.grid.hits and app.toolbar.descriptor.currentData() == "appearance"
+
+
+def test_singular_matrices_are_shrunk_only_on_request(app, tmp_path):
+    np.save(tmp_path / "m.npy", [np.eye(3), np.ones((3, 3)), 2 * np.eye(3)])
+    app.open(tmp_path / "m.npy")
+    assert app.window.workspace is None and "row 1: not positive definite" in app.answer(
+        "Import with shrinkage 0.01"
+    )
+    assert len(app.browser.images.cards) == 3
+
+
+def test_closing_during_indexing_waits_for_the_jobs(app, folder, qtbot):
+    app.window.open_path(folder)
+    qtbot.waitUntil(lambda: app.window.workspace is not None, timeout=60_000)
+    app.window.close()
+    assert not [
+        thread for thread in threading.enumerate() if thread.name.startswith(("gdl-gui", "ThreadPool"))
+    ]
+
+
+@pytest.mark.qt_no_exception_capture
+def test_an_unexpected_error_is_logged_and_shown(app, folder, qapp, home):
+    from gdl_gui.ui.process import as_application
+
+    app.open(folder)
+    app.activate()
+    with as_application(qapp):
+        app.session.jobs.start("work", lambda job: 1 / 0)
+        assert str(home / "gdl-gui.log") in app.answer("OK")
+    assert "ZeroDivisionError" in (home / "gdl-gui.log").read_text()
