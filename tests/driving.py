@@ -72,7 +72,7 @@ class Driver:
         QTest.keyClick(self.window.focusWidget() or self.window, key, modifier)
 
     def activate(self):
-        """Shortcuts reach only the active window, and no window manager is there to restore it after a dialog."""
+        """Shortcuts reach only the active window, and no window manager restores it after a dialog."""
         self.window.activateWindow()
         self.qtbot.waitUntil(lambda: QApplication.activeWindow() is self.window)
 
@@ -119,5 +119,5 @@ class Driver:
         data, copy = QMimeData(), Qt.DropAction.CopyAction
         data.setUrls([QUrl.fromLocalFile(path)])
         for kind in (QDragEnterEvent, QDropEvent):
-            QApplication.sendEvent(self.window, kind(QPoint(300, 300), copy, data, LEFT, PLAIN))
+            QApplication.sendEvent(self.window, kind(QPointF(300, 300), copy, data, LEFT, PLAIN))
         self.settle()

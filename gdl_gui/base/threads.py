@@ -39,7 +39,7 @@ def map_slices(work: Callable[[slice], T], count: int, grain: int) -> list[T]:
 def map_watched(
     work: Callable[[T, Progress], None], items: Sequence[T], stage: str, progress: Progress
 ) -> None:
-    """Runs `work` on each item across the cores. The callback it is given raises once the caller has stopped."""
+    """Runs `work` on each item across the cores. The callback it gets raises once the caller stops."""
     with watched_pool() as (pool, watch):
         futures = [pool.submit(work, item, watch) for item in items]
         for done, future in enumerate(futures):

@@ -30,11 +30,13 @@ class Outline(NamedTuple):
     margins: np.ndarray
 
     def fit(self, picture: Picture, box: np.ndarray, size: np.ndarray) -> np.ndarray | None:
-        """The (left, top, right, bottom) of the object at `box`, for a query of that size, if one is there."""
-        patch = _Patch(picture, box, size, box[2:] / 2 + 1.2 * size)
-        found = patch.best_rectangle(patch.likeness(self.weights))
-        if found is None:
-            return None
+        """The (left, top, right, bottom) of the object at `box`, if any, for a query of that size."""
+        # The second look is centred on the object, which the first may have seen only in part.
+        for _ in range(2):
+            patch = _Patch(picture, box, size, box[2:] / 2 + size)
+            if (found := patch.best_rectangle(patch.likeness(self.weights))) is None:
+                return None
+            box = np.concatenate([found[:2], found[2:] - found[:2]])
         sides = ((found[2:] - found[:2]) * self.margins) ** (1 - _QUERY_SIZE_SHARE) * size**_QUERY_SIZE_SHARE
         return np.concatenate([found[:2] + found[2:] - sides, found[:2] + found[2:] + sides]) / 2
 
@@ -87,7 +89,7 @@ class _Patch:
         return np.tanh((self.colours @ weights[:3] + weights[3]) / 2)
 
     def best_rectangle(self, likeness: np.ndarray) -> np.ndarray | None:
-        """By turns the best columns and the best rows, each still overlapping the last. None if it runs on."""
+        """By turns the best columns and the best rows, each overlapping the last. None if it runs on."""
         integral = cv2.integral(likeness)
         edges = np.clip(self.start.round(), 0, likeness.shape[::-1] * 2).astype(np.int64).reshape(2, 2).T
         # It starts from the likest spot in the box, which may be mostly ground.

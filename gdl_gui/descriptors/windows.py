@@ -19,7 +19,7 @@ _MOST_BLOB_PIXELS = 1_000_000
 
 
 def window_budget(width: int, height: int, density: str) -> int:
-    """240 for 640×480. Up to 12 megapixels, more pixels mostly mean a sharper view; past that, more to see."""
+    """240 for 640×480. Up to 12 megapixels, more pixels mean a sharper view; past that, more to see."""
     pixels = width * height
     return max(1, round(DENSITIES[density] * max(240 * (pixels / 307_200) ** 0.45, pixels / 10_000)))
 

@@ -40,8 +40,8 @@ class TrainingReport:
     def summary(self) -> str:
         ending = "Converged" if self.converged else "Still improving"
         return (
-            f"{ending} after {self.iterations} iterations, with {self.mean_tuple_size:.1f} atoms in the mean tuple "
-            f"and {self.atoms_used} atoms in use."
+            f"{ending} after {self.iterations} iterations, with {self.mean_tuple_size:.1f} atoms in the "
+            f"mean tuple and {self.atoms_used} atoms in use."
         )
 
 

@@ -38,7 +38,7 @@ class MethodScore(NamedTuple):
 def evaluate(
     S: Any, methods: Iterable[str] = METHODS, coverage: float = DEFAULT_COVERAGE, max_queries: int = 200
 ) -> list[MethodScore]:
-    """Scores each search method on the (n, p, p) stack S. At most `max_queries` of the held-out 5% are run."""
+    """Scores each search method on the (n, p, p) stack S. It runs `max_queries` of the held-out 5%."""
     return evaluate_factors(factorize(as_stack(S)), methods, coverage, max_queries)
 
 

@@ -76,7 +76,7 @@ def _bound_boxes(boxes: np.ndarray, prefix: np.ndarray, out: np.ndarray) -> None
 
 @routine
 def _bound_leaf(leaves: np.ndarray, leaf: int, prefix: np.ndarray, limit: float, out: np.ndarray) -> int:
-    """Writes a leaf's squared bounds, stopping early once all pass `limit`. Returns a bit for each within it."""
+    """Writes a leaf's squared bounds, stopping once all pass `limit`. Returns a bit for each within."""
     a = b = c = d = spread(np.float32(0))
     at, within = 4 * leaf * len(prefix), -1
     for start in range(0, len(prefix), 16):

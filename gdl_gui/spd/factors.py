@@ -18,7 +18,7 @@ _SYMMETRY_TOLERANCE = 1e-5
 _FAULTS = {
     NOT_FINITE: "NaN or infinite entries; remove or recompute them",
     ASYMMETRIC: "not symmetric; if that is only rounding, use (S + Sᵀ) / 2",
-    NOT_POSITIVE: "not positive definite; regularise with gdl.shrink(S, 0.01), or ask for shrinkage on import",
+    NOT_POSITIVE: "not positive definite; regularise with gdl.shrink(S, 0.01), or import with shrinkage",
 }
 
 

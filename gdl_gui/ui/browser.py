@@ -36,7 +36,7 @@ class _ImageCards(CardView):
         if image.missing or image.problem:
             paint_tag(painter, area.topLeft(), "missing" if image.missing else "unreadable", theme.BAD)
         elif count := self.counts.get(image.id):
-            paint_tag(painter, area.topLeft(), f"{count} found", theme.HIT)
+            paint_tag(painter, area.topLeft(), f"{count} here", theme.HIT)
 
 
 class Browser(QWidget):

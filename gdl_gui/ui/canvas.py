@@ -79,7 +79,8 @@ class Canvas(PictureView):
                     printable(self.message),
                 )
                 return
-            self.heat.paint(painter, self.to_screen, self.rect())
+            heat = self.heat.shown
+            heat.paint(painter, self.to_screen, self.heat.opacity)
             view = QRectF(self.rect())
             for outline in self.outlines:
                 if view.intersects(area := self._on_screen(outline.box)):
@@ -92,6 +93,7 @@ class Canvas(PictureView):
                 )
             elif self.active and self.is_editable:
                 _paint_handles(painter, self._on_screen(self.active))
+            heat.paint_legend(painter, self.rect())
             if self.hint:
                 paint_tag(
                     painter,

@@ -48,20 +48,20 @@ class HeatLayer:
         self._area = QRectF(0, 0, grid.lefts[-1] + grid.size[0], grid.tops[-1] + grid.size[1])
         self._legend = f"{bright:.3g}", title, f"{dark:.3g}"
 
-    def paint(self, painter: QPainter, to_screen: QTransform, view: QRect) -> None:
-        if self.cover and self.cover.image is not None:
-            self.cover._paint(painter, to_screen, view, self.cover.image, self.opacity)
-        elif self.image is not None:
-            self._paint(painter, to_screen, view, self.image, self.opacity)
+    @property
+    def shown(self) -> "HeatLayer":
+        return self.cover if self.cover and self.cover.image is not None else self
 
-    def _paint(
-        self, painter: QPainter, to_screen: QTransform, view: QRect, image: QImage, opacity: float
-    ) -> None:
-        painter.save()
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.setOpacity(opacity)
-        painter.drawImage(to_screen.mapRect(self._area), image)
-        painter.setOpacity(1)
+    def paint(self, painter: QPainter, to_screen: QTransform, opacity: float) -> None:
+        if self.image is not None:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.setOpacity(opacity)
+            painter.drawImage(to_screen.mapRect(self._area), self.image)
+            painter.setOpacity(1)
+
+    def paint_legend(self, painter: QPainter, view: QRect) -> None:
+        if self.image is None:
+            return
         legend = QRectF(view.right() - 250, view.bottom() - 46, 242, 38)
         painter.fillRect(legend, QColor(0, 0, 0, 190))
         painter.drawImage(legend.adjusted(6, 5, -6, -23), coloured(np.linspace(1, 0, 64)[None]))
@@ -69,4 +69,3 @@ class HeatLayer:
         sides = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
         for text, side in zip(self._legend, sides, strict=True):
             painter.drawText(legend.adjusted(6, 18, -6, 0), side, text)
-        painter.restore()

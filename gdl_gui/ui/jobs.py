@@ -16,7 +16,7 @@ Callback = Callable[[Any], object]
 
 
 class Job:
-    """The work is given its job, which is also its progress callback. One with a title shows in the status bar."""
+    """Work is given its job as its progress callback. A job with a title shows in the status bar."""
 
     def __init__(
         self,

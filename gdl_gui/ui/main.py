@@ -11,8 +11,8 @@ from gdl_gui.base.threads import keep_blas_serial
 
 _NO_QT = """gdl-gui cannot open a window: {cause}
 It needs a desktop session (gdl-cli does not), and Qt's system libraries:
-  Debian, Ubuntu: sudo apt install libegl1 libgl1 libdbus-1-3 libfontconfig1 libglib2.0-0 libxkbcommon-x11-0 \\
-      libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0
+  Debian, Ubuntu: sudo apt install libegl1 libgl1 libdbus-1-3 libfontconfig1 libglib2.0-0 \\
+      libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0
   Fedora: sudo dnf install mesa-libEGL libxkbcommon-x11 xcb-util-cursor xcb-util-wm xcb-util-keysyms"""
 
 

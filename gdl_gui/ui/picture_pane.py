@@ -236,7 +236,7 @@ class PicturePane(QWidget):
             )
 
     def _show_heat(self, grid: Sweep) -> None:
-        """The scale starts at the best result in the library, so a picture with nothing like it stays dark."""
+        """The scale starts at the best result anywhere, so a picture with nothing like it stays dark."""
         distances = [hit.distance for hit in self._finder.results or ()] or [grid.distances.min()]
         far = max(float(np.median(grid.distances)), 1.5 * min(distances))
         self.canvas.heat.show(grid, grid.distances, far, min(distances), "distance to the query")

@@ -59,5 +59,6 @@ def _show_error(kind: type[BaseException], error: BaseException, trace: Tracebac
     handler.close()
     tell(
         QApplication.activeWindow(),
-        f"Something went wrong ({kind.__name__}: {error}).\n\nYour boxes and labels are saved. The details are in {log}",
+        f"Something went wrong ({kind.__name__}: {error}).\n\n"
+        f"Your boxes and labels are saved. The details are in {log}",
     )

@@ -161,7 +161,7 @@ def _advice(results: Results | None, session: Session) -> str:
             else "Drag a box on the picture, and everything like it appears here."
         )
     if results.method == "bucket":
-        return "The query's own bucket holds nothing else. The Bucket tab shows the nearest ones; the exact method always answers."
+        return "The query's own bucket holds nothing else. The Bucket tab shows the nearest ones."
     return (
         "Nothing is within the cut-off."
         if results.cutoff is not None

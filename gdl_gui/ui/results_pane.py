@@ -95,7 +95,11 @@ class ResultsPane(QWidget):
         if results is not None:
             lines.append("No dictionary yet" if results.sct is None else tuple_text(results.sct))
             if results.cutoff is not None:
-                lines.append(f"{len(results):,} found in {len(results.counts()):,} pictures")
+                counts = results.counts()
+                total = sum(counts.values())
+                lines.append(
+                    f"{total:,} in {len(counts):,} pictures" + ", with the query" * (total > len(results))
+                )
         self.caption.setText("\n".join(lines))
         self.limit.setChecked(finder.cutoff is not None)
         self.slider.place(finder.cutoff)

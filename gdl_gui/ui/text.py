@@ -29,7 +29,8 @@ class PlainLabel(QLabel):
 
 
 def tooltip(*lines: str) -> str:
-    return f"<p style='white-space:pre'>{'<br>'.join(html.escape(printable(line)) for line in lines if line)}</p>"
+    body = "<br>".join(html.escape(printable(line)) for line in lines if line)
+    return f"<p style='white-space:pre'>{body}</p>"
 
 
 def menu_text(text: str) -> str:

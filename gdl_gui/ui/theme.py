@@ -1,7 +1,5 @@
 """Light and dark palettes, and colours that stay apart under colour blindness (Okabe and Ito's)."""
 
-import zlib
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
@@ -18,7 +16,7 @@ _LABELS = [
 _Role = QPalette.ColorRole
 # Light, then dark.
 _COLOURS = {
-    (_Role.Window, _Role.Button, _Role.AlternateBase): ("#f3f4f6", "#2b2e33"),
+    (_Role.Window, _Role.Button, _Role.AlternateBase): ("#f3f4f6", "#3a3e45"),
     (_Role.Base, _Role.ToolTipBase): ("#ffffff", "#1e2024"),
     (_Role.WindowText, _Role.Text, _Role.ButtonText, _Role.ToolTipText): ("#1b1f24", "#e8eaed"),
     (_Role.PlaceholderText,): ("#666d77", "#9aa1ab"),
@@ -27,8 +25,12 @@ _COLOURS = {
 }
 
 
+_given: dict[str, QColor] = {}
+
+
 def label_colour(label: str) -> QColor:
-    return _LABELS[zlib.crc32(label.encode(errors="replace")) % len(_LABELS)] if label else QColor("#ffffff")
+    """Given out in turn, so that the first labels seen all differ."""
+    return _given.setdefault(label, _LABELS[len(_given) % len(_LABELS)]) if label else QColor("#ffffff")
 
 
 def ink_on(colour: QColor) -> QColor:

@@ -123,7 +123,8 @@ class Workspace(QWidget):
         self.status.show_problem_count(len(contents.problems))
         if self.finder.results is None and contents.searchable and not self.session.jobs.active("index"):
             missing = sum(image.missing for image in contents.images)
-            counts = f"{len(contents.images) - missing:,} images · {contents.searchable.snapshot.live.sum():,} regions"
+            regions = contents.searchable.snapshot.live.sum()
+            counts = f"{len(contents.images) - missing:,} images · {regions:,} regions"
             self.status.message.setText(
                 counts + f" · {missing:,} missing (File → Find a moved folder)" * bool(missing)
             )

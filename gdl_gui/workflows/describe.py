@@ -18,7 +18,7 @@ def describe(
     intensity_range: tuple[float, float] | None = None,
     page: int = 0,
 ) -> np.ndarray:
-    """The (n, p, p) descriptors of boxes (x, y, w, h) of an image file or an RGB, grey or multi-channel array.
+    """The (n, p, p) descriptors of boxes (x, y, w, h) of an image file, or of an array of pixels.
 
     Boxes are cut to the image; with none, the whole image is described. `intensity_range` gives the sample
     values of black and white. It is 0 to 255 for 8-bit images and is otherwise taken from this image alone,

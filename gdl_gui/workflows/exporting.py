@@ -62,6 +62,8 @@ def export(
             if one.label or one.source == "annotation"
         ]
         label = ""
+    elif format == "counts":
+        found = [(region, None, None) for region in results.counted()]
     else:
         found = [(hit.region, hit.distance, hit.score) for hit in results]  # type: ignore[misc]
     if format == "crops":

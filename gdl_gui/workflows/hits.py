@@ -27,7 +27,7 @@ class Hit(NamedTuple):
 
 
 def collapsed(hits: Iterable[Hit], marked: Collection[str]) -> list[Hit]:
-    """Best first. Of the hits on one place, that marked ✓ stays, or else the best that is not a mere part."""
+    """Best first. On one place, a hit in `marked` stays, or else the best that is not a mere part."""
     by_image: dict[int, list[Hit]] = defaultdict(list)
     for hit in hits:
         by_image[hit.region.image.id].append(hit)

@@ -133,7 +133,7 @@ class Library:
         shrinkage: float = 0.0,
         progress: Progress = silent,
     ) -> Self:
-        """Adds an (n, p, p) array, or the stack in a .npy, .npz or .mat file. Nothing is regularised unasked."""
+        """Adds an (n, p, p) array, or the stack in a .npy, .npz or .mat file. It never shrinks unasked."""
         importing.import_matrices(self.store, source, labels, names, variable, shrinkage, progress)
         return self.index(progress=progress)
 

@@ -144,7 +144,7 @@ def outside_picture(store: Store, source: Any, page: int = 0) -> Picture:
 
 
 def examples_from(store: Store, source: Any, boxes: Any = None, page: int = 0) -> list[Example]:
-    """`source` is a region or its id, an image's path, pixels, or in a library of matrices a name or matrix."""
+    """`source` is a region or its id, an image's path, pixels, or a matrix or its name."""
     named = isinstance(source, str | os.PathLike)
     image = store.images.at(Path(source), page) if named else None
     if isinstance(source, str) and not image and store.is_region_id(source):

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
 
-from gdl_gui.library.records import Image
+from gdl_gui.library.records import Image, Region
 from gdl_gui.search.methods import EXACT_METHODS
+from gdl_gui.workflows.filtering import Scope
 from gdl_gui.workflows.hits import Hit
 from gdl_gui.workflows.searching import Search
 
@@ -28,8 +29,14 @@ class Results(list[Hit]):
         self.swept_tiles, self.sweepable_tiles = search.swept.tiles, search.swept.all_tiles
 
     def counts(self) -> dict[Image, int]:
-        """Hits in each image that has any, most first."""
-        return dict(Counter(hit.region.image for hit in self).most_common())
+        """For each image that has any, most first. What the user boxed is one of the things counted."""
+        return dict(Counter(region.image for region in self.counted()).most_common())
+
+    def counted(self) -> list[Region]:
+        snapshot, hits = self.searchable.snapshot, [hit.region for hit in self]
+        searched = Scope(snapshot, self.query).images
+        own = (region for region in self.query.origins if region.image.id in searched)
+        return [*(region._replace(image=snapshot.images[region.image.id]) for region in own), *hits]
 
     def summary(self) -> str:
         """It says which part of the ranking is exact."""

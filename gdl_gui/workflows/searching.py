@@ -75,6 +75,7 @@ class Search:
 
     def hits(self) -> list[Hit]:
         marked = {mark.region.id for mark in self.query.marked(True) if mark.region}
+        marked |= {region.id for region, _ in self.query.memo.adjusted.values()}
         return collapsed(self._settled + self._loose, marked)
 
     def extend(self, count: int) -> None:

@@ -83,8 +83,11 @@ def pair_changes(metric: Metric, names: Sequence[str], count: int = 8) -> list[t
 def verdict(report: LearningReport) -> str:
     if not report.held_out:
         return "No metric was learned: some label must be on at least two regions, so that it can be tested."
-    figures = f"Precision on {report.held_out:,} held-out regions: {report.precision_before:.3f} before, {report.precision_after:.3f} after."
-    return f"{figures} {'Searches now use the learned metric.' if report.helped else 'That is no clear gain, so nothing has changed.'}"
+    outcome = "Searches now use it." if report.helped else "That is no clear gain, so nothing has changed."
+    return (
+        f"Precision on {report.held_out:,} held-out regions: {report.precision_before:.3f} before, "
+        f"{report.precision_after:.3f} with the learned metric. {outcome}"
+    )
 
 
 def learning_experiment(store: Store, by_folder: bool, progress: Progress) -> list[Outcome]:

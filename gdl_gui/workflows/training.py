@@ -43,7 +43,8 @@ def require_fit(what: str, descriptor: str, side: int, space: Space) -> None:
     """Something made from plain matrices names no descriptor, and only its size must fit."""
     if descriptor not in ("", space.fingerprint):
         raise InputError(
-            f"That {what} was made for the descriptor {descriptor}, but this library uses {space.fingerprint}."
+            f"That {what} was made for the descriptor {descriptor}, "
+            f"but this library uses {space.fingerprint}."
         )
     if side != space.side:
         raise InputError(

@@ -217,7 +217,8 @@ def other_shapes():
     tensors, eeg, noise = matrix_sets.diffusion_tensors, matrix_sets.eeg, matrix_sets.structureless
     for kind, count, p in (
         (tensors, 100, 3), (tensors, 10_000, 3), (tensors, 1_000_000, 3), (eeg, 100, 16), (eeg, 10_000, 16),
-        (eeg, 200_000, 16), (eeg, 100, 64), (eeg, 5000, 64), (noise, 10_000, 8), (noise, 10_000, 16), (noise, 2000, 64),
+        (eeg, 200_000, 16), (eeg, 100, 64), (eeg, 5000, 64),
+        (noise, 10_000, 8), (noise, 10_000, 16), (noise, 2000, 64),
     ):  # fmt: skip
         name, database, queries, _ = matrix_sets.synthetic(kind, count, p)
         with one_thread():

@@ -78,7 +78,7 @@ def test_feedback_saving_and_exporting_a_search(run, tmp_path):
     assert [one["id"] for one in again["results"]] == [one["id"] for one in marked[:5]]
     assert (tmp_path / "n.csv").read_text("utf-8-sig").split() == [
         "image,page,count",
-        *(f"{name},0,{int(name != 'a.png')}" for name in BALLS),
+        *(f"{name},0,1" for name in BALLS),
     ]
 
 
@@ -160,8 +160,10 @@ def test_a_label_cannot_drive_the_terminal(cli, library):
 
 def test_neither_the_command_line_nor_the_api_imports_qt(library):
     script = (
-        "import sys, gdl_gui; from gdl_gui.cli.main import app; [getattr(gdl_gui, name) for name in gdl_gui.__all__];"
-        "app(['search', 'a.png', '-l', sys.argv[1]], standalone_mode=False); sys.exit('PySide6' in sys.modules)"
+        "import sys, gdl_gui; from gdl_gui.cli.main import app;"
+        "[getattr(gdl_gui, name) for name in gdl_gui.__all__];"
+        "app(['search', 'a.png', '-l', sys.argv[1]], standalone_mode=False);"
+        "sys.exit('PySide6' in sys.modules)"
     )
     assert (
         "exact over"

@@ -111,7 +111,7 @@ def test_scrolling_pages_on_and_the_slider_makes_a_set(app):
     assert (
         len(app.grid.hits) == 5
         and finds(app, BALLS, 5)
-        and "5 found in 5 pictures" in app.results.caption.text()
+        and "6 in 6 pictures, with the query" in app.results.caption.text()
     )
     QTest.mouseClick(app.results.limit, LEFT, PLAIN, QPoint(8, app.results.limit.height() // 2))
     app.settle()

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -5,37 +6,38 @@ import threading
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLabel, QSpinBox, QTreeWidget
+from PySide6.QtWidgets import QLabel, QSpinBox, QTreeWidget
 
 from gdl_gui.descriptors.semantic import weights
-from gdl_gui.ui.main import main
-from gdl_gui.ui.window import Window
 from tests.driving import LEFT
 from tests.scenes import BALLS
 
+SAMPLE_RUN = """
+import json, sys
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+from gdl_gui.ui.main import main
 
-def test_the_program_opens_the_sample_with_a_search_showing(qapp):
-    found = []
+def look():
+    for window in QApplication.topLevelWidgets():
+        if (space := getattr(window, "workspace", None)) and space.session.is_idle and space.finder.results:
+            print(json.dumps([[hit.region.image.path, hit.sct] for hit in space.finder.results[:10]]))
+            window.close()
+            QApplication.exit(0)
 
-    def look():
-        for window in (
-            one for one in QApplication.topLevelWidgets() if isinstance(one, Window) and one.workspace
-        ):
-            if window.workspace.session.is_idle and (results := window.workspace.finder.results):
-                found.extend(results)
-                window.close()
-                window.deleteLater()
-                qapp.exit(0)
+application = QApplication([])
+timer = QTimer(interval=100, timeout=look)
+timer.start()
+sys.exit(main(["--sample"]))
+"""
 
-    timer = QTimer(interval=100, timeout=look)
-    timer.start()
-    QTimer.singleShot(180_000, timer, lambda: qapp.exit(1))
-    assert main(["--sample"]) == 0
-    timer.stop()
-    assert all(hit.region.image.path.startswith("galaxies") and hit.sct for hit in found[:10])
-    assert len({hit.region.image.path for hit in found[:10]}) > 2
+
+def test_the_program_opens_the_sample_with_a_search_showing():
+    ended = subprocess.run([sys.executable, "-c", SAMPLE_RUN], capture_output=True, check=True, timeout=180)
+    paths, tuples = zip(*json.loads(ended.stdout), strict=True)
+    assert all(path.startswith("galaxies") for path in paths) and len(set(paths)) > 2 and all(tuples)
 
 
 def test_the_window_needs_no_numeric_package_to_appear():

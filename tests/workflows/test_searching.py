@@ -101,9 +101,7 @@ def test_a_sweep_that_cannot_cover_everything_takes_the_promising_pictures(libra
 def test_a_cutoff_gives_the_set_and_its_counts(library):
     ranked = library.search(*BALL, 6)
     found = library.search(*BALL, cutoff=(ranked[4].distance + ranked[5].distance) / 2)
-    assert {image.path: count for image, count in found.counts().items()} == dict.fromkeys(
-        set(BALLS) - {"a.png"}, 1
-    )
+    assert {image.path: count for image, count in found.counts().items()} == dict.fromkeys(BALLS, 1)
     assert all(lands_on(hit, BALLS) for hit in found)
     everything = library.search(*BALL, cutoff=1e9)
     assert len(everything) > 60 and not everything.has_more

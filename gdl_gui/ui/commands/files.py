@@ -46,9 +46,7 @@ class FileCommands:
         menu, results = self._actions.menus["/export"], self._finder.results
         for old in menu.findChildren(type(menu)):
             old.deleteLater()
-        shown = (
-            "The results" if results is None or results.cutoff is None else "Everything within the cut-off"
-        )
+        shown = "The results" if self._finder.cutoff is None else "Everything within the cut-off"
         for title, of_results in ((shown, True), ("All labelled regions", False)):
             submenu = menu.addMenu(title)
             submenu.setEnabled(bool(results) or not of_results)
@@ -58,7 +56,8 @@ class FileCommands:
     def choose_export(self, format: str, of_results: bool) -> None:
         """A dialog for one file has asked about replacing it already."""
         if format in FILE_SUFFIXES:
-            name = f"{'counts' if format == 'counts' else 'results' if of_results else 'regions'}{FILE_SUFFIXES[format]}"
+            stem = "counts" if format == "counts" else "results" if of_results else "regions"
+            name = stem + FILE_SUFFIXES[format]
             dialogs.choose_target(
                 self._parent, "Export", name, partial(self._export, format, of_results, True)
             )

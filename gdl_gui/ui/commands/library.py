@@ -64,8 +64,8 @@ class LibraryCommands:
 
         ask(
             self._parent,
-            f"The semantic descriptor needs the model {weights.REPOSITORY} ({weights.DOWNLOAD_MEGABYTES} MB) from "
-            "Hugging Face. None of your pictures is sent anywhere.",
+            f"This descriptor needs the model {weights.REPOSITORY} ({weights.DOWNLOAD_MEGABYTES} MB) "
+            "from Hugging Face. None of your pictures is sent anywhere.",
             {
                 "Download": lambda: get(weights.download),
                 "Use a folder…": lambda: dialogs.choose_folder(

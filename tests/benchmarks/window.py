@@ -1,0 +1,116 @@
+"""How the window feels, on a library of over 100,000 regions."""
+
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+
+import numpy as np
+
+import gdl_gui as gdl
+from gdl_gui.descriptors.boxes import Box
+from tests.benchmarks.measuring import Table
+
+LAUNCH = """
+import sys, time
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+from gdl_gui.ui.main import main
+
+def look():
+    for window in (one for one in QApplication.topLevelWidgets() if hasattr(one, "workspace")):
+        space = window.workspace
+        for stage, reached in enumerate((window.isVisible(), space and space.finder.results)):
+            if reached and stage == len(times):
+                times.append(time.time())
+        if len(times) == 2:
+            print(*times)
+            window.close()
+            QApplication.exit(0)
+
+times, application = [], QApplication([])
+timer = QTimer(interval=10, timeout=look)
+timer.start()
+main(["--sample"])
+"""
+
+
+def _launches(scratch):
+    table = Table("gdl-gui --sample", "s to the window", "s to results")
+    environment = os.environ | {
+        "GDL_HOME": str(scratch / "home"),
+        "NUMBA_CACHE_DIR": str(scratch / "kernels"),
+    }
+    for name in ("first launch, nothing compiled or indexed", "second", "third"):
+        start = time.time()
+        ended = subprocess.run(
+            [sys.executable, "-c", LAUNCH], env=environment, capture_output=True, check=True
+        )
+        table.row(name, *(float(moment) - start for moment in ended.stdout.split()))
+
+
+def measure(data, scratch):
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    os.environ["GDL_HOME"] = str(scratch / "home")
+    _launches(scratch)
+    from PySide6.QtCore import QEventLoop, Qt, QTimer
+    from PySide6.QtWidgets import QApplication
+
+    from gdl_gui.ui.process import as_application
+    from gdl_gui.ui.window import Window
+
+    with gdl.Library(scratch / "large") as library:
+        library.index(data / "cells", data / "objects", data / "textures", data / "faces")
+        regions = len(library.regions())
+        cells = [one for one in library.regions(windows=False) if one.label in ("WBC", "RBC")][::97][:21]
+    application, ticks = QApplication([]), []
+
+    def until(condition):
+        start, loop, poll = time.perf_counter(), QEventLoop(), QTimer(interval=1)
+        poll.timeout.connect(lambda: condition() and loop.quit())
+        poll.start()
+        loop.exec()
+        return 1000 * (time.perf_counter() - start)
+
+    with as_application(application):
+        window = Window()
+        window.show()
+        window.open_path(scratch / "large")
+        until(lambda: window.workspace and window.workspace.session.is_idle)
+        session, finder, grid = (
+            window.workspace.session,
+            window.workspace.finder,
+            window.workspace.results.grid,
+        )
+        heartbeat = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
+        heartbeat.timeout.connect(lambda: ticks.append(time.perf_counter()))
+        shown = []
+        finder.results_changed.connect(lambda: shown.append(time.perf_counter()))
+
+        def timed(act):
+            shown.clear()
+            ticks.clear()
+            heartbeat.start()
+            start = time.perf_counter()
+            act()
+            until(lambda: shown and all(session.thumbnails.get(hit.region) for hit in grid.hits[:16]))
+            pictured = time.perf_counter()
+            until(lambda: session.is_idle)
+            heartbeat.stop()
+            return 1000 * np.array(
+                [shown[0] - start, pictured - start, shown[1] - start, np.diff(ticks).max()]
+            )
+
+        rows = {"releasing a box": [], "marking a result": []}
+        for cell in cells:
+            session.show_image(cell.image)
+            until(lambda: session.is_idle)
+            box = Box(cell.box.x + 1, cell.box.y + 1, cell.box.w - 2, cell.box.h - 2)
+            rows["releasing a box"].append(timed(partial(window.workspace.picture.draw, box)))
+            rows["marking a result"].append(timed(partial(finder.mark, grid.hits[3:4], True)))
+        headings = "to the ranking", "with 16 thumbnails", "to fitted boxes", "longest pause", "worst pause"
+        table = Table(f"Median ms, {regions:,} regions", *headings)
+        for name, figures in rows.items():
+            table.row(name, *np.median(figures[1:], axis=0), np.max(figures[1:], axis=0)[3])
+        window.close()
