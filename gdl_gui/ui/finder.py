@@ -14,7 +14,7 @@ from gdl_gui.search.methods import DEFAULT_METHOD
 from gdl_gui.ui.jobs import Job
 from gdl_gui.ui.session import Reversible, Session
 from gdl_gui.workflows.hits import Hit
-from gdl_gui.workflows.query import Example, Filters, Query, example_in, example_of_region, renewed
+from gdl_gui.workflows.query import Example, Filters, Memo, Query, example_in, example_of_region, renewed
 from gdl_gui.workflows.results import Results
 from gdl_gui.workflows.searching import PAGE, Search
 
@@ -49,7 +49,7 @@ class Finder(QObject):
         self._unborn: Callable[[], Query] | None = None
         # Touched only by jobs of the search lane.
         self._search: Search | None = None
-        session.indexed.connect(self.run_again)
+        session.indexed.connect(self._start_over)
         session.models_changed.connect(self._use_new_models)
 
     def search_regions(self, regions: Sequence[Region], add: bool = False) -> None:
@@ -173,6 +173,11 @@ class Finder(QObject):
             return Query.of(self._store.space.fingerprint, [*kept, *examples()], **choices)
 
         self.open_query(make)
+
+    def _start_over(self) -> None:
+        """Pictures may have changed, so no fitted box is trusted."""
+        if query := self.query:
+            self.revise(replace(query, memo=Memo(adjusted=query.memo.adjusted)))
 
     def _use_new_models(self) -> None:
         if self.query and self.query.descriptor == self._store.space.fingerprint:

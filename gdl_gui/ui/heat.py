@@ -30,21 +30,21 @@ class HeatLayer:
         self.image = None
 
     def show(self, grid: Sweep, values: np.ndarray, dark: float, bright: float, title: str) -> None:
-        """Each value is shown at the middle of its box, and the margins repeat the nearest."""
+        """Each value is shown at the middle of its box, and the margins fade out."""
         axes = []
         for starts, size in zip((grid.lefts, grid.tops), grid.size, strict=True):
             extent = starts[-1] + size
             count = int(min(extent, 600))
             axes.append(
                 np.interp(
-                    (np.arange(count) + 0.5) * extent / count, starts + size / 2, np.arange(len(starts))
+                    (np.arange(count) + 0.5) * extent / count,
+                    [0, *(starts + size / 2), extent],
+                    np.arange(-1, len(starts) + 1),
                 )
             )
         across, down = (axis.astype(np.float32) for axis in np.meshgrid(*axes))
-        smooth = cv2.remap(
-            values.astype(np.float32), across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
-        self.image = coloured((smooth - dark) / ((bright - dark) or 1))
+        shares = ((values - dark) / ((bright - dark) or 1)).clip(0, 1).astype(np.float32)
+        self.image = coloured(cv2.remap(shares, across, down, cv2.INTER_LINEAR))
         self._area = QRectF(0, 0, grid.lefts[-1] + grid.size[0], grid.tops[-1] + grid.size[1])
         self._legend = f"{bright:.3g}", title, f"{dark:.3g}"
 

@@ -239,5 +239,6 @@ class PicturePane(QWidget):
         """The scale starts at the best result anywhere, so a picture with nothing like it stays dark."""
         distances = [hit.distance for hit in self._finder.results or ()] or [grid.distances.min()]
         far = max(float(np.median(grid.distances)), 1.5 * min(distances))
-        self.canvas.heat.show(grid, grid.distances, far, min(distances), "distance to the query")
+        near = min(*distances, float(np.percentile(grid.distances, 1)))
+        self.canvas.heat.show(grid, grid.distances, far, near, "distance to the query")
         self.canvas.update()

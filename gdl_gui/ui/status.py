@@ -1,6 +1,7 @@
 """The running job in the status bar: what it does, how far it is, the time left, and Cancel."""
 
 import time
+from collections.abc import Callable
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QSizePolicy, QToolButton, QWidget
@@ -11,9 +12,9 @@ from gdl_gui.ui.text import PlainLabel
 
 
 class JobStatus(QWidget):
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, is_compiling: Callable[[], object] = bool) -> None:
         super().__init__()
-        self._jobs = jobs
+        self._jobs, self._is_compiling = jobs, is_compiling
         self.text, self._bar = (
             PlainLabel(),
             having(QProgressBar(), textVisible=False, maximumWidth=140, maximumHeight=12),
@@ -52,6 +53,8 @@ class JobStatus(QWidget):
         if done and total and spent > 1:
             left = spent * (total - done) / done
             text += f", {left / 60:.0f} min left" if left > 90 else f", {left:.0f} s left"
+        if self._is_compiling():
+            text = "Preparing for this computer (first use only)…"
         self.text.setText(text + (f" (+{len(jobs) - 1} more)" if len(jobs) > 1 else ""))
         self._bar.setRange(0, total)
         self._bar.setValue(done)
@@ -60,9 +63,9 @@ class JobStatus(QWidget):
 class StatusLine(QWidget):
     """A library's part of the status bar."""
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, is_compiling: Callable[[], object]) -> None:
         super().__init__()
-        self.message, self.job = PlainLabel(), JobStatus(jobs)
+        self.message, self.job = PlainLabel(), JobStatus(jobs, is_compiling)
         self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.problems = having(
             QToolButton(), autoRaise=True, visible=False, toolTip="Files that could not be used, and why"

@@ -132,14 +132,13 @@ class Search:
         return hits[:k]
 
     def within(self, cutoff: float, progress: Progress = silent) -> list[Hit]:
-        """Every hit whose value is at most `cutoff`, tightened. It stops at the first page with none."""
-        self.tighten(progress)
-        while not self.is_spent and (
-            not (last := self._settled[-PAGE // 2 :]) or min(hit.value for hit in last) <= cutoff
-        ):
+        """Every hit whose value is at most `cutoff`, tightened. It stops after half a page with none."""
+        while not self.is_spent:
             progress(Step("Collecting", len(self._settled)))
             self.extend(PAGE)
             self.tighten(progress)
+            if all(hit.value > cutoff for hit in self._settled[-PAGE // 2 :]):
+                break
         return [hit for hit in self.hits() if hit.value <= cutoff]
 
     @property
