@@ -6,3 +6,7 @@ def printable(text: object) -> str:
     if (plain := str(text)).isprintable():
         return plain
     return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in plain)
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gdl_gui.base.errors import InputError
+from gdl_gui.base.text import counted
 from gdl_gui.cli import terminal
 from gdl_gui.cli.terminal import JsonOption, LibraryOption, opened, progress_bar, report, table
 from gdl_gui.descriptors.catalogue import DENSITIES, PURPOSES
@@ -48,6 +49,8 @@ def index(
     if not folders and not library:
         raise InputError("Name a folder of images, or a library to rescan with --library.")
     roots = [existing_folder(folder) for folder in folders or ()]
+    if library and library.resolve() in roots:
+        library = default_library(library)
     ends = terminal.numbers(intensity_range, "LOW,HIGH") if intensity_range else None
     if weights_folder:
         weights.adopt(weights_folder)
@@ -188,7 +191,7 @@ def _report_contents(library: "Library", as_json: bool) -> None:
             "missing": missing,
             "problems": problems,
         },
-        f"{images:,} images and {regions:,} regions in {library.path}",
+        f"{counted(images, 'image')} and {counted(regions, 'region')} in {library.path}",
         *[f"{missing:,} images are missing; their labels are kept."] * bool(missing),
         *(f"Problem: {problem['path']}: {problem['reason']}" for problem in problems),
     )

@@ -95,6 +95,9 @@ def search(
         "source": source,
     }
     with opened(library) as target:
+        is_taken = save_as in target.saved_searches() and not overwrite
+        if is_taken and not terminal.agreed(f"Replace the saved search {save_as}?"):
+            raise InputError(f"A search is saved as {save_as!r} already; add --overwrite to replace it.")
         with progress_bar() as progress:
             results = target.search(
                 target.saved_search(saved) if saved else image,

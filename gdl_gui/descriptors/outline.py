@@ -21,6 +21,7 @@ _RIDGE, _NEWTON_STEPS = 0.2, 6
 _MOST_AROUND, _LEAST_WITHIN = 0.08, 0.6
 _SMALLEST, _LARGEST = 0.35, 2.8
 _QUERY_SIZE_SHARE = 0.25
+_MOST_STRETCH = 1.5
 
 
 class Outline(NamedTuple):
@@ -37,8 +38,11 @@ class Outline(NamedTuple):
             if (found := patch.best_rectangle(patch.likeness(self.weights))) is None:
                 return None
             box = np.concatenate([found[:2], found[2:] - found[:2]])
-        sides = ((found[2:] - found[:2]) * self.margins) ** (1 - _QUERY_SIZE_SHARE) * size**_QUERY_SIZE_SHARE
-        return np.concatenate([found[:2] + found[2:] - sides, found[:2] + found[2:] + sides]) / 2
+        sides = (box[2:] * self.margins) ** (1 - _QUERY_SIZE_SHARE) * size**_QUERY_SIZE_SHARE
+        # Two objects side by side would come out as one long one.
+        if sides.max() / sides.min() > _MOST_STRETCH * size.max() / size.min():
+            return None
+        return np.concatenate([box[:2] + (box[2:] - sides) / 2, box[:2] + (box[2:] + sides) / 2])
 
 
 def learn_outline(picture: Picture, box: np.ndarray) -> Outline | None:

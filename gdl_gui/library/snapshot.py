@@ -121,6 +121,10 @@ class Snapshot:
         rest[list(self.saved_rows)] = False
         return np.concatenate([np.fromiter(self.saved_rows, np.int64), rows[rest[rows]]])
 
+    def as_saved(self, region: Region) -> Region:
+        """With the label, and the state of its image, that it has now."""
+        return self.region_at(self.images.get(region.image.id, region.image), region.box, region.source)
+
     def region_at(self, image: Image, box: Box, source: str) -> Region:
         """With its label and source if it is saved, and otherwise the source given."""
         if saved := self.saved.get(image.id, {}).get(box):

@@ -99,7 +99,9 @@ class Space:
         with self._refreshing:
             snapshot, dictionary, known = self.snapshot(), self.dictionary(), self._searchable
             if not len(snapshot.factors):
-                raise InputError("Nothing is indexed in this library yet.")
+                raise InputError(
+                    "Nothing is indexed: no picture is read yet, or only annotations were asked for."
+                )
             old = known.searcher if known and known.snapshot.file_name == snapshot.file_name else None
             collection = old.collection if old else self._stored_collection(snapshot)
             keep_whole = self.keeps_logarithms(len(snapshot.factors))

@@ -102,8 +102,15 @@ class Finder(QObject):
         if before := self.query:
             self.revise(query)
             self._session.undo_stack.push(
-                Reversible(text, lambda: self.revise(query), lambda: self.revise(before))
+                Reversible(text, lambda: self._restore_marks(query), lambda: self._restore_marks(before))
             )
+
+    def _restore_marks(self, wanted: Query) -> None:
+        """Goes to the search they were made in, and changes nothing else of it."""
+        for position, query in enumerate(self._history):
+            if query.examples is wanted.examples:
+                self._position, self._unborn = position, None
+                self.revise(replace(query, marks=wanted.marks))
 
     def adjust(self, hit: Region, moved: Region) -> None:
         """The results show the user's own box in place of a hit."""

@@ -26,6 +26,7 @@ class PicturePane(QWidget):
         self._session, self._finder = session, finder
         self._saved: list[Region] = []
         self._outside_boxes: list[Box] = []
+        self._selected_box: Box | None = None
         self._heated: tuple[object, object] = (None, None)
         self.canvas, self._title = Canvas(), PlainLabel()
         self._title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -168,6 +169,9 @@ class PicturePane(QWidget):
         if region and self._is_here(region) and self.canvas.picture:
             self.canvas.active = None if region.box == region.image.whole else region.box
             self.canvas.reveal(QRectF(*region.box))
+        elif self._selected_box == self.canvas.active:
+            self.canvas.active = None
+        self._selected_box = region.box if region else None
         self._outline()
 
     def _load_boxes(self) -> None:

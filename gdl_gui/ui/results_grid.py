@@ -131,6 +131,9 @@ class ResultsGrid(CardView):
             self.set_current(current, [row for row in rows if row is not None], scroll=False)
         if current is not None and finder.selected and finder.selected.id != hits[current].region.id:
             finder.select(hits[current].region)
+        elif current is None and finder.selected in chosen:
+            # A key must never act on a result that has left the list.
+            finder.select(None)
 
     def _follow_selection(self) -> None:
         if (row := self._row_of(self._finder.selected)) is None or row != self.currentIndex().row():

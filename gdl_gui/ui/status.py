@@ -6,6 +6,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QSizePolicy, QToolButton, QWidget
 
+from gdl_gui.base.text import counted
 from gdl_gui.ui.jobs import Job, Jobs
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.text import PlainLabel
@@ -77,5 +78,5 @@ class StatusLine(QWidget):
         self.setMinimumHeight(self.job.sizeHint().height())
 
     def show_problem_count(self, count: int) -> None:
-        self.problems.setText(f"⚠ {count:,} problem{'s' * (count != 1)}")
+        self.problems.setText(f"⚠ {counted(count, 'problem')}")
         self.problems.setVisible(count > 0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.descriptors.boxes import SAME_OBJECT, Box, intersection_over_union, same_place
-from gdl_gui.library.records import SOURCES
+from gdl_gui.library.records import SOURCES, Region
 from gdl_gui.library.snapshot import Snapshot
 from gdl_gui.workflows.query import Query
 
@@ -50,10 +50,23 @@ class Scope:
         admitted = np.full(len(boxes), image in self.images)
         if avoided := self._avoided.get(image):
             admitted &= ~same_place(boxes[:, None], avoided).any(axis=1)
+        return admitted & self._passes_as_unlabelled(image, boxes)
+
+    def accepts(self, region: Region) -> bool:
+        """Whether a region that the user named, as the query or by a ✓, passes the filters."""
+        filters = self._filters
+        return (
+            region.image.id in self.images
+            and filters.label in (None, region.label)
+            and filters.source in (None, region.source)
+            and self._passes_as_unlabelled(region.image.id, np.array([region.box]))[0]
+        )
+
+    def _passes_as_unlabelled(self, image: int, boxes: np.ndarray) -> np.ndarray:
         saved = self._snapshot.saved.get(image, {}) if self._filters.unlabelled else {}
         if labelled := [box for box, one in saved.items() if one.label]:
-            admitted &= intersection_over_union(boxes[:, None], labelled).max(axis=1) < SAME_OBJECT
-        return admitted
+            return intersection_over_union(boxes[:, None], labelled).max(axis=1) < SAME_OBJECT
+        return np.ones(len(boxes), np.bool_)
 
     def _of_wanted_kind(self) -> np.ndarray:
         snapshot, filters = self._snapshot, self._filters

@@ -1,6 +1,7 @@
 """The one door to a library, for Python, the command line and the window alike."""
 
 import io
+import operator
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
@@ -165,7 +166,12 @@ class Library:
 
     def region(self, region: RegionLike) -> Region:
         named = region.region if isinstance(region, Hit) else region
+        if not isinstance(named, str | Region):
+            raise InputError(f"Expected a region, a hit or an id, not {type(named).__name__}.")
         return self.store.region(named if isinstance(named, str) else named.id)
+
+    def _regions(self, regions: RegionLike | Iterable[RegionLike]) -> list[Region]:
+        return list(map(self.region, [regions] if isinstance(regions, str | Region | Hit) else regions))
 
     def problems(self) -> list[Problem]:
         return self.store.images.problems()
@@ -183,11 +189,10 @@ class Library:
         return region
 
     def label(self, regions: Iterable[RegionLike], label: str) -> None:
-        found = [self.region(region) for region in regions]
-        self.store.labels.apply(labelling.labelling(self.store, found, label))
+        self.store.labels.apply(labelling.labelling(self.store, self._regions(regions), label))
 
     def delete(self, regions: Iterable[RegionLike]) -> None:
-        self.store.labels.apply([Edit.deleting(self.region(region)) for region in regions])
+        self.store.labels.apply([Edit.deleting(region) for region in self._regions(regions)])
 
     def suggest_label(self, region: RegionLike) -> suggesting.Suggestion | None:
         """The vote of the region's five nearest labelled boxes; None if nothing else is labelled."""
@@ -234,7 +239,9 @@ class Library:
 
         The filters are `other_images`, `unlabelled`, `folder`, `label` and `source`.
         """
-        if k < 1 or (cutoff is not None and not cutoff >= 0):
+        if box is not None and isinstance(like, Query):
+            raise InputError("A saved search has its own boxes, so no other can be given.")
+        if operator.index(k) < 1 or (cutoff is not None and not cutoff >= 0):
             raise InputError("k must be at least 1, and a cut-off zero or more.")
         self.catch_up(progress)
         searchable = self.store.space.searchable(progress)
@@ -247,7 +254,7 @@ class Library:
             filters=replace(query.filters, **filters),
         )
         for marked, is_relevant in ((relevant, True), (irrelevant, False)):
-            for region in map(self.region, marked):
+            for region in self._regions(marked):
                 query = query.with_mark(region, self.store.factor(region), is_relevant)
         searchable.searcher.prepare(query.method, progress)
         search = Search(self.store, searchable, query, refine)

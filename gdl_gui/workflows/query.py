@@ -150,6 +150,8 @@ def examples_from(store: Store, source: Any, boxes: Any = None, page: int = 0) -
     if isinstance(source, str) and not image and store.is_region_id(source):
         source = store.region(source)
     if isinstance(source, Region):
+        if boxes is not None:
+            raise InputError("A region has its own box; give its image to search with another.")
         return [example_of_region(store, source)]
     if image and image.is_matrix:
         return [example_of_region(store, store.space.snapshot().region_at(image, image.whole, "whole"))]

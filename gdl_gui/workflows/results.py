@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
 
+from gdl_gui.base.text import counted
+from gdl_gui.descriptors.boxes import same_place
 from gdl_gui.library.records import Image, Region
 from gdl_gui.search.methods import EXACT_METHODS
 from gdl_gui.workflows.filtering import Scope
@@ -33,10 +35,12 @@ class Results(list[Hit]):
         return dict(Counter(region.image for region in self.counted()).most_common())
 
     def counted(self) -> list[Region]:
-        snapshot, hits = self.searchable.snapshot, [hit.region for hit in self]
-        searched = Scope(snapshot, self.query).images
-        own = (region for region in self.query.origins if region.image.id in searched)
-        return [*(region._replace(image=snapshot.images[region.image.id]) for region in own), *hits]
+        snapshot, own = self.searchable.snapshot, list[Region]()
+        scope = Scope(snapshot, self.query)
+        for region in filter(scope.accepts, map(snapshot.as_saved, self.query.origins)):
+            if not any(one.image.id == region.image.id and same_place(one.box, region.box) for one in own):
+                own.append(region)
+        return [*own, *(hit.region for hit in self)]
 
     def summary(self) -> str:
         """It says which part of the ranking is exact."""
@@ -50,10 +54,12 @@ class Results(list[Hit]):
         if self.ranked_by:
             parts.append(f"re-ranked by {self.ranked_by}")
         if refined := sum(hit.region.source == "refined" for hit in self):
-            parts.append(f"{refined:,} boxes then fitted")
+            parts.append(f"{refined:,} then fitted")
         if self.swept_tiles:
             parts.append(f"{self.swept_tiles:,} of {self.sweepable_tiles:,} picture tiles swept")
-        return " · ".join([f"{len(self):,} result{'s' * (len(self) != 1)}", *parts])
+        if not self and not self.compared and self.method in EXACT_METHODS:
+            parts = ["every region is filtered out, or is the query's own place"]
+        return " · ".join([counted(len(self), "result"), *parts])
 
     def settings(self) -> dict[str, str]:
         filters = [f"{name} = {value}" for name, value in asdict(self.query.filters).items() if value]

@@ -26,6 +26,8 @@ from gdl_gui.workflows.ranking import ranking_for
 from gdl_gui.workflows.sweeping import Swept, sweep_library
 
 PAGE = 50
+# Tightening seldom brings a window nearer by more than this factor.
+_USUAL_GAIN = 1.25
 # How many of the geodesically nearest rows are scored together when another ranking is asked for.
 _SHORTLIST_ENTRIES = 200_000
 
@@ -44,6 +46,7 @@ class Search:
         self.ranking = ranking_for(store, snapshot, query)
         self._scope = Scope(snapshot, query)
         # The paper's method is kept as it is: a tightened box would leave the bucket.
+        refine &= query.filters.source != "window"
         self.refines = refine and store.region_mode == "all" and self.method != "bucket"
         self.swept = Swept([], 0, 0)
         self.exhausted = False
@@ -52,16 +55,12 @@ class Search:
         self._stream = Stream(searcher, self.method, self.ranking.centre, self._scope.rows(), batch)
         self._places = self._distinct_places()
         self._unswept: deque[tuple[float, int, Box]] = deque()
-        self._reached = 0.0
+        self._reached = self._last_value = 0.0
         self._loose: list[Hit] = []
         self._loose_places: dict[Region, float] = {}
-        kept = [
-            mark for mark in query.marked(True) if mark.region and mark.region.image.id in self._scope.images
-        ]
-        self._settled = self._as_hits(
-            [snapshot.region_at(m.region.image, m.region.box, m.region.source) for m in kept if m.region],
-            [mark.factor for mark in kept],
-        )
+        marked = [(snapshot.as_saved(m.region), m.factor) for m in query.marked(True) if m.region]
+        kept = [(region, factor) for region, factor in marked if self._scope.accepts(region)]
+        self._settled = self._as_hits([region for region, _ in kept], [factor for _, factor in kept])
 
     @property
     def compared(self) -> int:
@@ -76,7 +75,8 @@ class Search:
     def hits(self) -> list[Hit]:
         marked = {mark.region.id for mark in self.query.marked(True) if mark.region}
         marked |= {region.id for region, _ in self.query.memo.adjusted.values()}
-        return collapsed(self._settled + self._loose, marked)
+        hits = collapsed(self._settled + self._loose, marked)
+        return [hit for hit in hits if self.query.filters.source in (None, hit.region.source)]
 
     def extend(self, count: int) -> None:
         """Takes the next distinct places from the index."""
@@ -85,6 +85,7 @@ class Search:
         self.exhausted = len(rows) < count
         found = self._as_hits(snapshot.regions(rows), snapshot.factors[rows])
         self._reached = max([self._reached, *(hit.distance for hit in found)])
+        self._last_value = found[-1].value if found else np.inf
         known = self.query.memo.tightened
         for hit in found:
             (self._loose if self._may_move(hit.region) else self._settled).append(hit)
@@ -123,8 +124,9 @@ class Search:
 
     def top(self, k: int, progress: Progress = silent) -> list[Hit]:
         """The best k, tightened. Some more than k are looked at, since tightening reorders them."""
-        spare = max(100, k) if self.ranking.by_regions else max(10, k // 8) if self.refines else 0
-        self.extend(max(k + spare - len(self._settled) - len(self._loose), 0))
+        pool = max(k, PAGE) * 6 // 5 if self.refines else k
+        pool += 2 * PAGE * bool(self.ranking.by_regions)
+        self.extend(max(pool - len(self._settled) - len(self._loose), 0))
         self.tighten(progress)
         while len(hits := self.hits()) < k and not self.is_spent:
             self.extend(k - len(hits) + 4 * self.refines)
@@ -132,12 +134,16 @@ class Search:
         return hits[:k]
 
     def within(self, cutoff: float, progress: Progress = silent) -> list[Hit]:
-        """Every hit whose value is at most `cutoff`, tightened. It stops after half a page with none."""
+        """Every hit whose value is at most `cutoff`, tightened.
+
+        It stops once windows are well beyond the cut-off and half a page of them has brought nothing.
+        """
         while not self.is_spent:
             progress(Step("Collecting", len(self._settled)))
             self.extend(PAGE)
             self.tighten(progress)
-            if all(hit.value > cutoff for hit in self._settled[-PAGE // 2 :]):
+            is_beyond = self._last_value > cutoff * (_USUAL_GAIN if self.refines else 1)
+            if is_beyond and all(hit.value > cutoff for hit in self._settled[-PAGE // 2 :]):
                 break
         return [hit for hit in self.hits() if hit.value <= cutoff]
 

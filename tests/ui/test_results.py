@@ -159,3 +159,29 @@ def test_a_search_is_saved_and_run_again(app):
     app.choose(app.window.commands.menus["/saved"], "a && b")
     app.settle()
     assert finds(app, BALLS, 5)
+
+
+def test_undoing_a_mark_returns_to_its_search_and_keeps_the_later_one(app):
+    app.click_card(app.grid, 0)
+    app.press(Qt.Key.Key_Y)
+    app.settle()
+    app.click_card(app.grid, 20)
+    later = app.grid.hits[20].region
+    app.press(Qt.Key.Key_S)
+    app.settle()
+    app.press(Qt.Key.Key_Z, CONTROL)
+    app.settle()
+    assert finds(app, BALLS, 5) and not app.finder.query.marks
+    app.press(Qt.Key.Key_Right, Qt.KeyboardModifier.AltModifier)
+    app.settle()
+    assert app.finder.results.query.origins == [later]
+
+
+def test_a_result_that_has_left_the_list_cannot_be_labelled_unseen(app):
+    row = next(row for row, hit in enumerate(app.grid.hits) if hit.region.image.path == "b.png")
+    app.click_card(app.grid, row)
+    app.settle()
+    app.choose(app.results.filters.menu(), "Folder", "more")
+    app.settle()
+    app.press(Qt.Key.Key_1)
+    assert app.finder.selected is None and app.canvas.active is None and "first" in app.status.message.text()

@@ -212,3 +212,33 @@ def test_mistakes_name_their_cause(library):
     ):
         with pytest.raises(gdl.InputError, match=cause):
             library.search(*arguments, **options)
+
+
+def test_two_things_side_by_side_stay_two(library, folder):
+    x, y, w, h = BALLS["a.png"]
+    pixels = ground(9)
+    pixels[90 : 90 + h, 100 : 100 + 2 * w] = np.tile(scene("a.png")[y : y + h, x : x + w], (1, 2, 1))
+    Image.fromarray(pixels).save(folder / "pair.png")
+    boxes = [
+        hit.region.box for hit in library.index().search(*BALL, 7) if hit.region.image.path == "pair.png"
+    ]
+    assert (
+        intersection_over_union(np.array([[(100, 90, w, h)], [(160, 90, w, h)]]), boxes).max(axis=1) > 0.6
+    ).all()
+
+
+def test_marked_results_and_the_query_obey_the_filters(library):
+    ball, tile = library.draw("b.png", BALLS["b.png"], "ball"), library.draw("c.png", TILES["c.png"], "tile")
+    tiles = library.search(*BALL, label="tile", relevant=ball)
+    assert [hit.region.id for hit in tiles] == [tile.id] and sum(tiles.counts().values()) == 1
+    assert ball.id not in [hit.region.id for hit in library.search(*BALL, unlabelled=True, relevant=ball.id)]
+    assert sum(library.search("a.png", [BALL[1]] * 2, cutoff=0.01).counts().values()) == 1
+    for source in ("window", "refined"):
+        assert {hit.region.source for hit in library.search(*BALL, source=source)} == {source}
+    with pytest.raises(gdl.InputError, match="its own box"):
+        library.search(ball.id, (1, 1, 9, 9))
+
+
+def test_a_shorter_list_is_the_start_of_a_longer_one(library):
+    short, long = ([hit.region.id for hit in library.search("a.png", (90, 150, 70, 70), k)] for k in (10, 50))
+    assert short == long[:10]
