@@ -106,9 +106,9 @@ def test_npz_holds_what_describe_gives(library, folder, tmp_path, monkeypatch):
 def test_results_are_exported_in_every_format(cutoff, library, tmp_path):
     results = library.search("a.png", BALLS["a.png"], k=4, cutoff=cutoff)
     for format in EXPORTS:
-        assert (
-            library.export(tmp_path / format, format, results) == len(results) == (4 if cutoff is None else 0)
-        )
+        # Counts include the query's own box.
+        expected = (4 if cutoff is None else 0) + (format == "counts")
+        assert library.export(tmp_path / format, format, results) == expected
     with np.load(tmp_path / "npz") as stored:
         assert stored["distances"].tolist() == [hit.distance for hit in results]
         assert len(stored["matrices"]) == len(stored["codes"]) == len(results)

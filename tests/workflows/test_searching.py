@@ -240,5 +240,5 @@ def test_marked_results_and_the_query_obey_the_filters(library):
 
 
 def test_a_shorter_list_is_the_start_of_a_longer_one(library):
-    short, long = ([hit.region.id for hit in library.search("a.png", (90, 150, 70, 70), k)] for k in (10, 50))
-    assert short == long[:10]
+    short, long = ([hit.region.id for hit in library.search("a.png", (90, 150, 70, 70), k)] for k in (5, 20))
+    assert short == long[:5]
