@@ -34,7 +34,9 @@ class JobStatus(QWidget):
         self.hide()
 
     def _shown_jobs(self) -> list[Job]:
-        return [job for job in self._jobs.active() if job.title and not job.cancelled]
+        return [
+            job for job in self._jobs.active() if (job.title or self._is_compiling()) and not job.cancelled
+        ]
 
     def _cancel(self) -> None:
         for job in self._shown_jobs()[-1:]:
@@ -44,11 +46,12 @@ class JobStatus(QWidget):
     def _refresh(self) -> None:
         jobs = self._shown_jobs()
         self.setVisible(bool(jobs))
-        if not jobs:
+        if not self._jobs.active():
             self._timer.stop()
-            return
-        if not self._timer.isActive():
+        elif not self._timer.isActive():
             self._timer.start()
+        if not jobs:
+            return
         (stage, done, total, _), spent = jobs[-1].step, time.monotonic() - jobs[-1].stage_started
         text = f"{stage} {done:,}/{total:,}" if total else f"{stage} {done:,}" if done else f"{stage}…"
         if done and total and spent > 1:

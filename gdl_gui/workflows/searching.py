@@ -28,6 +28,7 @@ from gdl_gui.workflows.sweeping import Swept, sweep_library
 PAGE = 50
 # Tightening seldom brings a window nearer by more than this factor.
 _USUAL_GAIN = 1.25
+_LONG_RUN = 4 * PAGE
 # How many of the geodesically nearest rows are scored together when another ranking is asked for.
 _SHORTLIST_ENTRIES = 200_000
 
@@ -136,14 +137,21 @@ class Search:
     def within(self, cutoff: float, progress: Progress = silent) -> list[Hit]:
         """Every hit whose value is at most `cutoff`, tightened.
 
-        It stops once windows are well beyond the cut-off and half a page of them has brought nothing.
+        It stops once a run of windows has brought no new place: a short run if they are well beyond it.
         """
+        places: dict[int, list[Box]] = defaultdict(list)
+        seen = last_new = 0
         while not self.is_spent:
-            progress(Step("Collecting", len(self._settled)))
+            progress(Step("Collecting", sum(map(len, places.values()))))
             self.extend(PAGE)
             self.tighten(progress)
+            for hit in self._settled[seen:]:
+                seen, known = seen + 1, places[hit.region.image.id]
+                if hit.value <= cutoff and not (known and same_place(hit.region.box, known).any()):
+                    known.append(hit.region.box)
+                    last_new = seen
             is_beyond = self._last_value > cutoff * (_USUAL_GAIN if self.refines else 1)
-            if is_beyond and all(hit.value > cutoff for hit in self._settled[-PAGE // 2 :]):
+            if seen - last_new >= (PAGE // 2 if is_beyond else _LONG_RUN):
                 break
         return [hit for hit in self.hits() if hit.value <= cutoff]
 
@@ -218,7 +226,8 @@ class Search:
             )
         if windows and not self.ranking.name:
             nearest = int(np.argmin([window.distance for window in windows]))
-            best = min(hit.distance for hit in (*self._settled, *tight.values(), *chosen))
+            whole = (hit for hit in (*self._settled, *tight.values(), *chosen) if not hit.part_of)
+            best = min((hit.distance for hit in whole), default=np.inf)
             if windows[nearest].distance < best and chosen[nearest].region.source != "drawn":
                 chosen[nearest] = windows[nearest]
         self._loose = [hit for hit in self._loose if hit.region.id not in done]

@@ -88,4 +88,6 @@ class EvaluationPanel(Panel):
         for (name, values), shift, bars in zip(series.items(), (-0.2, 0.2), self._bars, strict=True):
             bars.setOpts(x=np.arange(len(names)) + shift, height=values)
             self._legend.addItem(bars, name)
-        self.plot.name_positions("bottom", names)
+        self.plot.name_positions(
+            "bottom", [name.replace("multiprobe", "multi").replace(" ", "\n") for name in names]
+        )
