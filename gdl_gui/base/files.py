@@ -33,6 +33,11 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
+def write_whole(path: PathLike, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
 def write_archive(file: IO[bytes], kind: str, version: int, header: Mapping[str, Any], **arrays: Any) -> None:
     np.savez(
         file, header=json.dumps({"kind": kind, "version": version, **header}), allow_pickle=False, **arrays

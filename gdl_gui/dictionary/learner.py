@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.files import PathLike, replacing
+from gdl_gui.base.files import PathLike, write_whole
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.dictionary.coding import MAX_ATOMS, Coder, fold, outer_products
 from gdl_gui.dictionary.model import Dictionary, Tuple, preprocess
@@ -145,9 +145,7 @@ class DictionaryLearner:
         return [codes.tuple_of(row) for row in range(codes.row_count)]
 
     def save(self, path: PathLike) -> None:
-        content = self.dictionary_.to_bytes()
-        with replacing(path) as file:
-            file.write(content)
+        write_whole(path, self.dictionary_.to_bytes())
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

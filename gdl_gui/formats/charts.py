@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from gdl_gui.base.files import PathLike, replacing
+from gdl_gui.base.files import PathLike, write_whole
 
 _LINE, _NAMES, _BAR, _CHART = 22, 110, 130, 190
 
@@ -38,5 +38,4 @@ def write_bar_charts(path: PathLike, rows: Sequence[Any]) -> None:
                 fill="#0072b2",
             )
             text(left + width + 4, line, f"{value:.3g}")
-    with replacing(path) as file:
-        file.write(tostring(svg))
+    write_whole(path, tostring(svg))

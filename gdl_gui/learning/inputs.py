@@ -5,15 +5,11 @@ from typing import Any
 import numpy as np
 
 from gdl_gui.base.errors import InputError
+from gdl_gui.spd.factors import as_real_array
 
 
 def as_numbers(values: Any, name: str) -> np.ndarray:
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise InputError(f"{name} must have rows of one length.") from error
-    if array.dtype.kind not in "fiub":
-        raise InputError(f"{name} must hold real numbers, not {array.dtype}.")
+    array = as_real_array(values, name, "must have rows of one length")
     if not np.isfinite(array).all():
         raise InputError(f"{name} must not hold NaN or infinite entries.")
     return array.astype(np.float64, copy=False)

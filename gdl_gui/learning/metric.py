@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.files import PathLike, replacing
+from gdl_gui.base.files import PathLike, write_whole
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.learning.inputs import as_numbers, as_vectors
 from gdl_gui.learning.linear import Stretch
@@ -66,9 +66,7 @@ class LogDetMetric:
         return metric.stretch.apply(as_vectors(S, "S", len(metric.stretch.axes)))
 
     def save(self, path: PathLike) -> None:
-        content = self.metric_.to_bytes()
-        with replacing(path) as file:
-            file.write(content)
+        write_whole(path, self.metric_.to_bytes())
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

@@ -70,14 +70,19 @@ def factor_into(matrices: np.ndarray, factors: np.ndarray, faults: np.ndarray) -
                 factors[first + lane, at] = packed[at * DOUBLES + lane]
 
 
-def as_matrices(values: Any, name: str = "S") -> np.ndarray:
-    """`values` as a contiguous float64 array of shape (..., p, p)."""
+def as_real_array(values: Any, name: str, if_ragged: str) -> np.ndarray:
     try:
         array = np.asarray(values)
     except ValueError as error:
-        raise InputError(f"{name} must hold matrices of one size.") from error
+        raise InputError(f"{name} {if_ragged}.") from error
     if array.dtype.kind not in "fiub":
         raise InputError(f"{name} must hold real numbers, not {array.dtype}.")
+    return array
+
+
+def as_matrices(values: Any, name: str = "S") -> np.ndarray:
+    """`values` as a contiguous float64 array of shape (..., p, p)."""
+    array = as_real_array(values, name, "must hold matrices of one size")
     if array.ndim < 2 or array.shape[-1] != array.shape[-2] or not array.shape[-1]:
         raise InputError(f"{name} must have shape (..., p, p), not {array.shape}.")
     if array.shape[-1] > MAX_SIDE:

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.files import PathLike, replacing
+from gdl_gui.base.files import PathLike, write_whole
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.descriptors.boxes import Box, clipped_boxes
 from gdl_gui.dictionary.learner import DictionaryLearner
@@ -278,7 +278,7 @@ class Library:
         return read_search(self.store, name if content is None else io.BytesIO(content))
 
     def export_search(self, path: PathLike, query: Query) -> None:
-        _write(path, search_to_bytes(query))
+        write_whole(path, search_to_bytes(query))
 
     # The dictionary and the metric
 
@@ -305,7 +305,7 @@ class Library:
     def save_dictionary(self, path: PathLike) -> None:
         if self.dictionary is None:
             raise InputError("This library has no dictionary yet.")
-        _write(path, self.dictionary.to_bytes())
+        write_whole(path, self.dictionary.to_bytes())
 
     def load_dictionary(self, path: PathLike, progress: Progress = silent) -> Dictionary:
         return training.load_dictionary(self.store.space, path, progress)
@@ -322,7 +322,7 @@ class Library:
     def save_metric(self, path: PathLike) -> None:
         if self.metric is None:
             raise InputError("This library has no learned metric.")
-        _write(path, self.metric.to_bytes())
+        write_whole(path, self.metric.to_bytes())
 
     def load_metric(self, path: PathLike | None) -> None:
         """With None, the library goes back to the geodesic distance."""
@@ -363,8 +363,3 @@ class Library:
         return exporting.export(
             self.store, Path(out).expanduser(), format.lower(), results, label, overwrite, progress
         )
-
-
-def _write(path: PathLike, content: bytes) -> None:
-    with replacing(path) as file:
-        file.write(content)

@@ -46,8 +46,8 @@ class Search:
         self.method = checked_method(query.method)
         self.ranking = ranking_for(store, snapshot, query)
         self._scope = Scope(snapshot, query)
-        # The paper's method is kept as it is: a tightened box would leave the bucket.
         refine &= query.filters.source != "window"
+        # The paper's method is kept as it is: a tightened box would leave the bucket.
         self.refines = refine and store.region_mode == "all" and self.method != "bucket"
         self.swept = Swept([], 0, 0)
         self.exhausted = False

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.files import replacing
+from gdl_gui.base.files import write_whole
 
 
 class WouldOverwrite(InputError):
@@ -26,8 +26,7 @@ def refuse_existing(targets: Iterable[Path]) -> None:
 def write_file(target: Path, content: bytes) -> None:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(target) as file:
-            file.write(content)
+        write_whole(target, content)
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror}.") from error
 
