@@ -11,7 +11,7 @@ from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QMenu
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.files import replacing
+from gdl_gui.base.files import write_whole
 from gdl_gui.ui import dialogs
 from gdl_gui.ui.actions import add_choice
 
@@ -83,8 +83,7 @@ class Plot(pg.GraphicsView):
             picture.export(toBytes=True).save(buffer, "PNG")
         else:
             raise InputError(f"Cannot write {path}; use a name ending in .png or .svg.")
-        with replacing(path) as file:
-            file.write(buffer.data().data())
+        write_whole(path, bytes(buffer.data().data()))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self.offer_saving(event.globalPos())
