@@ -26,6 +26,11 @@ def allocating_routine(function: Callable[..., Any]) -> Any:
     return njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def inlined_routine(function: Callable[..., Any]) -> Any:
+    """For a short routine that calls long ones: compiled alone, it would have them all optimised once more."""
+    return njit(inline="always", **_OPTIONS)(function)
+
+
 def routine(function: Callable[..., Any]) -> Any:
     """Works only on the arrays it is given, which spares their reference counting."""
     return njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)

@@ -113,7 +113,7 @@ def solve(gram: np.ndarray, linear_terms: np.ndarray, rank: int, codes: np.ndarr
                     squares += part * part
                 curvature = gram[atom, atom] - total(squares)
                 independent = size < rank and curvature > 1e-13 * gram[atom, atom]
-                step, leaving = slope / curvature if independent else np.inf, -1
+                step, leaving = slope / curvature if independent else np.inf, np.int64(-1)
                 for i in range(size):
                     inner = spread(0.0)
                     for block in range(blocks):

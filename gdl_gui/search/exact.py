@@ -183,11 +183,11 @@ def nearest_into(
 
         # The nearest leaf gives a first limit; the others within it follow, nearest first.
         limit = _reach(distances, found, radius, margin) ** 2
-        nearest, least = 0, np.inf
+        nearest, least = np.int64(0), np.inf
         for leaf in range(leaf_count):
             if box_bounds[leaf] < least:
                 nearest, least = leaf, box_bounds[leaf]
-        leaf, queued = nearest, -1
+        leaf, queued = nearest, np.int64(-1)
         while leaf_count:
             within = _bound_leaf(leaves, leaf, prefix, limit, leaf_bounds)
             while within:
@@ -198,7 +198,7 @@ def nearest_into(
                     seeds = heap.keep_smallest(seed_keys, seed_slots, seeds, bound, leaf * LEAF + lane)
                     limit = -seed_keys[0] if seeds == seed_count else limit
             if queued < 0:
-                queued = 0
+                queued = np.int64(0)
                 for other in range(leaf_count):
                     leaf_keys[queued], leaf_order[queued] = box_bounds[other], other
                     queued += (box_bounds[other] <= limit) & (other != nearest)

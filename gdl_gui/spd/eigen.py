@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdl_gui.base.compiled import allocating_routine, routine
+from gdl_gui.base.compiled import allocating_routine, inlined_routine, routine
 from gdl_gui.base.lanes import DOUBLES, bits, choose, larger, load, magnitude, root, scratch, spread, store
 from gdl_gui.spd.triangles import divide, multiply_out, row_start
 
@@ -200,7 +200,7 @@ def _solve_by_jacobi(work: Workspace, trusted: int, with_vectors: bool) -> None:
         store(work.values, i, choose(redo, squares, load(work.values, i)))
 
 
-@routine
+@inlined_routine
 def decompose(work: Workspace, with_vectors: bool, used: int) -> None:
     """Leaves the eigenvalues' logarithms in the first `used` lanes of `values`, and their vectors in rows."""
     p = work.p
@@ -217,7 +217,7 @@ def decompose(work: Workspace, with_vectors: bool, used: int) -> None:
             work.values[i + lane] = math.log(work.values[i + lane])
 
 
-@routine
+@inlined_routine
 def geodesics(work: Workspace, used: int) -> None:
     """Leaves each lane's distance from its reference in `spare`."""
     decompose(work, np.bool_(False), used)
@@ -227,10 +227,15 @@ def geodesics(work: Workspace, used: int) -> None:
     store(work.spare, 0, root(squares))
 
 
-@routine
+@inlined_routine
 def logarithms(work: Workspace, used: int) -> None:
     """Leaves log(C Cᵀ) in `product`, packed, with off-diagonal entries times √2 to keep its norm."""
     decompose(work, np.bool_(True), used)
+    _recompose(work)
+
+
+@routine
+def _recompose(work: Workspace) -> None:
     p, vectors, product = work.p, work.vectors, work.product
     for entry in range(row_start(p)):
         store(product, entry, 0.0)

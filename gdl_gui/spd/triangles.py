@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdl_gui.base.compiled import routine
+from gdl_gui.base.compiled import inlined_routine, routine
 from gdl_gui.base.lanes import DOUBLES, bits, choose, load, magnitude, root, spread, store
 
 # A pivot this small beside its diagonal entry is rounding noise: the matrix is singular.
@@ -29,7 +29,7 @@ def gather(lanes: np.ndarray, factors: np.ndarray, rows: np.ndarray, used: int) 
         lanes[at + 4], lanes[at + 5], lanes[at + 6], lanes[at + 7] = e[entry], f[entry], g[entry], h[entry]
 
 
-@routine
+@inlined_routine
 def gather_run(lanes: np.ndarray, factors: np.ndarray, first: int, rows: np.ndarray) -> int:
     """Gathers up to eight consecutive factors, and returns how many. `rows` is room for their numbers."""
     used = min(DOUBLES, len(factors) - first)
@@ -73,7 +73,7 @@ def divide(reference: np.ndarray, factor: np.ndarray, p: int) -> None:
     """factor ← reference⁻¹ factor, four rows at a time. Equal factors give exactly the identity."""
     for i in range(p):
         row = row_start(i)
-        k = 0
+        k = np.int64(0)
         while k + 4 <= i:
             a, b = load(reference, row + k), load(reference, row + k + 1)
             c, d = load(reference, row + k + 2), load(reference, row + k + 3)
