@@ -145,6 +145,20 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def zipped(typing: Any, left: Any, right: Any) -> Any:
+    """The lanes of two vectors by turns, as two vectors."""
+    count = left.count
+    order = [side * count + lane for lane in range(count) for side in (0, 1)]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        masks = map(ir.VectorType(cgutils.int32_t, count), (order[:count], order[count:]))
+        halves = [builder.shuffle_vector(*values, mask) for mask in masks]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(left, 2)(left, right), emit
+
+
+@intrinsic
 def spread(typing: Any, number: Any) -> Any:
     """A float64 or float32 in every lane."""
     lanes = _lanes_of(number)

@@ -3,9 +3,41 @@
 import numpy as np
 
 from gdl_gui.base.compiled import kernel, routine
-from gdl_gui.base.lanes import DOUBLES, load, scratch, spread, store
+from gdl_gui.base.lanes import DOUBLES, load, scratch, spread, store, zipped
 
 _STRIP = 4
+
+
+@routine
+def _stage(planes: np.ndarray, valid: np.ndarray, channel: int, y: int, first: int, out: np.ndarray) -> None:
+    """One feature along part of a row. After the planes come a 1 and zeros. Invalid pixels are all zero."""
+    if channel < len(planes):
+        row = planes[channel, y, first:]
+        for x in range(len(out)):
+            out[x] = row[x]
+    else:
+        for x in range(len(out)):
+            out[x] = channel == len(planes)
+    if len(valid):
+        counts = valid[y, first:]
+        for x in range(len(out)):
+            out[x] = out[x] if counts[x] else 0.0
+
+
+@routine
+def _interleave(staged: np.ndarray, runs: int, strip: np.ndarray, at: int, step: int) -> None:
+    """From eight rows of features to a vector for each pixel, eight pixels at a time."""
+    row = staged.shape[1] // DOUBLES
+    for run in range(runs):
+        a, b = load(staged, run), load(staged, run + row)
+        c, d = load(staged, run + 2 * row), load(staged, run + 3 * row)
+        e, f = load(staged, run + 4 * row), load(staged, run + 5 * row)
+        g, h = load(staged, run + 6 * row), load(staged, run + 7 * row)
+        for _ in range(3):
+            (a, b), (c, d), (e, f), (g, h) = zipped(a, e), zipped(b, f), zipped(c, g), zipped(d, h)
+        for pixel in (a, b, c, d, e, f, g, h):
+            store(strip, at, pixel)
+            at += step
 
 
 @routine
@@ -37,38 +69,28 @@ def add_moments(
     An empty `valid` counts every pixel. `sums` is square, padded to a multiple of eight, and only its
     lower triangle is complete.
     """
-    channels, width, side = planes.shape[0], planes.shape[2], sums.shape[1]
-    strip = scratch(_STRIP * width * side // DOUBLES)
-    strip[:] = 0.0
-    strip[channels::side] = 1.0
-    for top in range(rectangles[:, 1].min(), rectangles[:, 3].max(), _STRIP):
+    blocks, width = sums.shape[1] // DOUBLES, -(-planes.shape[2] // DOUBLES) * DOUBLES
+    # A run of eight may reach past the end of its row, into the next one or the spare room after the last.
+    strip, staged = scratch((_STRIP * width + DOUBLES) * blocks), np.empty((DOUBLES, width))
+    for top in range(0, planes.shape[1], _STRIP):
         bottom = min(top + _STRIP, planes.shape[1])
         first, last = width, 0
         for r in range(len(rectangles)):
             if rectangles[r, 1] < bottom and rectangles[r, 3] > top:
                 first, last = min(first, rectangles[r, 0]), max(last, rectangles[r, 2])
-        for y in range(top, bottom):
-            for start in range(first, last, 64):
-                for channel in range(channels):
-                    at = np.uint64(((y - top) * width + start) * side + channel)
-                    for value in planes[channel, y, start : min(start + 64, last)]:
-                        strip[at] = value
-                        at += np.uint64(side)
-            for x in range(first, last if len(valid) else first):
-                pixel = ((y - top) * width + x) * side
-                strip[pixel + channels] = 1.0
-                if not valid[y, x]:
-                    strip[pixel : pixel + side] = 0.0
+        for y in range(top, bottom if first < last else top):
+            for block in range(blocks):
+                for lane in range(DOUBLES):
+                    _stage(planes, valid, block * DOUBLES + lane, y, first, staged[lane, : last - first])
+                runs, pixel = -((first - last) // DOUBLES), (y - top) * width + first
+                _interleave(staged, runs, strip, pixel * blocks + block, blocks)
         for r in range(len(rectangles)):
+            left, right = rectangles[r, 0], rectangles[r, 2]
             upper, lower = max(rectangles[r, 1], top), min(rectangles[r, 3], bottom)
-            if upper < lower:
-                corner, columns = (
-                    (upper - top) * width + rectangles[r, 0],
-                    rectangles[r, 2] - rectangles[r, 0],
-                )
-                for i in range(side // DOUBLES):
-                    for j in range(i + 1):
-                        _add_block(strip, corner, columns, lower - upper, width, i, j, sums[targets[r]])
+            corner = (upper - top) * width + left
+            for i in range(blocks if upper < lower else 0):
+                for j in range(i + 1):
+                    _add_block(strip, corner, right - left, lower - upper, width, i, j, sums[targets[r]])
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from itertools import product
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ _GRID_SHARE = 0.65
 _SMALLEST_SIDE = 16
 _SCALES_PER_OCTAVE = 3
 _MOST_BLOB_PIXELS = 1_000_000
+_NEIGHBOURS = np.array(list(product((-1, 0, 1), repeat=3)))
 
 
 def window_budget(width: int, height: int, density: str) -> int:
@@ -78,42 +80,40 @@ def _octave_blobs(crop: np.ndarray) -> np.ndarray:
     channels = crop.shape[2]
     crop = cv2.transform(crop, 3 * np.eye(channels) - 2 / channels) if 1 < channels <= 4 else crop
     widths = 1.4 * 2 ** (np.arange(-1, _SCALES_PER_OCTAVE + 1) / _SCALES_PER_OCTAVE)
-    strengths = np.empty((len(widths), *crop.shape[:2]), np.float32)
+    strengths = np.zeros((len(widths), *crop.shape[:2]), np.float32)
     for layer, width in zip(strengths, widths.tolist(), strict=True):
         smooth = cv2.GaussianBlur(crop, (0, 0), width, borderType=cv2.BORDER_REPLICATE)
-        _blob_strength(np.atleast_3d(smooth), width**4, layer)
-    return _peaks(strengths, widths)
+        _blob_strength(smooth.reshape(len(crop), -1), channels, width**4, layer)
+    layer, y, x = _peaks(strengths)
+    return np.column_stack([x, y, 1.7 * widths[layer], strengths[layer, y, x]])
+
+
+def _peaks(strengths: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The layer, row and column of each inner value that none of its 26 neighbours exceeds."""
+    highest = np.maximum(np.maximum(strengths[:-2], strengths[1:-1]), strengths[2:])
+    highest = cv2.dilate(highest.reshape(-1, strengths.shape[2]), np.ones((3, 3), np.uint8))
+    inner = strengths[1:-1].ravel()
+    places = np.flatnonzero((inner == highest.ravel()) & (inner > 1e-7)) + strengths[0].size
+    # Of equal neighbours, the last by column, row and layer is the peak.
+    later = np.tensordot(_NEIGHBOURS[14:], np.array(strengths.strides[::-1]) // strengths.itemsize, 1)
+    values = strengths.ravel()
+    is_last = (values[places[:, None] + later] != values[places, None]).all(axis=1)
+    return np.unravel_index(places[is_last], strengths.shape)
 
 
 @kernel
-def _blob_strength(smooth: np.ndarray, scale: float, out: np.ndarray) -> None:
-    out[:] = 0
+def _blob_strength(smooth: np.ndarray, channels: int, scale: float, out: np.ndarray) -> None:
+    """For rows of pixels with their channels side by side. The border of `out` is left alone."""
+    each = np.empty(smooth.shape[1] - 2 * channels)
     for y in range(1, len(smooth) - 1):
         up, row, down = smooth[y - 1], smooth[y], smooth[y + 1]
-        for x in range(1, len(row) - 1):
+        for left in range(len(each)):
+            at, right = np.uint64(left + channels), np.uint64(left + 2 * channels)
+            twist = (down[right] + up[left] - down[left] - up[right]) / 4
+            across, along = row[left] + row[right] - 2 * row[at], up[at] + down[at] - 2 * row[at]
+            each[left] = across * along - twist * twist
+        for x in range(out.shape[1] - 2):
             total = 0.0
-            for c in range(smooth.shape[2]):
-                twist = (down[x + 1, c] + up[x - 1, c] - down[x - 1, c] - up[x + 1, c]) / 4
-                across = row[x - 1, c] + row[x + 1, c] - 2 * row[x, c]
-                total += across * (up[x, c] + down[x, c] - 2 * row[x, c]) - twist * twist
-            out[y, x] = scale * total
-
-
-@kernel
-def _peaks(strengths: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    peaks, count = np.empty((strengths.size // 4, 4)), 0
-    for layer in range(1, len(strengths) - 1):
-        for y in range(1, strengths.shape[1] - 1):
-            for x in range(1, strengths.shape[2] - 1):
-                strength, near = strengths[layer, y, x], 0
-                while strength > 1e-7 and near < 27:
-                    other = strengths[layer + near % 3 - 1, y + near // 3 % 3 - 1, x + near // 9 - 1]
-                    # Of two equal neighbours, the later one is the peak.
-                    if other > strength or (other == strength and near > 13):
-                        break
-                    near += 1
-                if near == 27:
-                    peaks[count, 0], peaks[count, 1] = x, y
-                    peaks[count, 2], peaks[count, 3] = 1.7 * widths[layer], strength
-                    count += 1
-    return peaks[:count]
+            for channel in range(channels):
+                total += each[np.uint64(x * channels + channel)]
+            out[y, x + 1] = scale * total

@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 import gdl_gui as gdl
-from gdl_gui.descriptors import filtered
+from gdl_gui.descriptors import appearance, filtered
 from gdl_gui.descriptors.boxes import intersection_over_union
 from gdl_gui.descriptors.catalogue import descriptor_named
+from gdl_gui.descriptors.moments import add_moments
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.descriptors.windows import window_budget, windows
 from tests.scenes import BALLS, ground, scene
@@ -194,3 +195,26 @@ def test_windows_cover_the_picture_keep_to_their_budget_and_sit_on_things():
 def test_bad_boxes_name_their_cause(boxes, cause):
     with pytest.raises(gdl.InputError, match=cause):
         gdl.describe(PIXELS, boxes)
+
+
+@given(st.integers(1, 30), st.integers(1, 30))
+def test_pooling_mirrors_at_the_edges_of_any_picture(width, height):
+    planes = np.random.default_rng(0).random((2, height, width), np.float32)
+    pooled = np.empty_like(planes)
+    appearance._pool(planes, pooled)
+    np.testing.assert_allclose(pooled, ndimage.uniform_filter(planes, (1, 13, 13), mode="mirror"), rtol=1e-5)
+
+
+@given(st.integers(1, 40), st.integers(1, 9), st.integers(1, 17), st.booleans())
+def test_moments_are_sums_of_outer_products_over_valid_pixels(width, height, channels, has_gaps):
+    random = np.random.default_rng(0)
+    planes = random.random((channels, height, width), np.float32)
+    valid = random.random((height, width)) > 0.3 * has_gaps
+    corners = np.sort(random.integers(0, (width, height), (6, 2, 2)), axis=1)
+    rectangles = corners.reshape(6, 4) + np.array([0, 0, 1, 1])
+    sums = np.zeros((6, *[channels // 8 * 8 + 8] * 2))
+    add_moments(planes, valid if has_gaps else np.empty((0, 0), bool), rectangles, np.arange(6), sums)
+    for (left, top, right, bottom), found in zip(rectangles, sums, strict=True):
+        pixels = (np.array([*planes, np.ones(valid.shape)]) * valid)[:, top:bottom, left:right]
+        expected = np.einsum("iyx,jyx->ij", pixels, pixels)
+        np.testing.assert_allclose(np.tril(found[: channels + 1, : channels + 1]), np.tril(expected))
