@@ -94,32 +94,26 @@ class _Patch:
 
     def best_rectangle(self, likeness: np.ndarray) -> np.ndarray | None:
         """By turns the best columns and the best rows, each overlapping the last. None if it runs on."""
-        integral = cv2.integral(likeness)
-        edges = np.clip(self.start.round(), 0, likeness.shape[::-1] * 2).astype(np.int64).reshape(2, 2).T
+        least, extent = self._size * _SMALLEST, likeness.shape[::-1]
+        left, top, right, bottom = np.clip(self.start.round(), 0, extent * 2).astype(np.int64)
+        if right <= left or bottom <= top:
+            return None
         # It starts from the likest spot in the box, which may be mostly ground.
-        (left, right), (top, bottom) = edges
-        blurred = cv2.blur(likeness, np.maximum(self._size * _SMALLEST, 1).astype(int).tolist())[
-            top:bottom, left:right
-        ]
-        if not blurred.size:
+        blurred = cv2.blur(likeness, np.maximum(least, 1).astype(int).tolist())
+        spot = np.add(cv2.minMaxLoc(blurred[top:bottom, left:right])[3], (left, top))
+        corners = np.clip([spot - least / 2, spot + least / 2 + 1], 0, extent).astype(np.int64)
+        integral = cv2.integral(likeness)
+        for axis, table in ((0, integral), (1, integral.T)) * 2:
+            near, far = corners[:, 1 - axis]
+            gain, corners[:, axis] = _best_run(table[far] - table[near], corners[:, axis], least[axis])
+        if gain <= 0 or (corners[1] - corners[0] > _LARGEST * self._size).any():
             return None
-        spot = np.add(cv2.minMaxLoc(blurred)[3], (left, top))[:, None]
-        edges = (
-            (spot + self._size[:, None] * _SMALLEST / 2 * (-1, 1) + (0, 1))
-            .clip(0, [[len(likeness[0])], [len(likeness)]])
-            .astype(np.int64)
-        )
-        for axis in (0, 1, 0, 1):
-            near, far = edges[1 - axis]
-            sums = integral[far] - integral[near] if axis == 0 else integral[:, far] - integral[:, near]
-            before, after = edges[axis]
-            gains = sums[before + 1 :] - sums[:after, None]
-            gains[
-                np.arange(before + 1, len(sums)) - np.arange(after)[:, None] < _SMALLEST * self._size[axis]
-            ] = -np.inf
-            if not gains.size:
-                return None
-            edges[axis] = np.add(np.unravel_index(gains.argmax(), gains.shape), (0, before + 1))
-        if gains.max() <= 0 or (edges[:, 1] - edges[:, 0] > _LARGEST * self._size).any():
-            return None
-        return ((edges.T + self._corner) * self._scale).ravel()
+        return ((corners + self._corner) * self._scale).ravel()
+
+
+def _best_run(running_sums: np.ndarray, run: np.ndarray, least: float) -> tuple[float, tuple[int, int]]:
+    """The greatest sum of a run that overlaps the one given and is at least that long, and its ends."""
+    starts, stops = np.arange(run[1])[:, None], np.arange(run[0] + 1, len(running_sums))
+    gains = np.where(stops - starts >= least, running_sums[stops] - running_sums[starts], -np.inf)
+    first, last = divmod(int(gains.argmax()), len(stops))
+    return gains[first, last], (first, stops[last])

@@ -27,6 +27,11 @@ class Ranking(NamedTuple):
     by_factors: Callable[[np.ndarray], np.ndarray] | None = None
     by_regions: Callable[[Sequence[Region]], np.ndarray] | None = None
 
+    def scores(self, regions: Sequence[Region], factors: np.ndarray) -> list[float | None]:
+        if self.by_factors:
+            return self.by_factors(factors).tolist()
+        return self.by_regions(regions).tolist() if self.by_regions else [None] * len(regions)
+
 
 def ranking_for(store: Store, snapshot: Snapshot, query: Query) -> Ranking:
     if query.measure not in MEASURES:
