@@ -19,6 +19,7 @@ from gdl_gui.workflows.results import Results
 from gdl_gui.workflows.searching import PAGE, Search
 
 _HISTORY = 50
+_IN_VIEW = 20
 _PROFILED_PLACES = 600
 
 
@@ -215,7 +216,7 @@ class Finder(QObject):
             search = self._search = Search(self._store, searchable, query)
             if cutoff is None:
                 search.extend(count)
-                job.deliver(self._show, Results(search, search.hits()))
+                self._deliver(job, Results(search, search.hits()))
                 self._publish(job, search, count)
                 job.deliver(self._show_profile, self._profile(search))
             if search.sweep(job, thorough) or cutoff is not None:
@@ -226,12 +227,12 @@ class Finder(QObject):
 
     def _publish(self, job: Job, search: Search | None, count: int, cutoff: float | None = None) -> None:
         if search:
-            job.deliver(
-                self._show,
-                Results(
-                    search, search.top(count, job) if cutoff is None else search.within(cutoff, job), cutoff
-                ),
-            )
+            hits = search.top(count, job) if cutoff is None else search.within(cutoff, job)
+            self._deliver(job, Results(search, hits, cutoff))
+
+    def _deliver(self, job: Job, results: Results) -> None:
+        self._session.thumbnails.prepare([hit.region for hit in results[:_IN_VIEW]], job)
+        job.deliver(self._show, results)
 
     def _profile(self, search: Search) -> np.ndarray:
         values = [hit.value for hit in search.hits()]

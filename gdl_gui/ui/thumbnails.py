@@ -1,23 +1,28 @@
 """Thumbnails, made in the background for whatever was painted last."""
 
 import threading
-from collections import OrderedDict
+import time
+from collections import ChainMap, OrderedDict
+from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QObject, QRectF, Signal
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from gdl_gui.base.errors import InputError
+from gdl_gui.base.threads import map_slices
 from gdl_gui.library.records import Region
 from gdl_gui.library.store import Store
 from gdl_gui.ui.jobs import Job, Jobs
-from gdl_gui.workflows.previews import preview
+from gdl_gui.workflows.previews import is_quick, preview
 from gdl_gui.workflows.query import PREVIEW_SIDE
 
 _KEPT, _MOST_WAITING = 1500, 120
+_PATIENCE_SECONDS = 0.03
 _LANES = ("thumbnails 1", "thumbnails 2")
 
 Key = tuple[object, ...]
+Made = dict[Key, QImage]
 
 
 def to_image(pixels: np.ndarray) -> QImage:
@@ -38,6 +43,11 @@ def paint_fitted(painter: QPainter, area: QRectF, image: QImage | None, smooth: 
     painter.drawImage(target, image)
 
 
+def _key_of(region: Region) -> Key:
+    image = region.image
+    return image.id, image.modified, image.missing, None if region.box == image.whole else region.box
+
+
 class Thumbnails(QObject):
     ready = Signal()
 
@@ -51,8 +61,7 @@ class Thumbnails(QObject):
 
     def get(self, region: Region) -> QImage | None:
         """None for now, if it has to be made; `ready` then follows. A null image means it cannot be."""
-        image = region.image
-        key = (image.id, image.modified, image.missing, None if region.box == image.whole else region.box)
+        key = _key_of(region)
         if key in self._made:
             self._made.move_to_end(key)
             return self._made[key]
@@ -70,6 +79,18 @@ class Thumbnails(QObject):
     def paint(self, painter: QPainter, area: QRectF, region: Region) -> None:
         paint_fitted(painter, area, self.get(region), not region.image.is_matrix)
 
+    def prepare(self, regions: Sequence[Region], job: Job) -> None:
+        """On a job's thread, makes what it can in a moment, so that cards appear with their pictures."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        wanted = [
+            one for one in regions if _key_of(one) not in self._made and is_quick(self._store, one.image)
+        ]
+
+        def make(part: slice) -> Made:
+            return {_key_of(one): self._image_of(one) for one in wanted[part] if time.monotonic() < deadline}
+
+        job.deliver(self._keep, dict(ChainMap(*map_slices(make, len(wanted), 1))))
+
     def _make(self, job: Job) -> None:
         while not job.cancelled:
             with self._lock:
@@ -77,16 +98,19 @@ class Thumbnails(QObject):
                     return
                 key, region = self._waiting.popitem()
                 self._in_hand.add(key)
-            try:
-                image = to_image(preview(self._store, region, PREVIEW_SIDE))
-            except InputError:
-                image = QImage()
-            job.deliver(self._keep, (key, image))
+            job.deliver(self._keep, {key: self._image_of(region)})
 
-    def _keep(self, made: tuple[Key, QImage]) -> None:
-        self._made[made[0]] = made[1]
+    def _image_of(self, region: Region) -> QImage:
+        try:
+            return to_image(preview(self._store, region, PREVIEW_SIDE))
+        except InputError:
+            return QImage()
+
+    def _keep(self, made: Made) -> None:
+        self._made.update(made)
         with self._lock:
-            self._in_hand.discard(made[0])
-        if len(self._made) > _KEPT:
+            self._in_hand.difference_update(made)
+        while len(self._made) > _KEPT:
             self._made.popitem(last=False)
-        self.ready.emit()
+        if made:
+            self.ready.emit()

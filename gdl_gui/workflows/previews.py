@@ -9,7 +9,7 @@ import numpy as np
 from gdl_gui.descriptors.boxes import Box
 from gdl_gui.descriptors.picture import Picture, as_colour
 from gdl_gui.formats.images import read_image
-from gdl_gui.library.records import Region
+from gdl_gui.library.records import Image, Region
 from gdl_gui.library.store import Store
 
 # A larger picture is not decoded whole, nor kept, just for a thumbnail.
@@ -48,14 +48,16 @@ def render(picture: Picture, box: Box, longest: int) -> np.ndarray:
     return cv2.resize(crop, size, interpolation=cv2.INTER_AREA)
 
 
+def is_quick(store: Store, image: Image) -> bool:
+    """Whether the whole picture is at hand, or takes only a moment to decode."""
+    is_small = 0 < image.width * image.height <= _ALWAYS_DECODED_PIXELS
+    return image.is_matrix or is_small or store.cached_picture(image) is not None
+
+
 def preview(store: Store, region: Region, longest: int) -> np.ndarray:
     """As `render`. An image whose size is not known yet is shown whole."""
     image, box = region.image, region.box
-    if (
-        image.is_matrix
-        or 0 < image.width * image.height <= _ALWAYS_DECODED_PIXELS
-        or store.cached_picture(image)
-    ):
+    if is_quick(store, image):
         picture = store.picture(image)
     else:
         pixels = read_image(image.file, image.page, max(box.w, box.h) // longest if image.width else 4)
