@@ -1,10 +1,11 @@
-"""The two ways a function is compiled: `kernel` is called from Python, `routine` from kernels."""
+"""The ways a function is compiled: `kernel` is called from Python, `routine` from kernels."""
 
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba import njit
 
 _PACKAGE = Path(__file__).parent.parent
@@ -13,6 +14,8 @@ _SHARED_SOURCES = ("base/compiled.py", "base/lanes.py", "base/heap.py", "spd/eig
 _STAMP = zlib.crc32(b"".join((_PACKAGE / name).read_bytes() for name in _SHARED_SOURCES))
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Numba compiles a routine again for each literal passed to it, so such a value is written `integer(0)`.
+integer: Any = np.int64
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -27,7 +30,7 @@ def allocating_routine(function: Callable[..., Any]) -> Any:
 
 
 def inlined_routine(function: Callable[..., Any]) -> Any:
-    """For a short routine that calls long ones: compiled alone, it would have them all optimised once more."""
+    """A short routine that calls long ones. Compiled alone, it would have them all optimised once more."""
     return njit(inline="always", **_OPTIONS)(function)
 
 

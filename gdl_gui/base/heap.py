@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdl_gui.base.compiled import routine
+from gdl_gui.base.compiled import integer, routine
 
 
 @routine
@@ -30,7 +30,7 @@ def pop(keys: np.ndarray, items: np.ndarray, size: int) -> int:
     """Moves the top entry to the place just past the new size, which it returns."""
     size -= 1
     key, item = keys[0], items[0]
-    sink(keys, items, size, np.int64(0), keys[size], items[size])
+    sink(keys, items, size, integer(0), keys[size], items[size])
     keys[size], items[size] = key, item
     return size
 
@@ -47,7 +47,7 @@ def keep_smallest(keys: np.ndarray, items: np.ndarray, size: int, key: float, it
         if size == len(keys):
             heapify(keys, items, size)
     elif -key > keys[0] or (-key == keys[0] and -item > items[0]):
-        sink(keys, items, size, np.int64(0), -key, -item)
+        sink(keys, items, size, integer(0), -key, -item)
     return size
 
 

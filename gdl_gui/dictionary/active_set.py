@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from gdl_gui.base.compiled import kernel, routine
+from gdl_gui.base.compiled import integer, kernel, routine
 from gdl_gui.base.lanes import (
     DOUBLES,
     bits,
@@ -92,7 +92,7 @@ def solve(gram: np.ndarray, linear_terms: np.ndarray, rank: int, codes: np.ndarr
     for row in range(len(linear_terms)):
         for atom in range(count):
             linear[atom] = linear_terms[row, atom]
-        size, floor = np.int64(0), -1.0
+        size, floor = integer(0), -1.0
         for _ in range(20 * count + 100):
             atom = _steepest(gram, linear, atoms, weights, size, descent)
             slope, weight = descent[atom], 0.0
@@ -113,7 +113,7 @@ def solve(gram: np.ndarray, linear_terms: np.ndarray, rank: int, codes: np.ndarr
                     squares += part * part
                 curvature = gram[atom, atom] - total(squares)
                 independent = size < rank and curvature > 1e-13 * gram[atom, atom]
-                step, leaving = slope / curvature if independent else np.inf, np.int64(-1)
+                step, leaving = slope / curvature if independent else np.inf, integer(-1)
                 for i in range(size):
                     inner = spread(0.0)
                     for block in range(blocks):

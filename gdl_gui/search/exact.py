@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from gdl_gui.base import heap
-from gdl_gui.base.compiled import kernel, routine
+from gdl_gui.base.compiled import integer, kernel, routine
 from gdl_gui.base.lanes import (
     DOUBLES,
     SINGLES,
@@ -179,15 +179,15 @@ def nearest_into(
         _bound_boxes(boxes, prefix, box_bounds)
         broadcast(work.reference, queries[number])
         distances, rows = all_distances[number], all_rows[number]
-        found = compared = seeds = waiting = np.int64(0)
+        found = compared = seeds = waiting = integer(0)
 
         # The nearest leaf gives a first limit; the others within it follow, nearest first.
         limit = _reach(distances, found, radius, margin) ** 2
-        nearest, least = np.int64(0), np.inf
+        nearest, least = integer(0), np.inf
         for leaf in range(leaf_count):
             if box_bounds[leaf] < least:
                 nearest, least = leaf, box_bounds[leaf]
-        leaf, queued = nearest, np.int64(-1)
+        leaf, queued = nearest, integer(-1)
         while leaf_count:
             within = _bound_leaf(leaves, leaf, prefix, limit, leaf_bounds)
             while within:
@@ -198,7 +198,7 @@ def nearest_into(
                     seeds = heap.keep_smallest(seed_keys, seed_slots, seeds, bound, leaf * LEAF + lane)
                     limit = -seed_keys[0] if seeds == seed_count else limit
             if queued < 0:
-                queued = np.int64(0)
+                queued = integer(0)
                 for other in range(leaf_count):
                     leaf_keys[queued], leaf_order[queued] = box_bounds[other], other
                     queued += (box_bounds[other] <= limit) & (other != nearest)
@@ -235,7 +235,7 @@ def nearest_into(
                         waiting += 1
             heap.heapify(keys, candidates, waiting)
             while waiting and keys[0] <= reach and (final or found < k):
-                used = np.int64(0)
+                used = integer(0)
                 while used < DOUBLES and waiting and keys[0] <= reach:
                     waiting = heap.pop(keys, candidates, waiting)
                     batch[used] = candidates[waiting]

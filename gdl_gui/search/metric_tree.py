@@ -6,7 +6,7 @@ Each node holds up to eight matrices. Every other matrix below it belongs to the
 import numpy as np
 
 from gdl_gui.base import heap
-from gdl_gui.base.compiled import kernel
+from gdl_gui.base.compiled import integer, kernel
 from gdl_gui.base.lanes import DOUBLES
 from gdl_gui.base.progress import Progress, Step
 from gdl_gui.search.collection import Found
@@ -36,7 +36,7 @@ def _descend(
     broadcast(work.reference, query)
     bounds, nodes = np.empty(len(pivots)), np.empty(len(pivots), np.int64)
     bounds[0], nodes[0] = 0.0, 0
-    waiting, found, compared = np.int64(1), np.int64(0), 0
+    waiting, found, compared = integer(1), integer(0), 0
     while waiting and bounds[0] <= radius + _MARGIN:
         waiting = heap.pop(bounds, nodes, waiting)
         node, inherited = nodes[waiting], bounds[waiting]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdl_gui.base.compiled import inlined_routine, routine
+from gdl_gui.base.compiled import inlined_routine, integer, routine
 from gdl_gui.base.lanes import DOUBLES, bits, choose, load, magnitude, root, spread, store
 
 # A pivot this small beside its diagonal entry is rounding noise: the matrix is singular.
@@ -73,7 +73,7 @@ def divide(reference: np.ndarray, factor: np.ndarray, p: int) -> None:
     """factor ← reference⁻¹ factor, four rows at a time. Equal factors give exactly the identity."""
     for i in range(p):
         row = row_start(i)
-        k = np.int64(0)
+        k = integer(0)
         while k + 4 <= i:
             a, b = load(reference, row + k), load(reference, row + k + 1)
             c, d = load(reference, row + k + 2), load(reference, row + k + 3)
