@@ -1,6 +1,7 @@
 """The folders of a library, their images, and the files that could not be used."""
 
 import hashlib
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ class Images:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._known: tuple[int, dict[int, Image]] = 0, {}
+        self._catching_up = threading.Lock()
 
     def roots(self) -> dict[Path, int]:
         return {
@@ -62,6 +64,11 @@ class Images:
 
     def by_id(self) -> Mapping[int, Image]:
         """In order of folder, path and page. Only what has changed since the last call is read."""
+        # A second reader waits for the first one's answer, rather than slow it by doing the same.
+        with self._catching_up:
+            return self._caught_up()
+
+    def _caught_up(self) -> dict[int, Image]:
         serial, known = self._known
         changes = self._database.changes(serial)
         if not changes.images:
@@ -109,15 +116,11 @@ class Images:
                     attempt += 1
 
     def update(self, image: Image, **changes: Any) -> None:
-        values = {
-            name: self.roots()[value]
-            if name == "root"
-            else to_blob(value)
-            if name in ("path", "problem")
-            else value
-            for name, value in changes.items()
-            if getattr(image, name) != value
-        }
+        values = {name: value for name, value in changes.items() if getattr(image, name) != value}
+        if "root" in values:
+            values["root"] = self.roots()[values["root"]]
+        for name in values.keys() & {"path", "problem"}:
+            values[name] = to_blob(values[name])
         if values:
             assignments = ", ".join(f"{name} = ?" for name in values)
             self._database.write(f"UPDATE images SET {assignments} WHERE id = ?", *values.values(), image.id)
