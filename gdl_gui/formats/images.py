@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import cv2
+import imagecodecs
 import numpy as np
 import pi_heif
 import tifffile
@@ -26,6 +27,7 @@ SUFFIXES = frozenset(
 # These begin like a TIFF, but all that could be read of them is a thumbnail.
 _CAMERA_RAW_SUFFIXES = {".dng", ".cr2", ".nef", ".nrw", ".arw", ".sr2", ".pef", ".srw", ".3fr", ".iiq"}
 _PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "PPM")
+_MOST_PIXELS_AT_ONE_GO = 64_000_000
 
 pi_heif.register_heif_opener()
 
@@ -151,8 +153,11 @@ def _pillow_header(image: ImageFile.ImageFile) -> Header:
 def _read_with_pillow(file: IO[bytes], reduction: int) -> tuple[np.ndarray, Header]:
     image = _open_with_pillow(file)
     header = _pillow_header(image)
-    if reduction > 1 and image.format in ("JPEG", "MPO"):
-        image.draft(None, (max(1, image.width // reduction), max(1, image.height // reduction)))
+    if image.format in ("JPEG", "MPO"):
+        if reduction > 1:
+            image.draft(None, (max(1, image.width // reduction), max(1, image.height // reduction)))
+        elif (pixels := _read_plain_jpeg(image, file)) is not None:
+            return pixels, header
     if header.sample_type == "uint16" and (header.channels == 3 or image.format == "PPM"):
         pixels = _read_with_opencv(file)
     elif header.sample_type != "uint8":
@@ -163,6 +168,18 @@ def _read_with_pillow(file: IO[bytes], reduction: int) -> tuple[np.ndarray, Head
     if pixels.ndim == 3 and pixels.shape[2] > header.channels:
         pixels = over_white(pixels[:, :, :-1], pixels[:, :, -1])
     return pixels, header
+
+
+def _read_plain_jpeg(image: ImageFile.ImageFile, file: IO[bytes]) -> np.ndarray | None:
+    """The same pixels as Pillow's in a third of the time, for what needs neither cancelling nor refusing."""
+    is_plain = image.mode in ("RGB", "L") and "progressive" not in image.info
+    if not is_plain or image.width * image.height > _MOST_PIXELS_AT_ONE_GO:
+        return None
+    # Pillow has read up to the first scan. With no end marker after that, libjpeg would make up the rest.
+    scan = file.tell()
+    file.seek(0)
+    content = file.read()
+    return imagecodecs.jpeg8_decode(content) if content.rfind(b"\xff\xd9") >= scan else None
 
 
 def _read_with_opencv(file: IO[bytes]) -> np.ndarray:

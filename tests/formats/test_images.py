@@ -245,3 +245,19 @@ def test_crops_are_written_losslessly(dtype, channels, tmp_path):
     content, suffix = encode_image(pixels := noise(9, 11, channels, dtype=dtype))
     (path := tmp_path / f"a{suffix}").write_bytes(content)
     assert_pages(path, pixels)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"progressive": True}, {"subsampling": 0}, {"keep_rgb": True}, {"restart_marker_rows": 1}]
+)
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_a_jpeg_gives_pillows_pixels_unless_it_is_cut_short(mode, options, tmp_path):
+    # A camera's thumbnail puts such an end marker among the headers.
+    Image.fromarray(RGB).convert(mode).save(path := tmp_path / "a.jpg", comment=b"\xff\xd9", **options)
+    sound = path.read_bytes()
+    path.write_bytes(sound + b"a phone's video follows")
+    with Image.open(path) as reference:
+        assert_pages(path, np.asarray(reference))
+    path.write_bytes(sound[: len(sound) * 3 // 4])
+    with pytest.raises(InputError, match="truncated"):
+        read_image(path)
