@@ -15,6 +15,7 @@ from gdl_gui.descriptors.picture import as_colour
 _DARK = np.float32(0.15)
 _PER_LOG = np.float32(1 / np.log((1 + _DARK) / _DARK))
 _MEDIUM, _COARSE = 1.2, 3.5
+_GAUSSIANS = cv2.getGaussianKernel(9, _MEDIUM, cv2.CV_32F), cv2.getGaussianKernel(21, _COARSE, cv2.CV_32F)
 _POOL = 13
 _TO_OPPONENTS = np.array([[0.299, 0.587, 0.114], [1, -1, 0], [0.5, 0.5, -1]], np.float32) * _PER_LOG
 
@@ -99,6 +100,8 @@ def _measure(smooth: np.ndarray, scale: float, oriented: bool, out: np.ndarray) 
 @routine
 def _mirrored(at: int, length: int) -> int:
     """Past either end, a position is reflected about the last pixel."""
+    if 0 <= at < length:
+        return at
     period = max(2 * length - 2, 1)
     return min(at % period, -at % period)
 
@@ -107,7 +110,7 @@ def _mirrored(at: int, length: int) -> int:
 def _pool(planes: np.ndarray, out: np.ndarray) -> None:
     """The mean of the 13×13 pixels round each. It takes half as long as cv2.blur."""
     height, width, reach = planes.shape[1], planes.shape[2], _POOL // 2
-    columns = np.empty(width)
+    columns, last, far = np.empty(width), reach + width - 1, reach if width > 1 else 0
     line, triples = np.empty(width + 2 * reach, np.float32), np.empty(width + 2 * reach - 2, np.float32)
     for plane in range(len(planes)):
         for x in range(width):
@@ -122,9 +125,9 @@ def _pool(planes: np.ndarray, out: np.ndarray) -> None:
             for x in range(width):
                 columns[x] += np.float64(entering[x]) - leaving[x]
                 line[reach + x] = columns[x] * (1 / _POOL**2)
+            # Outwards, so that a plane narrower than the reach is mirrored again and again.
             for x in range(1, reach + 1):
-                line[reach - x] = line[reach + _mirrored(-x, width)]
-                line[reach + width - 1 + x] = line[reach + _mirrored(width - 1 + x, width)]
+                line[reach - x], line[last + x] = line[reach + min(x, far)], line[last - min(x, far)]
             for x in range(len(triples)):
                 triples[x] = line[x] + line[x + 1] + line[x + 2]
             for x in range(width):
@@ -156,8 +159,8 @@ class Appearance(FilteredDescriptor):
             np.multiply(np.moveaxis(logs, 2, 0), _PER_LOG, out=colours)
             brightness = colours.mean(axis=0)
         sharp = cv2.copyMakeBorder(brightness, 1, 1, 1, 1, cv2.BORDER_REFLECT_101)
-        coarse = cv2.GaussianBlur(sharp, (21, 21), _COARSE)
-        medium, measured = cv2.GaussianBlur(sharp, (9, 9), _MEDIUM), np.empty_like(structure[:5])
+        medium, coarse = (cv2.sepFilter2D(sharp, -1, taps, taps) for taps in _GAUSSIANS)
+        measured = np.empty_like(structure[:5])
         for smooth, scale, oriented, pooled in (
             (sharp, 0.5, self.oriented, structure[:4]),
             (medium, _MEDIUM, False, structure[4:9]),

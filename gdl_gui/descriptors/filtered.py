@@ -13,6 +13,8 @@ from gdl_gui.descriptors.moments import add_descriptors, add_moments, integrate,
 from gdl_gui.descriptors.picture import Picture
 
 _TILE = 768
+# Filtering one more area takes as long as this many more pixels would.
+_AREA_OVERHEAD = 6000
 _ALL_VALID = np.empty((0, 0), np.bool_)
 
 
@@ -74,10 +76,11 @@ class FilteredDescriptor(Descriptor):
         return matrices
 
     def _sums(self, picture: Picture, level: int, rectangles: np.ndarray, progress: Progress) -> np.ndarray:
-        """The moments over (left, top, right, bottom) rectangles of one level, gathered tile by tile."""
+        """The moments over (left, top, right, bottom) rectangles of one level, filtering only near them."""
         side = padded(len(self.ridges) + 1, DOUBLES)
         sums = aligned_zeros((len(rectangles), side, side), np.float64)
-        for targets, parts in _by_tile(rectangles):
+        batches = (batch for tile in _by_tile(rectangles) for batch in _clusters(*tile, self.halo))
+        for targets, parts in batches:
             progress(Step("Describing"))
             left, top = np.maximum(parts[:, :2].min(axis=0) - self.halo, 0).tolist()
             right, bottom = (parts[:, 2:].max(axis=0) + self.halo).tolist()
@@ -112,3 +115,15 @@ def _by_tile(rectangles: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
             targets = in_row[(rectangles[in_row, 0] < x + _TILE) & (rectangles[in_row, 2] > x)]
             if len(targets):
                 yield targets, np.clip(rectangles[targets], (x, y, x, y), (x + _TILE, y + _TILE) * 2)
+
+
+def _clusters(targets: np.ndarray, parts: np.ndarray, halo: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Halves a set of rectangles for as long as the area round them is mostly of no use to them."""
+    if len(parts) > 1:
+        extent = parts[:, 2:].max(axis=0) - parts[:, :2].min(axis=0)
+        sizes = parts[:, 2:] - parts[:, :2] + 2 * halo
+        if (extent + 2 * halo).prod() > np.vecdot(sizes[:, 0], sizes[:, 1]) + 2 * _AREA_OVERHEAD:
+            axis = extent.argmax()
+            halves = np.array_split(np.argsort(parts[:, axis] + parts[:, axis + 2], kind="stable"), 2)
+            return [cluster for half in halves for cluster in _clusters(targets[half], parts[half], halo)]
+    return [(targets, parts)]

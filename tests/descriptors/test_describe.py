@@ -218,3 +218,18 @@ def test_moments_are_sums_of_outer_products_over_valid_pixels(width, height, cha
         pixels = (np.array([*planes, np.ones(valid.shape)]) * valid)[:, top:bottom, left:right]
         expected = np.einsum("iyx,jyx->ij", pixels, pixels)
         np.testing.assert_allclose(np.tril(found[: channels + 1, : channels + 1]), np.tril(expected))
+
+
+def test_scattered_boxes_filter_only_their_surroundings_and_lose_nothing(monkeypatch):
+    pixels, areas = np.tile(PIXELS, (3, 2, 1)), []
+    boxes = [(x, y, 20, 24) for x in (0, 300, 620) for y in (5, 340, 690)]
+    alone = np.concatenate([gdl.describe(pixels, box) for box in boxes])
+    features = appearance.Appearance.features
+
+    def counting(self, crop, left, top):
+        areas.append(crop.size)
+        return features(self, crop, left, top)
+
+    monkeypatch.setattr(appearance.Appearance, "features", counting)
+    assert gdl.geodesic_distance(gdl.describe(pixels, boxes), alone).max() < 1e-3
+    assert sum(areas) < pixels.size / 10
