@@ -66,7 +66,11 @@ class Findings:
         for region, distance in (*((hit.region, hit.distance) for hit in self._loose), *self.swept.items()):
             if region.id not in self._query.memo.tightened:
                 by_image[region.image.id].append((region, distance))
-        map_watched(self._tighten_in_one_image, list(by_image.values()), "Fitting boxes", progress)
+        # Pictures that are in memory go first, before decoding the others pushes them out.
+        groups = sorted(
+            by_image.values(), key=lambda group: not self._store.cached_picture(group[0][0].image)
+        )
+        map_watched(self._tighten_in_one_image, groups, "Fitting boxes", progress)
         self._settle(self._loose, list(self.swept))
         self.swept.clear()
 

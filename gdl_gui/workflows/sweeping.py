@@ -10,7 +10,7 @@ import numpy as np
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress
-from gdl_gui.base.threads import map_watched
+from gdl_gui.base.threads import core_count, map_watched
 from gdl_gui.descriptors.boxes import Box
 from gdl_gui.descriptors.matching import Sweep, sweep
 from gdl_gui.descriptors.picture import Picture
@@ -84,7 +84,11 @@ def sweep_library(
             ]
         query.memo.swept[tile] = places
 
-    map_watched(look, sorted(set(chosen) - query.memo.swept.keys()), "Looking for small things", progress)
+    # Each core keeps to pictures of its own, or one would wait while another decodes.
+    unswept = sorted(set(chosen) - query.memo.swept.keys())
+    share = len(unswept) // core_count() + 1
+    by_turns = [tile for turn in range(share) for tile in unswept[turn::share]]
+    map_watched(look, by_turns, "Looking for small things", progress)
     return Swept(
         sorted(place for tile in chosen for place in query.memo.swept[tile]), len(chosen), len(tiles)
     )
