@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,11 @@ integer: Any = np.int64
 def kernel(function: Callable[..., Any]) -> Any:
     """Serial, cached on disk, and without the GIL."""
     function.__qualname__ += f"_{_STAMP:08x}"
-    return njit(nogil=True, cache=True, **_OPTIONS)(function)
+    compiled = njit(nogil=True, **_OPTIONS)(function)
+    # Numba raises this if it can write neither beside the package nor in the user's home.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
 
 
 def allocating_routine(function: Callable[..., Any]) -> Any:

@@ -10,8 +10,8 @@ import numpy as np
 
 from gdl_gui.base.progress import Progress, Step
 from gdl_gui.search.accuracy import is_correct
-from gdl_gui.spd.factors import side_of, to_matrices
-from gdl_gui.spd.geometry import distance_table, tangent_vectors
+from gdl_gui.spd.factors import to_matrices
+from gdl_gui.spd.geometry import distance_table, logarithm_vectors
 
 _TABLES, _MOST_FUNCTIONS = 16, 40
 _FUNCTIONS = _TABLES * _MOST_FUNCTIONS
@@ -21,11 +21,6 @@ _ANCHORS = 64
 # An embedding turns packed factors into vectors; a hasher turns those into (n, _FUNCTIONS) integers.
 Transform = Callable[[np.ndarray], np.ndarray]
 Family = tuple[Transform, Callable[[np.ndarray, np.random.Generator], Iterator[Transform]]]
-
-
-def _log_euclidean(factors: np.ndarray) -> np.ndarray:
-    p = side_of(factors)
-    return tangent_vectors(factors, np.eye(p)[np.tril_indices(p)])
 
 
 def _flattened(factors: np.ndarray) -> np.ndarray:
@@ -67,8 +62,8 @@ def _kernel_signs(distances: np.ndarray, random: np.random.Generator) -> Iterato
 
 def _families(sample: np.ndarray) -> dict[str, Family]:
     return {
-        "l2lsh": (_log_euclidean, _projections),
-        "ham": (_log_euclidean, _unary_bits),
+        "l2lsh": (logarithm_vectors, _projections),
+        "ham": (logarithm_vectors, _unary_bits),
         "vec": (_flattened, _projections),
         "klsh": (lambda factors: distance_table(factors, sample[:_ANCHORS]), _kernel_signs),
     }

@@ -13,10 +13,9 @@ from gdl_gui.spd.factors import (
     factor_into,
     factorize,
     raise_for_faults,
-    side_of,
     to_matrices,
 )
-from gdl_gui.spd.geometry import broadcast_log_spectra, distances_from, log_spectra, tangent_vectors
+from gdl_gui.spd.geometry import broadcast_log_spectra, distances_from, log_spectra, logarithm_vectors
 
 # Rounding can carry a singular matrix through Cholesky, but only with a pivot below this share of its entry.
 _DOUBTFUL_PIVOT = 1e-7
@@ -31,11 +30,6 @@ def _logdet(logs: np.ndarray) -> Any:
 def _jensen_bregman(logs: np.ndarray) -> Any:
     """Σ log cosh(l / 2), in a form that keeps its digits near zero."""
     return np.log1p(2 * np.sinh(logs / 4) ** 2).sum(axis=-1)
-
-
-def _logarithms(factors: np.ndarray) -> np.ndarray:
-    p = side_of(factors)
-    return tangent_vectors(factors, np.eye(p)[np.tril_indices(p)])
 
 
 def _paired(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -118,7 +112,7 @@ def log_euclidean_distance(X: Any, Y: Any) -> Any:
     """‖log X − log Y‖_F."""
     logs = []
     for matrices, name in zip(_paired(X, Y), "XY", strict=True):
-        vectors = _logarithms(factorize(matrices.reshape(-1, *matrices.shape[-2:]), name))
+        vectors = logarithm_vectors(factorize(matrices.reshape(-1, *matrices.shape[-2:]), name))
         logs.append(vectors.reshape(*matrices.shape[:-2], vectors.shape[1]))
     return np.linalg.norm(logs[0] - logs[1], axis=-1)
 
@@ -135,6 +129,6 @@ MEASURES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "jensen-bregman": lambda query, factors: _jensen_bregman(_spectra_from(query, factors)),
     "frobenius": lambda query, factors: frobenius_distance(to_matrices(factors), to_matrices(query[None])),
     "log-euclidean": lambda query, factors: np.linalg.norm(
-        _logarithms(factors) - _logarithms(query[None]), axis=1
+        logarithm_vectors(factors) - logarithm_vectors(query[None]), axis=1
     ),
 }

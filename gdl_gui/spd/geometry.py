@@ -94,6 +94,12 @@ def tangent_vectors(factors: np.ndarray, reference: np.ndarray) -> np.ndarray:
     return out
 
 
+def logarithm_vectors(factors: np.ndarray) -> np.ndarray:
+    """log X as vectors: the tangent vectors at the identity."""
+    p = side_of(factors)
+    return tangent_vectors(factors, np.eye(p)[np.tril_indices(p)])
+
+
 def broadcast_log_spectra(X: Any, Y: Any) -> np.ndarray:
     first, second = as_matrices(X, "X"), as_matrices(Y, "Y")
     p = first.shape[-1]

@@ -1,6 +1,7 @@
 import hashlib
 import subprocess
 import sys
+import threading
 
 import httpx2
 import huggingface_hub
@@ -68,7 +69,7 @@ def test_download_follows_the_redirect_and_reports_bytes(hub):
     steps = []
     assert not weights.is_ready()
     weights.download(steps.append)
-    assert [step.done for step in steps] == [0, 1000, 2000, 3000, 4000, len(CONTENT)]
+    assert sorted({step.done for step in steps}) == [0, 1000, 2000, 3000, 4000, len(CONTENT)]
     assert {step.total for step in steps} == {len(CONTENT)}
     assert weights.is_ready()
     assert network.pretrained_tensors()["ramp"][999] == 999
@@ -82,6 +83,25 @@ def test_cancelled_download_leaves_nothing(hub, home):
     hub.append(in_pieces(CONTENT))
     with pytest.raises(Cancelled):
         weights.download(cancel_midway)
+    assert not files_in(home)
+
+
+def test_stalled_download_can_be_cancelled(hub, home):
+    released, steps = threading.Event(), []
+
+    def stalling():
+        yield CONTENT[:1000]
+        released.wait()
+
+    def cancel_once_stalled(step):
+        steps.append(step.done)
+        if steps[-2:] == [1000, 1000]:
+            raise Cancelled
+
+    hub.append(httpx2.Response(200, content=stalling()))
+    with pytest.raises(Cancelled):
+        weights.download(cancel_once_stalled)
+    released.set()
     assert not files_in(home)
 
 

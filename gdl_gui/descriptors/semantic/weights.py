@@ -1,7 +1,7 @@
 """Finds, downloads and checks the model's weights. Light enough to import before the window shows."""
 
 import hashlib
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable
 from contextlib import closing
 from functools import cache, partial
 from importlib.util import find_spec
@@ -9,7 +9,8 @@ from pathlib import Path
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.places import data_folder
-from gdl_gui.base.progress import Progress, Step, silent
+from gdl_gui.base.progress import Progress, silent
+from gdl_gui.descriptors.semantic.hub import fetch
 
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -19,7 +20,6 @@ _BYTES = 88_249_960
 DOWNLOAD_MEGABYTES = round(_BYTES / 1e6)
 
 _RUNTIME_MODULES = ("onnxruntime", "onnx", "safetensors", "huggingface_hub")
-_PATIENCE_SECONDS = 30
 _FROM_A_FOLDER = f"choose a folder that holds its {_FILE_NAME} (`--weights FOLDER`)"
 
 
@@ -52,7 +52,7 @@ def location() -> Path:
 def download(progress: Progress = silent) -> None:
     """Fetches the weights from the Hugging Face hub. Call it only once the user has agreed."""
     require_runtime()
-    with closing(_from_hub(progress)) as chunks:
+    with closing(fetch(REPOSITORY, REVISION, _FILE_NAME, _BYTES, _FROM_A_FOLDER, progress)) as chunks:
         _keep(chunks, f"The download of {REPOSITORY} arrived damaged; try again.")
 
 
@@ -99,34 +99,6 @@ def _checksum(path: Path, modified: int) -> str:
     """`modified` is there to make the cache notice a changed file."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _from_hub(progress: Progress) -> Generator[bytes, None, None]:
-    # The client's own download function waits through retries when offline and cannot always be cancelled.
-    import httpx2
-    from huggingface_hub import get_session, hf_hub_url
-
-    stage, done = "Downloading the model", 0
-    progress(Step(stage, done, _BYTES))
-    url = hf_hub_url(REPOSITORY, _FILE_NAME, revision=REVISION)
-    try:
-        with get_session().stream("GET", url, follow_redirects=True, timeout=_PATIENCE_SECONDS) as response:
-            if not response.is_success:
-                raise InputError(
-                    f"The Hugging Face hub answered {response.status_code} for {REPOSITORY}; "
-                    f"try later, or {_FROM_A_FOLDER}."
-                )
-            for chunk in response.iter_bytes():
-                done += len(chunk)
-                if done > _BYTES:
-                    raise InputError(f"The Hugging Face hub sent something larger than {REPOSITORY}.")
-                yield chunk
-                progress(Step(stage, done, _BYTES))
-    except (httpx2.HTTPError, ConnectionError) as error:
-        raise InputError(
-            f"Cannot reach the Hugging Face hub to download {REPOSITORY}; "
-            f"check the connection, or {_FROM_A_FOLDER}."
-        ) from error
 
 
 def _keep(chunks: Iterable[bytes], complaint: str) -> None:
