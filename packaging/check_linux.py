@@ -14,6 +14,8 @@ from smoke import Installed, check_bundle, check_search, check_window
 _DISPLAY = ":22"
 _PRISTINE = BUILD / "debian-root"
 _HOME = "/home/tester"
+# One for each way of being bundled: as loose bytecode, inside the programs, as a library, and from Debian.
+_NOTICED = {"huggingface_hub", "shellingham", "PySide6_Essentials", "libxcb-cursor.so.0"}
 
 
 def check(folder: Path, weights: Path | None) -> None:
@@ -42,6 +44,8 @@ def _check_package(root: Path, weights: Path | None) -> None:
         *_menu_files(usr / "share"),
     )
     require_present(*files)
+    titles = {line.split(" ")[0] for line in (usr / "lib" / NAME / NOTICES).read_text("utf-8").split("\n")}
+    require(titles >= _NOTICED, f"The notices leave out {_NOTICED - titles}.")
     check_bundle(_as_user(root, "deb", "tester", _HOME), weights)
 
     kernels = modified_times(home / ".cache", "*.nb?")

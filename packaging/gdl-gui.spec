@@ -29,7 +29,7 @@ analysis = Analysis(
     module_collection_mode=contents.COLLECTION_MODES,
 )
 files = contents.trimmed(analysis.binaries + analysis.datas)
-write_notices(output / NOTICES, [entry[1] for entry in (*files, *analysis.pure, *analysis.scripts)])
+write_notices(output / NOTICES, [*files, *analysis.pure, *analysis.scripts])
 (work / "build-id").write_text(secrets.token_hex(8))
 files = [contents.stripped(entry, work / "stripped") for entry in files]
 files.append(("build-id", str(work / "build-id"), "DATA"))

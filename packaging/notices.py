@@ -5,11 +5,11 @@ import platform
 import re
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from contents import is_from_linux
+from contents import Entry, is_from_linux
 from project import HERE, NAME, require, run
 
 _LICENCE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
@@ -22,10 +22,12 @@ Their sources are at https://download.qt.io, and the notices for the code that Q
 https://doc.qt.io/qt-6/licenses-used-in-qt.html."""
 
 
-def write_notices(target: Path, sources: Iterable[str]) -> None:
-    """`sources` are the files that were bundled."""
-    sources = set(sources)
+def write_notices(target: Path, entries: list[Entry]) -> None:
+    sources = {source for _, source, _ in entries}
     bundled = {Path(source) for source in sources}
+    # A loose module comes from PyInstaller's own folder, so only its place says whose it is.
+    installed = Path(sysconfig.get_path("purelib"))
+    bundled |= {installed / place.removesuffix("c") for place, _, _ in entries if place.endswith(".pyc")}
     sections = [_python(), *_packages(bundled), *_conda_libraries(bundled), *_linux_libraries(sources)]
     sections += [(file.stem, _read(file)) for file in sorted((HERE / "licences").iterdir())]
     texts = (f"{'=' * 79}\n{title}\n{'=' * 79}\n\n{text.strip()}\n" for title, text in sections)
