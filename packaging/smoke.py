@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bundle import native_python
+from checking import require_present
 from project import BUILD, HERE, ROOT, require, run
 
 _PATIENCE_SECONDS = 600
@@ -40,9 +41,10 @@ def check_window(installed: Installed) -> None:
     report_file.unlink(missing_ok=True)
     installed.run("gdl-gui", "--sample", GDL_SMOKE_REPORT=".")
     report = json.loads(report_file.read_text(encoding="utf-8"))
+    require(not report["messages"], f"The window complained: {report['messages']}")
     pictures.mkdir(parents=True, exist_ok=True)
     shutil.copy(installed.folder / "window.png", pictures / f"{installed.name}.png")
-    require(not report["messages"], f"The window complained: {report['messages']}")
+    require_present(installed.folder / "plot.png", installed.folder / "plot.svg")
     require(report["has_icon"], "The window has no icon.")
     _require_nearest(report["results"], "galaxies", 5)
 
@@ -71,10 +73,35 @@ def check_bundle(installed: Installed, weights: Path | None) -> None:
     expected = len(list((installed.folder / "formats").iterdir()))
     require(indexed["images"] == expected and not indexed["problems"], f"Not all were read: {indexed}")
     installed.cli("import", "matrices.mat", "--library", "imported")
+    _check_learning(installed)
+    _check_measures_and_exports(installed)
 
     if weights:
         shutil.copytree(weights, installed.folder / "weights")
     check_search(installed, "semantic", *(("--weights", "weights") if weights else ("--yes",)))
+
+
+def _check_learning(installed: Installed) -> None:
+    library = "--library", "classes-library"
+    installed.cli("index", "classes", *library, "--regions", "whole")
+    installed.cli("train", *library, "--iterations", "5")
+    installed.cli("learn", *library, "--by-folder")
+    installed.cli("evaluate", *library, "--learning", "--by-folder")
+    installed.cli("evaluate", *library, "--plot", "methods.svg")
+    require_present(installed.folder / "methods.svg")
+
+
+def _check_measures_and_exports(installed: Installed) -> None:
+    """Uses the library that `check_search` made."""
+    search = "search", "pictures/brick-1.jpg", "--box", "60,60,96,96", "--library", "appearance"
+    first, *_, last = installed.cli(*search, "--thorough")["results"]
+    installed.cli(*search, "--relevant", first["id"], "--irrelevant", last["id"])
+    for measure in ("logdet", "jensen-bregman", "log-euclidean", "frobenius", "pyramid-match"):
+        installed.cli(*search, "--measure", measure)
+    for kind, target in (("html", "report.html"), ("yolo", "yolo"), ("crops", "crops")):
+        installed.cli(*search, "--export", target, "--format", kind)
+        require_present(installed.folder / target)
+    require("cutoff" in installed.run("gdl-cli", "search", "--help"), "The help is missing.")
 
 
 def _require_nearest(results: list[dict[str, Any]], prefix: str, count: int) -> None:

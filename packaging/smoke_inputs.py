@@ -1,14 +1,17 @@
-"""Writes, into the folder given, a file for each decoder that the bundle must carry."""
+"""Writes, into the folder given, a file for each decoder that the bundle must carry, and classes to learn."""
 
 import shutil
 import sys
+from itertools import product
 from pathlib import Path
 
+import cv2
 import numpy as np
 import tifffile
 from PIL import Image
 from project import ROOT
 from scipy.io import savemat
+from scipy.sparse import eye_array
 
 _COMPRESSIONS = "lzw packbits zlib zstd lzma lerc png webp jpeg jpeg2000 jpegxl jpegxr"
 
@@ -19,8 +22,21 @@ def write_inputs(folder: Path) -> None:
     for compression in _COMPRESSIONS.split():
         tifffile.imwrite(formats / f"{compression}.tif", pixels, compression=compression)
     tifffile.imwrite(formats / "float.tif", pixels.astype(np.float32), compression="zlib", predictor=True)
+    cv2.imwrite(str(formats / "deep.png"), pixels.astype(np.uint16) * 257)
+    Image.fromarray(pixels).convert("1").save(formats / "fax.tif", compression="group4")
+    for suffix in ("bmp", "gif", "ppm"):
+        Image.fromarray(pixels).save(formats / f"cat.{suffix}")
     factors = np.random.default_rng(0).normal(size=(60, 4, 12))
-    savemat(folder / "matrices.mat", {"matrices": factors @ factors.transpose(0, 2, 1)})
+    # The sparse variable is passed over, but reading it takes scipy.sparse.
+    savemat(
+        folder / "matrices.mat", {"matrices": factors @ factors.transpose(0, 2, 1), "other": eye_array(3)}
+    )
+
+    for name in ("brick", "grass", "gravel"):
+        (tiles := folder / "classes" / name).mkdir(parents=True)
+        picture = Image.open(ROOT / f"resources/sample/{name}-1.jpg")
+        for x, y in product(range(0, 192, 32), repeat=2):
+            picture.crop((x, y, x + 48, y + 48)).save(tiles / f"{x}-{y}.png")
 
 
 if __name__ == "__main__":
