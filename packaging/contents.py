@@ -6,7 +6,9 @@ import sys
 from os.path import normpath
 from pathlib import Path, PurePath
 
+import scipy
 from project import ROOT, run
+from PyInstaller.compat import PY3_BASE_MODULES
 from PyInstaller.depend.bindepend import get_imports
 
 # PyInstaller's: the place in the bundle, the source, and the kind.
@@ -18,24 +20,39 @@ _CODECS = (
 )
 UNUSED_MODULES = [
     *("tkinter", "readline", "curses", "setuptools", "pkg_resources", "PyInstaller", "hf_xet"),
-    *("scipy.stats", "scipy.signal", "scipy.ndimage", "scipy.integrate", "scipy.interpolate"),
+    # The commands use SciPy only to read MATLAB files. The solvers in dictionary/first_order.py need more,
+    # but only Python callers can choose them. Without scipy.linalg, a kernel cannot use `@` or np.linalg.
+    *(f"scipy.{part}" for part in scipy.submodules if part not in ("io", "sparse")),
+    *("scipy.sparse.linalg", "scipy.sparse.csgraph", "scipy.io._fast_matrix_market._fmm_core"),
+    # Qt draws all text.
+    *("PIL.ImageFont", "PIL._imagingft"),
     *("onnx.reference", "onnx.backend", "pyqtgraph.opengl", "pyqtgraph.examples", "PySide6.QtNetwork"),
 ]
+# A program's own archive is zipped module by module, and each program has a copy. Loose files compress to
+# half as much. Packages are named, since this overrides the hooks of those that need their sources.
+_LOOSE = (
+    "PIL anyio click filelock fsspec google httpcore2 httpx2 huggingface_hub llvmlite markdown_it numba "
+    "numpy pydantic pygments pyqtgraph rich scipy tifffile typer"
+)
 COLLECTION_MODES = {
     # Bytecode for a quick start from a read-only folder; sources because the kernels read theirs.
     "gdl_gui": "pyz+py",
-    # As loose files, the largest compress better and are not held once by each program.
-    **dict.fromkeys(("numba", "numpy", "scipy", "huggingface_hub", "pygments", "pyqtgraph"), "pyc"),
+    **dict.fromkeys((*_LOOSE.split(), *sorted(sys.stdlib_module_names - PY3_BASE_MODULES)), "pyc"),
 }
 _UNUSED_FILES = re.compile(
     r"libonnxruntime\.|/onnxruntime\.dll|opencv_videoio_ffmpeg|opengl32sw|^cv2/data/|/translations/"
     r"|^api-ms-win|^ucrtbase|^VCOMP|(omp|tbb)pool|/plugins/(egldevice|generic|network|tls|xcbgl|wayland-graphics)"
     r"|/plugins/.*q(eglfs|linuxfb|minimal|vkkhr|vnc|direct2d|gtk3|pdf|tiff|webp|tvirtualkeyboard)"
+    # No source code is ever highlighted, and pyqtgraph's logo is for applications that it starts itself.
+    r"|^pygments/lexers/(?!__init__|_mapping)|^pyqtgraph/icons/peegee/"
 )
 # Python or Qt needs these, and many Linux desktops lack them or name them differently.
 _CARRIED = re.compile(r"lib(python|bz2|ffi|xcb-(cursor|icccm|image|keysyms|render-util|util))")
-# Stripping is unsafe for the libraries that a wheel's repair tool has rewritten, so these are named.
-_WITH_SYMBOLS = re.compile(r"libpython|lib-dynload|libllvmlite|^numba/|^imagecodecs/_(imcd|shared)")
+# Stripping can break a library that a wheel's repair tool has rewritten, so these are named: they carry the
+# most symbols, and the smoke test would notice a broken one.
+_WITH_SYMBOLS = re.compile(
+    r"libpython|lib-dynload|libllvmlite|^numba/|^yaml/|^imagecodecs/_|^PIL/_imaging\."
+)
 
 
 def hidden_imports() -> list[str]:
@@ -95,7 +112,7 @@ def _is_wanted(place: str, source: str) -> bool:
 
 def _is_dependency(entry: Entry) -> bool:
     """A library that is only ever linked to, never loaded by name."""
-    return entry[2] == "BINARY" and bool(re.search(r"imagecodecs\.libs|Qt6\w+\.(so|dll)", entry[0]))
+    return entry[2] == "BINARY" and bool(re.search(r"(imagecodecs|scipy)\.libs|Qt6\w+\.(so|dll)", entry[0]))
 
 
 def _file_name(path: str) -> str:
@@ -104,7 +121,7 @@ def _file_name(path: str) -> str:
 
 def _reachable(binaries: list[Entry]) -> set[str]:
     optional = {_file_name(entry[0]): entry for entry in binaries if _is_dependency(entry)}
-    waiting = [e for e in binaries if re.match("imagecodecs|PySide6", e[0]) and not _is_dependency(e)]
+    waiting = [e for e in binaries if re.match("imagecodecs|scipy|PySide6", e[0]) and not _is_dependency(e)]
     found = set()
     while waiting:
         for name, _ in get_imports(waiting.pop()[1]):
