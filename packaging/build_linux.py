@@ -3,6 +3,7 @@
 import platform
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bundle import build_command, freeze, native_python
@@ -18,7 +19,9 @@ _UNLINKED = "ca-certificates, hicolor-icon-theme"
 
 def build(quick: bool) -> list[Path]:
     bundle = freeze(native_python(), "linux") / NAME
-    return [debian_package(bundle, quick), portable_archive(bundle, quick)]
+    # Side by side, since xz can use a second core on one file only by making it larger.
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda wrap: wrap(bundle, quick), (debian_package, portable_archive)))
 
 
 def debian_package(bundle: Path, quick: bool) -> Path:
@@ -78,7 +81,7 @@ def _linked_packages(work: Path, program: Path) -> str:
 
 def _pack(archive: Path, folder: Path, member: str, quick: bool) -> None:
     # Most of the bundle is machine code, which xz's x86 filter makes more compressible.
-    xz = "xz -0" if quick else "xz --x86 --lzma2=preset=6,dict=96MiB"
+    xz = "xz -0" if quick else "xz --threads=1 --x86 --lzma2=preset=6,dict=96MiB"
     ownership = "--owner=root:0", "--group=root:0", "--mode=u+rw,go=rX"
     paths = [path.relative_to(folder) for path in (folder / member, *sorted((folder / member).rglob("*")))]
     paths.sort(key=lambda path: _packing_order(folder / path))
