@@ -50,9 +50,7 @@ _UNUSED_FILES = re.compile(
 _CARRIED = re.compile(r"lib(python|bz2|ffi|xcb-(cursor|icccm|image|keysyms|render-util|util))")
 # Stripping can break a library that a wheel's repair tool has rewritten, so these are named: they carry the
 # most symbols, and the smoke test would notice a broken one.
-_WITH_SYMBOLS = re.compile(
-    r"libpython|lib-dynload|libllvmlite|^numba/|^yaml/|^imagecodecs/_|^PIL/_imaging\."
-)
+_WITH_SYMBOLS = re.compile(r"libpython|lib-dynload|libllvmlite|^numba/|^yaml/|^imagecodecs/_|^PIL/_imaging\.")
 
 
 def hidden_imports() -> list[str]:
