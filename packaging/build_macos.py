@@ -3,10 +3,14 @@
 import platform
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from bundle import build_command, freeze, native_python
 from project import DIST, NAME, NOTICES, VERSION, require, run
+
+_RETRIES = 4
 
 
 def build(quick: bool) -> list[Path]:
@@ -19,8 +23,18 @@ def build(quick: bool) -> list[Path]:
             run("ditto", folder / name, Path(volume, name))
         Path(volume, "Applications").symlink_to("/Applications")
         layout = "-volname", NAME, "-fs", "HFS+", "-format", "UDZO" if quick else "ULMO"
-        run("hdiutil", "create", "-ov", "-srcfolder", volume, *layout, image)
+        hdiutil("create", "-ov", "-srcfolder", volume, *layout, image)
     return [image]
+
+
+def hdiutil(*arguments: str | Path) -> None:
+    """It fails with "Resource busy" while the system is scanning a new volume, so it gets several tries."""
+    for _ in range(_RETRIES):
+        with suppress(SystemExit):
+            run("hdiutil", *arguments)
+            return
+        time.sleep(10)
+    run("hdiutil", *arguments)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from build_macos import hdiutil
 from checking import built, check_command, require_present
 from project import NAME, NOTICES, run
 from smoke import Installed, check_bundle
@@ -9,11 +10,11 @@ from smoke import Installed, check_bundle
 
 def check(folder: Path, weights: Path | None) -> None:
     volume, app = folder / "volume", folder / f"{NAME}.app"
-    run("hdiutil", "attach", "-nobrowse", "-readonly", "-mountpoint", volume, built(".dmg"))
+    hdiutil("attach", "-nobrowse", "-readonly", "-mountpoint", volume, built(".dmg"))
     try:
         run("ditto", volume / app.name, app)
     finally:
-        run("hdiutil", "detach", volume)
+        hdiutil("detach", volume)
     require_present(app / "Contents/Resources" / NOTICES, app / "Contents/Resources/icon.icns")
     env = {"GDL_HOME": str(folder / "home")}
     check_bundle(Installed("macos", lambda name: [app / "Contents/MacOS" / name], folder, env), weights)
