@@ -17,6 +17,10 @@ _TILE = 768
 _AREA_OVERHEAD = 6000
 _ALL_VALID = np.empty((0, 0), np.bool_)
 
+# glibc keeps freed memory for reuse only up to the largest block yet freed. Without this one, each tile's
+# planes would be fresh pages, and a sweep would spend a third of its time faulting them in.
+np.empty(31 * 2**20, np.uint8)
+
 
 class FilteredDescriptor(Descriptor):
     """A box of size √(wh) up to `full_detail` is described at full resolution. A larger one blends the two
