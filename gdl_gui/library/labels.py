@@ -2,6 +2,7 @@
 so that reading the files again never undoes an edit.
 """
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -48,6 +49,12 @@ class Labels:
     def saved(self, image: int | None = None) -> list[Saved]:
         """A box that annotation files give two labels comes twice."""
         return self._select("") if image is None else self._select("WHERE image = ?", image)
+
+    def saved_on(self, images: Iterable[int]) -> list[Saved]:
+        return self._select("WHERE image IN (SELECT value FROM json_each(?))", json.dumps(list(images)))
+
+    def saved_as(self, label: str) -> list[Saved]:
+        return self._select("WHERE label = ?", to_blob(label))
 
     def saved_since(self, serial: int) -> list[Saved]:
         """All the boxes of the images that have changed."""
@@ -117,7 +124,7 @@ class Labels:
             rows = [(to_blob(label), number) for label, number in {**classes, **kept}.items()]
             connection.executemany("INSERT INTO classes VALUES (?, ?)", rows)
 
-    def _select(self, condition: str, *values: int) -> list[Saved]:
+    def _select(self, condition: str, *values: object) -> list[Saved]:
         rows = self._database.read(f"SELECT * FROM ({_SAVED}) {condition} ORDER BY 1, 2, 3, 4, 5, 6", *values)
         return [Saved(row[0], Box._make(row[1:5]), from_blob(row[5]), row[6]) for row in rows]
 

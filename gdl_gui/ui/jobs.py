@@ -25,14 +25,15 @@ class Job:
         done: Callback | None,
         failed: Callback | None,
         title: str,
+        must_finish: bool,
     ) -> None:
         self._jobs, self.work, self.done, self.failed, self.title = jobs, work, done, failed, title
         self.step, self.stage_started = Step(title), time.monotonic()
         self.objectives: list[float] = []
-        self.cancelled = False
+        self.cancelled, self.must_finish = False, must_finish
 
     def __call__(self, step: Step) -> None:
-        if self.cancelled:
+        if self.cancelled and not self.must_finish:
             raise Cancelled
         if step.stage != self.step.stage:
             self.stage_started = time.monotonic()
@@ -70,9 +71,13 @@ class Jobs(QObject):
         failed: Callback | None = None,
         title: str = "",
         supersedes: bool = False,
+        must_finish: bool = False,
     ) -> Job:
-        """Queues work behind the lane's earlier jobs, which are cancelled if it supersedes them."""
-        job = Job(self, work, done, failed, title)
+        """Queues work behind the lane's earlier jobs, which are cancelled if it supersedes them.
+
+        Cancelling a job that must finish drops only its callbacks.
+        """
+        job = Job(self, work, done, failed, title, must_finish)
         if self._closed:
             return job
         if supersedes:

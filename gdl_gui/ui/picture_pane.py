@@ -58,7 +58,7 @@ class PicturePane(QWidget):
         self.opacity.valueChanged.connect(self._set_opacity)
         session.picture_changed.connect(self._show_picture)
         finder.selection_changed.connect(self._reveal)
-        for signal in (session.edited, session.contents_changed):
+        for signal in (session.editor.saved, session.contents_changed):
             signal.connect(self._load_boxes)
         for signal in (finder.results_changed, finder.query_changed):
             signal.connect(self._outline)
@@ -74,7 +74,7 @@ class PicturePane(QWidget):
     def draw(self, box: Box, add: bool = False) -> None:
         if image := self._session.image:
             if all(one.box != box for one in self._saved):
-                self._session.edit("Draw a box", [Edit.saving(Region(image, box))])
+                self._session.editor.edit("Draw a box", [Edit.saving(Region(image, box))])
         else:
             self._outside_boxes = [*self._outside_boxes * add, box]
         self._search(box, add)
@@ -92,7 +92,7 @@ class PicturePane(QWidget):
     def delete_active(self) -> None:
         if (region := self.active_region) in self._saved and region and not region.image.is_matrix:
             self.canvas.active = None
-            self._session.edit("Delete a box", [Edit.deleting(region)])
+            self._session.editor.edit("Delete a box", [Edit.deleting(region)])
 
     def edit_display(self) -> None:
         shown, channel = self.canvas.display, QComboBox()
@@ -148,7 +148,7 @@ class PicturePane(QWidget):
             self.draw(box)
             return
         was_result = self._finder.selected is not None and self._finder.selected.id == region.id
-        self._session.edit("Move a box", labelling.moving(region, box))
+        self._session.editor.edit("Move a box", labelling.moving(region, box))
         if was_result:
             self._finder.adjust(region, region._replace(box=box, source="drawn"))
         else:

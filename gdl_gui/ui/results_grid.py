@@ -33,7 +33,7 @@ class ResultsGrid(CardView):
         session.jobs.changed.connect(self._page_on)
         finder.results_changed.connect(self._show)
         finder.selection_changed.connect(self._follow_selection)
-        session.edited.connect(self._forget_labels)
+        session.editor.saved.connect(self._forget_labels)
         self._show()
 
     @property

@@ -1,19 +1,21 @@
 """The open library as the window sees it: its contents, the picture on show, indexing and edits."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtGui import QUndoCommand, QUndoStack
+from PySide6.QtGui import QUndoStack
 
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.learning.model import Metric
-from gdl_gui.library.labels import Edit
 from gdl_gui.library.records import Image, Problem
 from gdl_gui.library.space import Searchable
+from gdl_gui.ui.editing import Editor
+from gdl_gui.ui.editing import Reversible as Reversible
 from gdl_gui.ui.jobs import Job, Jobs
 from gdl_gui.ui.thumbnails import Thumbnails
 from gdl_gui.workflows.indexing import Estimate
@@ -34,29 +36,12 @@ class Contents(NamedTuple):
         return table.dictionary if table else None
 
 
-class Reversible(QUndoCommand):
-    """Its first `redo` is skipped: the change is made before it is pushed, so a failed one never is."""
-
-    def __init__(self, text: str, redo: Callable[[], object], undo: Callable[[], object]) -> None:
-        super().__init__(text)
-        self._redo, self._undo, self._is_new = redo, undo, True
-
-    def redo(self) -> None:
-        if not self._is_new:
-            self._redo()
-        self._is_new = False
-
-    def undo(self) -> None:
-        self._undo()
-
-
 class Session(QObject):
     contents_changed = Signal()
     images_changed = Signal()
     # The dictionary or the metric.
     models_changed = Signal()
     picture_changed = Signal()
-    edited = Signal()
     # Indexing has ended, and `contents` is up to date.
     indexed = Signal()
     noted = Signal(str)
@@ -65,6 +50,8 @@ class Session(QObject):
         super().__init__(parent)
         self.library, self.store = library, library.store
         self.jobs, self.undo_stack = Jobs(self), QUndoStack(self)
+        self.editor = Editor(self.jobs, self.store.labels, self.undo_stack)
+        self.editor.saved.connect(self._notice_edit)
         self.thumbnails = Thumbnails(self.jobs, self.store)
         self.contents = Contents([], [], {}, None, None)
         # With a picture but no image, the picture comes from outside the library.
@@ -122,29 +109,20 @@ class Session(QObject):
                 self._metric_bytes, self._metric = metric_bytes, self.library.metric
             searchable = store.space.searchable(job) if len(store.space.snapshot().factors) else None
             job.deliver(self._adopt, contents._replace(metric=self._metric, searchable=searchable))
+            # While indexing commits all the time, reading it back takes a fifth of the time at most.
             self._rested_at = time.monotonic() + 4 * (time.monotonic() - start)
 
         self.jobs.start("refresh", read, then and (lambda _: then()))
 
     def show_image(self, image: Image) -> None:
-        if self.image is None or self.image[:7] != image[:7] or self.picture_problem:
+        if self.image is None or not _is_same_file(self.image, image) or self.picture_problem:
             self._load(image, lambda: self.store.picture(image))
 
     def show_outside(self, load: Callable[[], Picture], then: Callable[[], object]) -> None:
         self._load(None, load, then)
 
-    def edit(self, text: str, edits: Sequence[Edit]) -> None:
-        """Saves the edits at once, and makes them undoable."""
-        if edits:
-            undoing = self._apply(edits)
-            self.undo_stack.push(Reversible(text, lambda: self._apply(edits), lambda: self._apply(undoing)))
-
-    def _apply(self, edits: Sequence[Edit]) -> list[Edit]:
-        undoing = self.store.labels.apply(edits)
-        self._rested_at = 0.0
-        self._has_new_boxes = True
-        self.edited.emit()
-        return undoing
+    def _notice_edit(self) -> None:
+        self._rested_at, self._has_new_boxes = 0.0, True
 
     def _poll(self) -> None:
         """Notices commits, whether of our own jobs or of a command in a terminal. A search goes first."""
@@ -163,15 +141,17 @@ class Session(QObject):
         if contents.dictionary is not before.dictionary or contents.metric is not before.metric:
             self.models_changed.emit()
         self.contents_changed.emit()
-        if self.image is None and self.picture is None and not self.jobs.active("picture"):
-            if first := next(
-                (image for image in contents.images if not image.missing and not image.problem), None
-            ):
+        if self.image:
+            self._follow_image(self.image)
+        elif self.picture is None and not self.jobs.active("picture"):
+            readable = (image for image in contents.images if not image.missing and not image.problem)
+            if first := next(readable, None):
                 self.show_image(first)
-        elif self.image and (
-            current := next((one for one in contents.images if one.id == self.image.id), None)
-        ):
-            if current[:7] != self.image[:7]:
+
+    def _follow_image(self, shown: Image) -> None:
+        """Its record may have been filled in, or its file changed."""
+        if current := next((image for image in self.contents.images if image.id == shown.id), None):
+            if not _is_same_file(current, shown):
                 self.show_image(current)
             self.image = current
 
@@ -180,6 +160,7 @@ class Session(QObject):
     ) -> None:
         def work(_: Job) -> Picture:
             picture = load()
+            # The reduced copies are made here, so that painting need not.
             picture.level(max(0, max(picture.width, picture.height).bit_length() - 8))
             return picture
 
@@ -192,3 +173,9 @@ class Session(QObject):
         self.image = image
         show(None)
         self.jobs.start("picture", work, show, lambda problem: show(None, problem), supersedes=True)
+
+
+def _is_same_file(first: Image, second: Image) -> bool:
+    """Whether two records name the same pixels, whatever indexing has learnt of them in between."""
+    identity = attrgetter("id", "root", "path", "page", "size", "modified")
+    return bool(identity(first) == identity(second))

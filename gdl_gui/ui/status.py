@@ -16,10 +16,8 @@ class JobStatus(QWidget):
     def __init__(self, jobs: Jobs, is_compiling: Callable[[], object] = bool) -> None:
         super().__init__()
         self._jobs, self._is_compiling = jobs, is_compiling
-        self.text, self._bar = (
-            PlainLabel(),
-            having(QProgressBar(), textVisible=False, maximumWidth=140, maximumHeight=12),
-        )
+        self.text = PlainLabel()
+        self._bar = having(QProgressBar(), textVisible=False, maximumWidth=140, maximumHeight=12)
         self._bar.setAccessibleName("Progress")
         self.cancel = having(QToolButton(), text="Cancel")
         self.cancel.clicked.connect(self._cancel)
@@ -40,7 +38,7 @@ class JobStatus(QWidget):
 
     def _cancel(self) -> None:
         for job in self._shown_jobs()[-1:]:
-            job.cancelled = True
+            job.cancelled = not job.must_finish
         self._refresh()
 
     def _refresh(self) -> None:
@@ -52,16 +50,23 @@ class JobStatus(QWidget):
             self._timer.start()
         if not jobs:
             return
-        (stage, done, total, _), spent = jobs[-1].step, time.monotonic() - jobs[-1].stage_started
-        text = f"{stage} {done:,}/{total:,}" if total else f"{stage} {done:,}" if done else f"{stage}…"
-        if done and total and spent > 1:
-            left = spent * (total - done) / done
-            text += f", {left / 60:.0f} min left" if left > 90 else f", {left:.0f} s left"
-        if self._is_compiling():
-            text = "Preparing for this computer (first use only)…"
+        job = jobs[-1]
+        text = "Preparing for this computer (first use only)…" if self._is_compiling() else _progress_of(job)
         self.text.setText(text + (f" (+{len(jobs) - 1} more)" if len(jobs) > 1 else ""))
-        self._bar.setRange(0, total)
-        self._bar.setValue(done)
+        self.cancel.setEnabled(not job.must_finish)
+        self._bar.setRange(0, job.step.total)
+        self._bar.setValue(job.step.done)
+
+
+def _progress_of(job: Job) -> str:
+    (stage, done, total, _), spent = job.step, time.monotonic() - job.stage_started
+    if not total:
+        return f"{stage} {done:,}" if done else f"{stage}…"
+    text = f"{stage} {done:,}/{total:,}"
+    if done and spent > 1:
+        left = spent * (total - done) / done
+        text += f", {left / 60:.0f} min left" if left > 90 else f", {left:.0f} s left"
+    return text
 
 
 class StatusLine(QWidget):

@@ -71,7 +71,7 @@ class FileCommands:
             # Boxes may still be being fitted.
             self._finder.when_settled(lambda: self._write(format, self._finder.results, overwrite, out))
         else:
-            self._write(format, None, overwrite, out)
+            self._session.editor.when_saved(lambda: self._write(format, None, overwrite, out))
 
     def _write(self, format: str, results: Results | None, overwrite: bool, out: Path) -> None:
         def work(job: Job) -> int | Path:

@@ -22,13 +22,7 @@ class LabelCommands:
     def __init__(
         self, session: Session, finder: Finder, pane: PicturePane, grid: ResultsGrid, browser: Browser
     ) -> None:
-        self._session, self._finder, self._pane, self._grid, self._browser = (
-            session,
-            finder,
-            pane,
-            grid,
-            browser,
-        )
+        self._session, self._pane, self._grid, self._browser = session, pane, grid, browser
         self._selection = partial(selection, session, finder, pane, grid)
         self.handlers: Handlers = {
             "undo": session.undo_stack.undo,
@@ -42,7 +36,8 @@ class LabelCommands:
         }
 
     def _give(self, regions: list[Region], label: str) -> None:
-        self._session.edit("Label", labelling.labelling(self._session.store, regions, label))
+        plan = partial(labelling.labelling, self._session.store, regions, label)
+        self._session.editor.edit_many("Label", len(regions), plan)
         if len(regions) == 1:
             self._grid.advance()
 
@@ -82,20 +77,25 @@ class LabelCommands:
         session = self._session
 
         def give(found: list[Suggestion]) -> None:
-            session.edit("Label", accepting(session.store, found))
+            session.editor.edit_many("Label", len(found), partial(accepting, session.store, found))
             given = ", ".join(f"{n:,} × {label}" for label, n in Counter(one.label for one in found).items())
             session.noted.emit(f"Labelled {given}." if found else "Label a few boxes first.")
 
         if regions := self._selection():
-            session.jobs.start("suggest", lambda job: suggest_labels(session.store, regions, job), give)
+            suggest = partial(suggest_labels, session.store, regions)
+            session.editor.when_saved(
+                lambda: session.jobs.start("suggest", suggest, give, title="Suggesting labels")
+            )
 
     def _rename(self) -> None:
         if (old := self._browser.current_label) is None:
             return
 
         def rename(new: str) -> None:
-            if new.strip():
-                self._session.edit("Rename a label", labelling.renaming(self._session.store, old, new))
+            session = self._session
+            if new.strip() not in ("", old):
+                plan = partial(labelling.renaming, session.store, old, new)
+                session.editor.edit_many("Rename a label", session.contents.labels.get(old, 1), plan)
 
         dialogs.choose_text(
             self._pane,

@@ -6,6 +6,7 @@ from PySide6.QtCore import QRectF, QTimer
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QToolButton
 
+from gdl_gui.base.progress import Step
 from gdl_gui.library.records import Region
 from gdl_gui.library.snapshot import Snapshot
 from gdl_gui.ui import dialogs, theme
@@ -25,7 +26,7 @@ from gdl_gui.workflows.places import one_for_each_place
 
 _BY_LABEL, _BY_BUCKET, _BY_DISTANCE = range(3)
 _REST = QColor(150, 150, 150, 140)
-_MOST_MARKED, _MOST_EXAMPLES = 200, 8
+_MOST_MARKED, _MOST_EXAMPLES, _BATCH = 200, 8, 1000
 _HINT = "Drag round dots to look at them. The wheel zooms, a right drag pans, and a double click fits."
 _NO_ROWS = np.empty(0, np.int64)
 
@@ -189,22 +190,21 @@ class MapPanel(Panel):
     def _with_places(self, most: int | None, then: Callable[[list[Region]], object]) -> None:
         if shown := self.plot.map:
             places = islice(one_for_each_place(shown.snapshot, self.lassoed), most)
-            self.session.jobs.start(
-                "places",
-                lambda _: shown.snapshot.regions(np.fromiter(places, np.int64)),
-                then,
-                supersedes=True,
-            )
+
+            def gather(job: Job) -> list[Region]:
+                regions: list[Region] = []
+                while len(rows := np.fromiter(islice(places, _BATCH), np.int64)):
+                    regions += shown.snapshot.regions(rows)
+                    job(Step("Gathering places", len(regions)))
+                return regions
+
+            self.session.jobs.start("places", gather, then, title="Gathering places", supersedes=True)
 
     def _ask_label(self, regions: list[Region]) -> None:
         session = self.session
 
         def give(label: str) -> None:
-            session.jobs.start(
-                "lasso labels",
-                lambda _: labelling(session.store, regions, label),
-                lambda edits: session.edit("Label", edits),
-            )
+            session.editor.edit_many("Label", len(regions), lambda: labelling(session.store, regions, label))
 
         prompt = f"Label for {len(regions):,} places"
         dialogs.choose_text(self, prompt, "", sorted(session.contents.labels), give)

@@ -25,7 +25,7 @@ class RegionCards(CardView):
         self.picked.connect(finder.select)
         self.opened.connect(lambda region: finder.search_regions([region]))
         finder.selection_changed.connect(self._follow_selection)
-        session.edited.connect(self.viewport().update)
+        session.editor.saved.connect(self.viewport().update)
 
     def show_rows(
         self,

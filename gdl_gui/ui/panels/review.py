@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtWidgets import QPushButton
 
@@ -12,7 +13,7 @@ from gdl_gui.ui.panels.table import Table
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
 from gdl_gui.workflows.duplicates import Duplicate, near_duplicates
-from gdl_gui.workflows.suggesting import Suggestion, accepting, likely_mislabels, unlabelled_boxes
+from gdl_gui.workflows.suggesting import Suggestion, Voters, accepting
 
 _MISLABELS, _UNLABELLED, _DUPLICATES = range(3)
 _FOUND = (
@@ -48,6 +49,7 @@ class ReviewPanel(Panel):
         super().__init__(session, finder)
         self.suggestions: list[Suggestion] = []
         self.duplicates: list[Duplicate] = []
+        self._voters = Voters()
         self._listed_from: tuple[object, ...] = ()
         self._is_listing = self._is_looking = False
         self.kind = choice(
@@ -93,8 +95,10 @@ class ReviewPanel(Panel):
                 "Finding copies",
             )
         else:
-            find = likely_mislabels if kind == _MISLABELS else unlabelled_boxes
-            self.compute(lambda job: find(snapshot, job), lambda found: self._list(kind, found, []))
+            find = self._voters.likely_mislabels if kind == _MISLABELS else self._voters.unlabelled_boxes
+            self.compute(
+                partial(find, snapshot), lambda found: self._list(kind, found, []), "Comparing labels"
+            )
         self._is_looking = True
 
     def _notice_cancelling(self) -> None:
@@ -103,6 +107,7 @@ class ReviewPanel(Panel):
             self.summary.setText("Stopped. Choose the list again to start afresh.")
 
     def _list(self, kind: int, suggestions: list[Suggestion], duplicates: list[Duplicate]) -> None:
+        current = self._row_among(suggestions)
         self.suggestions, self.duplicates, self._is_looking = suggestions, duplicates, False
         self.summary.setText(f"{_FOUND[kind]}: {len(suggestions) + len(duplicates):,}")
         self.evidence.set_cards([], _NONE_FOUND[kind])
@@ -110,9 +115,18 @@ class ReviewPanel(Panel):
         self.boxes.setVisible(kind != _DUPLICATES)
         self.copies.setVisible(kind == _DUPLICATES)
         self._is_listing = True
-        self.boxes.set_rows(len(suggestions), lambda n: _suggestion_row(suggestions[n]), self.boxes.current)
+        self.boxes.set_rows(len(suggestions), lambda n: _suggestion_row(suggestions[n]), current)
         self.copies.set_rows(len(duplicates), lambda n: _duplicate_row(duplicates[n]), self.copies.current)
         self._is_listing = False
+
+    def _row_among(self, suggestions: list[Suggestion]) -> int:
+        """The current box stays current in a new list, or Enter would accept one that was never looked at."""
+        row = self.boxes.current
+        if not 0 <= row < len(self.suggestions):
+            return row
+        wanted = self.suggestions[row].region
+        places = [(one.region.image.id, one.region.box) for one in suggestions]
+        return places.index(place) if (place := (wanted.image.id, wanted.box)) in places else row
 
     def _show_suggestion(self, number: int) -> None:
         one = self.suggestions[number]
@@ -138,7 +152,7 @@ class ReviewPanel(Panel):
         if 0 <= (number := self.boxes.current) < len(self.suggestions):
             rest = self.suggestions.copy()
             self.session.jobs.cancel(self.title)
-            self.session.edit("Label", accepting(self.session.store, [rest.pop(number)]))
+            self.session.editor.edit("Label", accepting(self.session.store, [rest.pop(number)]))
             self._list(self.kind.currentIndex(), rest, [])
             if rest:
                 self._select_first_card()
