@@ -5,7 +5,7 @@ from PySide6.QtGui import QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from gdl_gui.base.text import printable
-from gdl_gui.library.records import Image, Region
+from gdl_gui.library.records import Region
 from gdl_gui.ui import theme
 from gdl_gui.ui.cards import Card, CardView, LazyCards
 from gdl_gui.ui.finder import Finder
@@ -13,6 +13,8 @@ from gdl_gui.ui.painting import paint_tag
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
 from gdl_gui.ui.text import PlainLabel
+
+_LABELS_IN_SIGHT = 9
 
 
 class _ImageCards(CardView):
@@ -43,8 +45,7 @@ class Browser(QWidget):
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__()
         self._session, self._finder = session, finder
-        self._shown: list[Image] = []
-        self._rows: dict[int, int] = {}
+        self._shown_ids: list[int] = []
         # In the order of first use, so that a label keeps its key while the library is open.
         self.label_names: list[str] = []
         self.filter = having(
@@ -53,10 +54,7 @@ class Browser(QWidget):
             clearButtonEnabled=True,
             accessibleName="Filter the pictures",
         )
-        self.images, self.labels = (
-            _ImageCards(session),
-            having(QListWidget(), accessibleName="Labels", maximumHeight=130),
-        )
+        self.images, self.labels = _ImageCards(session), having(QListWidget(), accessibleName="Labels")
         self.labels.setToolTip("Press a label's number to give it to the selection. F2 renames or merges.")
         self._heading = PlainLabel()
         layout = having(QVBoxLayout(self), spacing=4)
@@ -73,7 +71,7 @@ class Browser(QWidget):
 
     def step(self, direction: int) -> None:
         row = self.images.currentIndex().row() + direction
-        if 0 <= row < len(self._shown):
+        if 0 <= row < len(self._shown_ids):
             self._pick(self.images.cards[row].region)
 
     @property
@@ -88,23 +86,19 @@ class Browser(QWidget):
 
     def _list_images(self) -> None:
         wanted, images = self.filter.text().casefold(), self._session.contents.images
-        before, shown = (
-            self._shown,
-            [image for image in images if wanted in image.path.casefold()] if wanted else images,
-        )
-        self._shown = shown
-        rows = {image.id: row for row, image in enumerate(shown)}
+        shown = [image for image in images if wanted in image.path.casefold()] if wanted else images
+        before, self._shown_ids = self._shown_ids, [image.id for image in shown]
         cards = LazyCards(len(shown), lambda row: Card(Region(shown[row], shown[row].whole, "", "whole"), ""))
-        if before and rows == self._rows:
+        if before and before == self._shown_ids:
             self.images.cards = cards
             self.images.viewport().update()
         else:
-            self._rows = rows
             self.images.set_cards(cards, "No name contains that." if wanted else "")
             self._follow_picture()
 
     def _follow_picture(self) -> None:
-        self.images.set_current(self._rows.get(self._session.image.id) if self._session.image else None)
+        image, ids = self._session.image, self._shown_ids
+        self.images.set_current(ids.index(image.id) if image and image.id in ids else None)
 
     def _count_results(self) -> None:
         results = self._finder.results
@@ -117,18 +111,9 @@ class Browser(QWidget):
 
     def _list_labels(self) -> None:
         counts, row = self._session.contents.labels, self.labels.currentRow()
-        names = list(
-            dict.fromkeys(
-                [
-                    *(name for name in self.label_names if name in counts),
-                    *sorted(counts, key=lambda name: -counts[name]),
-                ]
-            )
-        )
-        texts = [
-            f"{f'{n}   ' if n < 10 else ''}{printable(name)}  ({counts[name]:,})"
-            for n, name in enumerate(names, 1)
-        ]
+        names = _in_key_order(self.label_names, counts)
+        keys = [f"{number}   " if number < 10 else "" for number in range(1, len(names) + 1)]
+        texts = [f"{key}{printable(name)}  ({counts[name]:,})" for key, name in zip(keys, names, strict=True)]
         self._heading.setText("Labels" if counts else "No labels yet: select, then press L")
         self.labels.setVisible(bool(counts))
         if texts == [self.labels.item(number).text() for number in range(self.labels.count())]:
@@ -139,3 +124,14 @@ class Browser(QWidget):
             (swatch := QPixmap(10, 10)).fill(theme.label_colour(name))
             QListWidgetItem(QIcon(swatch), text, self.labels)
         self.labels.setCurrentRow(row)
+        self.labels.setFixedHeight(min(len(names), _LABELS_IN_SIGHT) * self.labels.sizeHintForRow(0) + 6)
+
+
+def _in_key_order(before: list[str], counts: dict[str, int]) -> list[str]:
+    """Labels keep their places. That of one that has gone is taken by a new one, or else by the last."""
+    new = sorted(counts.keys() - set(before), key=lambda name: (-counts[name], name))
+    names = [new.pop(0) if name not in counts and new else name for name in before] + new
+    for gone in [name for name in reversed(names) if name not in counts]:
+        names[names.index(gone)] = names[-1]
+        names.pop()
+    return names

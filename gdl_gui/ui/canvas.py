@@ -81,18 +81,7 @@ class Canvas(PictureView):
                 return
             heat = self.heat.shown
             heat.paint(painter, self.to_screen, self.heat.opacity)
-            view = QRectF(self.rect())
-            for outline in self.outlines:
-                if view.intersects(area := self._on_screen(outline.box)):
-                    _paint_outline(painter, area, outline)
-            if self._shape:
-                _paint_outline(
-                    painter,
-                    self._on_screen(self._shape),
-                    Outline(self._shape, theme.QUERY, f"{self._shape.w}×{self._shape.h}", 2, None),
-                )
-            elif self.active and self.is_editable:
-                _paint_handles(painter, self._on_screen(self.active))
+            self._paint_boxes(painter)
             heat.paint_legend(painter, self.rect())
             if self.hint:
                 paint_tag(
@@ -102,6 +91,19 @@ class Canvas(PictureView):
                     theme.QUERY,
                     6,
                 )
+
+    def _paint_boxes(self, painter: QPainter) -> None:
+        outlines = self.outlines
+        if shape := self._shape:
+            outlines = [*outlines, Outline(shape, theme.QUERY, f"{shape.w}×{shape.h}", 2, None)]
+        view = QRectF(self.rect())
+        shown = [(area, one) for one in outlines if view.intersects(area := self._on_screen(one.box))]
+        # All the frames first, so that none crosses out a caption.
+        for paint in (_paint_frame, _paint_caption):
+            for area, outline in shown:
+                paint(painter, area, outline)
+        if self.active and self.is_editable and not shape:
+            _paint_handles(painter, self._on_screen(self.active))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() != Qt.MouseButton.LeftButton or not self.is_editable:
@@ -212,11 +214,14 @@ def _cursor_for(edges: Edges | None) -> Qt.CursorShape:
     return shapes.SizeHorCursor if edges[0] or edges[2] else shapes.SizeVerCursor
 
 
-def _paint_outline(painter: QPainter, area: QRectF, outline: Outline) -> None:
+def _paint_frame(painter: QPainter, area: QRectF, outline: Outline) -> None:
     # The dark line beneath keeps it visible on a picture of its own colour.
     for pen in (QPen(QColor(0, 0, 0, 110), outline.width + 1.5), QPen(outline.colour, outline.width)):
         painter.setPen(pen)
         painter.drawRect(area)
+
+
+def _paint_caption(painter: QPainter, area: QRectF, outline: Outline) -> None:
     if outline.caption and (outline.width > 1 or area.width() > 30):
         top = area.top() - painter.fontMetrics().height() - 1
         paint_tag(painter, QPointF(max(area.left() - 1, 0), max(top, 0)), outline.caption, outline.colour)

@@ -7,7 +7,6 @@ from PySide6.QtCore import (
     QAbstractListModel,
     QItemSelection,
     QModelIndex,
-    QPersistentModelIndex,
     QPointF,
     QRectF,
     QSize,
@@ -21,10 +20,10 @@ from gdl_gui.base.text import printable
 from gdl_gui.library.records import Region
 from gdl_gui.ui import theme
 from gdl_gui.ui.painting import paint_line, paint_tag
+from gdl_gui.ui.table import Index
 from gdl_gui.ui.text import tooltip
 from gdl_gui.ui.thumbnails import Thumbnails
 
-Index = QModelIndex | QPersistentModelIndex
 _MARGIN = 4
 
 
@@ -122,14 +121,16 @@ class CardView(QListView):
             QModelIndex() if row is None else self._model.index(row), flags.ClearAndSelect
         )
         chosen = QItemSelection()
-        for other in others:
-            chosen.select(self._model.index(other), self._model.index(other))
+        for first, last in _runs(others):
+            chosen.select(self._model.index(first), self._model.index(last))
         selection.select(chosen, flags.Select)
         self.setAutoScroll(True)
         self._is_filling = False
 
     def selected_rows(self) -> list[int]:
-        return sorted(index.row() for index in self.selectionModel().selectedIndexes())
+        selection = self.selectionModel().selection()
+        runs = [selection.at(number) for number in range(selection.count())]
+        return sorted({row for run in runs for row in range(run.top(), run.bottom() + 1)})
 
     def details(self, row: int) -> list[str]:
         region, heading = self.cards[row]
@@ -184,6 +185,13 @@ class CardView(QListView):
     def _pick(self, index: QModelIndex) -> None:
         if index.isValid() and not self._is_filling:
             self.picked.emit(self.cards[index.row()].region)
+
+
+def _runs(rows: Sequence[int]) -> list[tuple[int, int]]:
+    """The first and last of each unbroken run. Qt is slow with a selection of many pieces."""
+    given = set(rows)
+    firsts = sorted(row for row in given if row - 1 not in given)
+    return list(zip(firsts, sorted(row for row in given if row + 1 not in given), strict=True))
 
 
 class LazyCards(Sequence[Card]):

@@ -1,7 +1,7 @@
 """A slider over the histogram of the results' distances."""
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QAbstractSlider
 
@@ -11,7 +11,8 @@ _STEPS, _BINS = 1000, 48
 
 
 class CutoffSlider(QAbstractSlider):
-    """Its value changes when the handle is let go, or at each key press."""
+    # A cut-off: when the handle is let go, or at each key press.
+    chosen = Signal(float)
 
     def __init__(self) -> None:
         super().__init__()
@@ -26,6 +27,7 @@ class CutoffSlider(QAbstractSlider):
         self.setToolTip("How many places lie at each distance. Click or drag to keep everything up to one.")
         self.is_on = False
         self._counts, self._low, self._high = np.zeros(0), 0.0, 1.0
+        self.valueChanged.connect(lambda: self.chosen.emit(self.cutoff))
 
     @property
     def cutoff(self) -> float:
@@ -77,4 +79,8 @@ class CutoffSlider(QAbstractSlider):
             self.setSliderPosition(round(_STEPS * event.position().x() / self.width()))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        is_unmoved = self.isSliderDown() and self.sliderPosition() == self.value()
         self.setSliderDown(False)
+        # Qt says nothing of a click where the hidden handle already is.
+        if is_unmoved and not self.is_on:
+            self.chosen.emit(self.cutoff)

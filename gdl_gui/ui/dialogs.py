@@ -5,19 +5,20 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
+    QComboBox,
+    QCompleter,
     QDialog,
     QDialogButtonBox,
     QFileDialog,
     QFormLayout,
     QInputDialog,
     QLabel,
-    QTreeWidget,
-    QTreeWidgetItem,
     QWidget,
 )
 
 from gdl_gui.base.text import printable
-from gdl_gui.ui.properties import having
+from gdl_gui.ui.table import Table
+from gdl_gui.ui.text import PlainLabel
 
 OnPath = Callable[[Path], object]
 
@@ -66,6 +67,8 @@ def choose_text(
     if offered:
         dialog.setComboBoxEditable(True)
         dialog.setComboBoxItems(list(offered))
+        for box in dialog.findChildren(QComboBox):
+            _offer_without_completing(dialog, box)
     dialog.setTextValue(value)
     for label in dialog.findChildren(QLabel):
         label.setTextFormat(Qt.TextFormat.PlainText)
@@ -74,14 +77,36 @@ def choose_text(
     return dialog
 
 
+def _offer_without_completing(dialog: QDialog, box: QComboBox) -> None:
+    """Qt's own completion would turn a typed "cat" into an existing "Cat" or "caterpillar"."""
+    completer, field = box.completer(), box.lineEdit()
+    assert completer and field
+    completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
+    completer.setCaseSensitivity(Qt.CaseSensitivity.CaseSensitive)
+
+    def accept_past_the_list() -> None:
+        # While the list is open, Enter does not reach the dialog.
+        if (popup := completer.popup()) and popup.isVisible():
+            popup.hide()
+            dialog.accept()
+
+    field.returnPressed.connect(accept_past_the_list)
+
+
 def show_form(
-    parent: QWidget, title: str, fields: dict[str, QWidget], accepted: Callable[[], object] | None = None
+    parent: QWidget,
+    title: str,
+    fields: dict[str, QWidget],
+    accepted: Callable[[], object] | None = None,
+    note: str = "",
 ) -> QDialog:
     """With nothing to accept, it has only a Close button."""
     dialog, button = QDialog(parent), QDialogButtonBox.StandardButton
     layout = QFormLayout(dialog)
+    if note:
+        layout.addRow(PlainLabel(note, wraps=True))
     for name, field in fields.items():
-        layout.addRow(name, field) if name.strip() else layout.addRow(field)
+        layout.addRow(name, field) if name else layout.addRow(field)
     buttons = QDialogButtonBox(button.Ok | button.Cancel if accepted else button.Close)
     layout.addRow(buttons)
     buttons.accepted.connect(dialog.accept)
@@ -92,20 +117,11 @@ def show_form(
     return dialog
 
 
-def fill_table(table: QTreeWidget, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table.clear()
-    table.setRootIsDecorated(False)
-    table.setColumnCount(len(headings))
-    table.setHeaderLabels(list(headings))
-    table.addTopLevelItems([QTreeWidgetItem(list(map(printable, row))) for row in rows])
-    for column in range(len(headings)):
-        table.resizeColumnToContents(column)
-
-
 def show_table(
-    parent: QWidget, title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]
-) -> QTreeWidget:
-    table = having(QTreeWidget(), accessibleName=title, minimumWidth=720, minimumHeight=420)
-    fill_table(table, headings, rows)
-    show_form(parent, title, {"": table})
+    parent: QWidget, title: str, headings: Sequence[str], rows: Iterable[Sequence[object]], note: str = ""
+) -> Table:
+    table = Table(title, dict.fromkeys(headings, ""), widest_column=360)
+    table.setMinimumSize(720, 420)
+    table.fill(list(rows))
+    show_form(parent, title, {"": table}, note=note)
     return table

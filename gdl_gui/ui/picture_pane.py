@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QSizePolicy, QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
 from gdl_gui.descriptors.boxes import Box
 from gdl_gui.descriptors.matching import Sweep
@@ -13,11 +13,13 @@ from gdl_gui.ui.canvas import Canvas, Outline
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
-from gdl_gui.ui.text import PlainLabel
+from gdl_gui.ui.text import Caption
 from gdl_gui.workflows import labelling
 from gdl_gui.workflows.hits import Hit
 from gdl_gui.workflows.previews import Display
 from gdl_gui.workflows.sweeping import heat
+
+_HINT = "Drag a box round something to find more like it"
 
 
 class PicturePane(QWidget):
@@ -28,8 +30,7 @@ class PicturePane(QWidget):
         self._outside_boxes: list[Box] = []
         self._selected_box: Box | None = None
         self._heated: tuple[object, object] = (None, None)
-        self.canvas, self._title = Canvas(), PlainLabel()
-        self._title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.canvas, self._title = Canvas(), Caption(elide=Qt.TextElideMode.ElideLeft)
         self.heat = having(
             QCheckBox("Heat map"), toolTip="Show how like the query each place of this picture is (H)"
         )
@@ -76,7 +77,7 @@ class PicturePane(QWidget):
             if all(one.box != box for one in self._saved):
                 self._session.editor.edit("Draw a box", [Edit.saving(Region(image, box))])
         else:
-            self._outside_boxes = [*self._outside_boxes * add, box]
+            self._outside_boxes = [*self._outside_boxes, box] if add else [box]
         self._search(box, add)
 
     def draw_in_the_middle(self) -> None:
@@ -93,6 +94,8 @@ class PicturePane(QWidget):
         if (region := self.active_region) in self._saved and region and not region.image.is_matrix:
             self.canvas.active = None
             self._session.editor.edit("Delete a box", [Edit.deleting(region)])
+        elif self.canvas.is_editable:
+            self._session.noted.emit("Click a saved box first: only those can be deleted.")
 
     def edit_display(self) -> None:
         shown, channel = self.canvas.display, QComboBox()
@@ -100,17 +103,10 @@ class PicturePane(QWidget):
             having(
                 QSlider(Qt.Orientation.Horizontal), maximum=1000, value=round(1000 * level), minimumWidth=260
             )
-            for level in shown[:2]
+            for level in (shown.black, shown.white)
         )
-        channel.addItems(
-            [
-                "All",
-                *(
-                    f"Channel {n + 1}"
-                    for n in range(self.canvas.picture.channels if self.canvas.picture else 0)
-                ),
-            ]
-        )
+        count = self.canvas.picture.channels if self.canvas.picture else 0
+        channel.addItems(["All", *(f"Channel {number + 1}" for number in range(count))])
         channel.setCurrentIndex(0 if shown.channel is None else min(shown.channel + 1, channel.count() - 1))
 
         def apply() -> None:
@@ -158,7 +154,8 @@ class PicturePane(QWidget):
         image, picture, canvas = self._session.image, self._session.picture, self.canvas
         canvas.abandon_gesture()
         canvas.set_picture(picture)
-        canvas.active, canvas.is_editable, self._outside_boxes = None, not self._session.store.matrix_side, []
+        canvas.active, self._outside_boxes = None, []
+        canvas.is_editable = not self._session.store.matrix_side
         size = f"  ·  {picture.width}×{picture.height}" if picture else ""
         self._title.setText(f" {image.title if image else 'A picture from outside the library'}{size}")
         self._load_boxes()
@@ -193,10 +190,8 @@ class PicturePane(QWidget):
         }
         for rank, hit in enumerate(finder.results or (), 1):
             if self._is_here(hit.region):
-                box, is_selected = (
-                    hit.region.box,
-                    finder.selected is not None and hit.region.id == finder.selected.id,
-                )
+                box = hit.region.box
+                is_selected = finder.selected is not None and hit.region.id == finder.selected.id
                 known = outlines.get(box)
                 caption = f"{rank} {known.caption}".strip() if known else str(rank)
                 outlines[box] = Outline(
@@ -207,11 +202,7 @@ class PicturePane(QWidget):
             label = known.subject.label if known and isinstance(known.subject, Region) else ""
             outlines[box] = Outline(box, theme.QUERY, f"query {label}".strip(), 2.5, box)
         canvas.outlines = list(outlines.values()) if canvas.is_editable else []
-        canvas.hint = (
-            ""
-            if finder.query or not canvas.is_editable
-            else "Drag a box round something to find more like it"
-        )
+        canvas.hint = _HINT if canvas.is_editable and not finder.query else ""
         canvas.update()
 
     def _set_opacity(self, percent: int) -> None:

@@ -24,6 +24,7 @@ class ResultsGrid(CardView):
         super().__init__(session.thumbnails, "Results", QSize(108, 84), lines=4)
         self._session, self._finder = session, finder
         self._results: Results | None = None
+        self._rows_by_image: dict[int, list[int]] = {}
         self._labels: dict[str, str] = {}
         self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
@@ -105,20 +106,20 @@ class ResultsGrid(CardView):
         """A box that has been fitted since still counts as the same result."""
         if region is None:
             return None
-        rows = [row for row, hit in enumerate(self.hits) if hit.region.image.id == region.image.id]
-        matches = [row for row in rows if self.hits[row].region.box == region.box]
-        return next(
-            iter(matches or (row for row in rows if same_place(self.hits[row].region.box, region.box))), None
-        )
+        boxes = {row: self.hits[row].region.box for row in self._rows_by_image.get(region.image.id, ())}
+        rows = [row for row, box in boxes.items() if box == region.box]
+        rows = rows or [row for row, box in boxes.items() if same_place(box, region.box)]
+        return rows[0] if rows else None
 
     def _show(self) -> None:
         finder, before, chosen = self._finder, self._results, [hit.region for hit in self.selected_hits()]
         results = self._results = finder.results
-        hits, is_same = (
-            self.hits,
-            before is not None and results is not None and before.query.memo is results.query.memo,
-        )
+        hits = self.hits
+        is_same = before is not None and results is not None and before.query.memo is results.query.memo
         self._labels.clear()
+        self._rows_by_image = {}
+        for row, hit in enumerate(hits):
+            self._rows_by_image.setdefault(hit.region.image.id, []).append(row)
         self.set_cards(
             LazyCards(len(hits), lambda row: _card(hits[row])),
             finder.problem or _advice(results, self._session),
@@ -126,9 +127,8 @@ class ResultsGrid(CardView):
         )
         current = self._row_of(finder.selected)
         if is_same and (current is not None or len(chosen) > 1):
-            by_id = {hit.region.id: row for row, hit in enumerate(hits)}
-            rows = [by_id[region.id] if region.id in by_id else self._row_of(region) for region in chosen]
-            self.set_current(current, [row for row in rows if row is not None], scroll=False)
+            rows = [row for row in map(self._row_of, chosen) if row is not None]
+            self.set_current(current, rows, scroll=False)
         if current is not None and finder.selected and finder.selected.id != hits[current].region.id:
             finder.select(hits[current].region)
         elif current is None and finder.selected in chosen:

@@ -1,14 +1,17 @@
 """The query, the filters, the cut-off and the results."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePosixPath
 from typing import Any
 
 from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QMenu, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QMenu, QToolButton, QVBoxLayout, QWidget
 
-from gdl_gui.library.records import SOURCES
+from gdl_gui.base.text import counted
+from gdl_gui.library.records import SOURCES, Image
 from gdl_gui.ui import dialogs
 from gdl_gui.ui.actions import add_choice
 from gdl_gui.ui.cutoff import CutoffSlider
@@ -16,10 +19,10 @@ from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.results_grid import ResultsGrid
 from gdl_gui.ui.session import Session
-from gdl_gui.ui.text import TERMS, PlainLabel, menu_text, tuple_text
+from gdl_gui.ui.text import TERMS, Caption, menu_text, tuple_text
 from gdl_gui.ui.thumbnails import paint_fitted, to_image
 
-_MOST_IN_MENU = 200
+_MOST_IN_MENU = 30
 _FIRST_CUTOFF_RANK = 20
 
 
@@ -50,9 +53,7 @@ class ResultsPane(QWidget):
         super().__init__()
         self._session, self._finder = session, finder
         self.grid, self.slider = ResultsGrid(session, finder), CutoffSlider()
-        self.caption = PlainLabel()
-        self.caption.setToolTip(TERMS["tuple"])
-        self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.caption = Caption(TERMS["tuple"])
         self.filters = having(
             QToolButton(), text="Filters", popupMode=QToolButton.ToolButtonPopupMode.InstantPopup
         )
@@ -75,7 +76,7 @@ class ResultsPane(QWidget):
         layout.addWidget(self.grid, 1)
         self.limit.clicked.connect(self._toggle_cutoff)
         self.counts.clicked.connect(self._show_counts)
-        self.slider.valueChanged.connect(lambda: finder.set_cutoff(self.slider.cutoff))
+        self.slider.chosen.connect(finder.set_cutoff)
         finder.profile_changed.connect(lambda: self.slider.set_values(finder.profile))
         for signal in (finder.query_changed, finder.results_changed):
             signal.connect(self._describe)
@@ -83,13 +84,8 @@ class ResultsPane(QWidget):
 
     def _describe(self) -> None:
         finder, results, query = self._finder, self._finder.results, self._finder.query
-        lines = [
-            "No query yet"
-            if query is None
-            else "Query"
-            if len(query.examples) == 1
-            else f"Query: {len(query.examples)} boxes"
-        ]
+        boxes = len(query.examples) if query else 0
+        lines = [{0: "No query yet", 1: "Query"}.get(boxes, f"Query: {boxes} boxes")]
         if query and query.marks:
             lines[0] += f",  {len(query.marked(True))} ✓  {len(query.marked(False))} ✗"
         if results is not None:
@@ -97,9 +93,8 @@ class ResultsPane(QWidget):
             if results.cutoff is not None:
                 counts = results.counts()
                 total = sum(counts.values())
-                lines.append(
-                    f"{total:,} in {len(counts):,} pictures" + ", with the query" * (total > len(results))
-                )
+                own = ", with the query" if total > len(results) else ""
+                lines.append(f"{total:,} in {counted(len(counts), 'picture')}{own}")
         self.caption.setText("\n".join(lines))
         self.limit.setChecked(finder.cutoff is not None)
         self.slider.place(finder.cutoff)
@@ -116,16 +111,14 @@ class ResultsPane(QWidget):
         self._finder.set_cutoff(hits[-1].value if is_on and hits else None)
 
     def _show_counts(self) -> None:
-        counts = self._finder.results.counts() if self._finder.results else {}
-        table = dialogs.show_table(
-            self,
-            "Results in each picture",
-            ("Count", "Picture"),
-            ((count, image.title) for image, count in counts.items()),
-        )
-        table.itemClicked.connect(
-            lambda item: self._session.show_image(list(counts)[table.indexOfTopLevelItem(item)])
-        )
+        results = self._finder.results
+        counts = list(results.counts().items()) if results is not None else []
+        note = "Click a row to see its picture."
+        if results is not None and results.cutoff is None:
+            note = f"These are only the first {len(results):,} results. Set a cut-off to count everything."
+        rows = ((count, image.title) for image, count in counts)
+        table = dialogs.show_table(self, "Results in each picture", ("Count", "Picture"), rows, note)
+        table.moved.connect(lambda row: self._session.show_image(counts[row][0]))
 
     def _filter(self, **changes: Any) -> None:
         self._finder.choose(filters=replace(self._finder.choices["filters"], **changes))
@@ -143,9 +136,8 @@ class ResultsPane(QWidget):
                 partial(self._filter, **{name: not getattr(filters, name)}),
                 getattr(filters, name),
             )
-        folders = sorted({image.path.rpartition("/")[0] for image in contents.images} - {""})
         for name, anything, values in (
-            ("folder", "", folders),
+            ("folder", "", _folders_of(contents.images)),
             ("label", None, sorted(contents.labels)),
             ("source", None, SOURCES),
         ):
@@ -157,3 +149,21 @@ class ResultsPane(QWidget):
                     partial(self._filter, **{name: value}),
                     getattr(filters, name) == value,
                 )
+            if len(values) > _MOST_IN_MENU:
+                add_choice(submenu, "Another…", partial(self._ask_filter, name, values))
+
+    def _ask_filter(self, name: str, values: Sequence[str]) -> None:
+        def choose(value: str) -> None:
+            if value in values:
+                self._filter(**{name: value})
+            else:
+                self._session.noted.emit(f"There is no {name} called {value!r}.")
+
+        dialogs.choose_text(self, f"Only this {name}", "", values, choose)
+
+
+def _folders_of(images: Sequence[Image]) -> list[str]:
+    """With those that hold only other folders."""
+    own = {image.path.rpartition("/")[0] for image in images}
+    above = {str(parent) for folder in own for parent in PurePosixPath(folder).parents}
+    return sorted((own | above) - {"", "."})

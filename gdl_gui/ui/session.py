@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from itertools import zip_longest
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +30,8 @@ class Contents(NamedTuple):
     metric: Metric | None
     # None until something is indexed.
     searchable: Searchable | None
+    # Rises whenever `images` differs. Comparing two long lists would hold up the window.
+    images_version: int = 0
 
     @property
     def dictionary(self) -> Dictionary | None:
@@ -58,8 +61,11 @@ class Session(QObject):
         self.image: Image | None = None
         self.picture: Picture | None = None
         self.picture_problem = ""
-        self._revision, self._rested_at, self._metric_bytes = -1, 0.0, b""
+        # What the refresh lane last read, and the time before which it should not run again.
+        self._revision, self._images_version, self._metric_bytes = -1, 0, b""
+        self._images: list[Image] = []
         self._metric: Metric | None = None
+        self._rested_at = 0.0
         self._has_new_boxes = self.is_closed = False
         self._timer = QTimer(self, interval=100)
         self._timer.timeout.connect(self._poll)
@@ -99,7 +105,10 @@ class Session(QObject):
             start, store = time.monotonic(), self.store
             self._revision = store.database.revision
             contents = self.contents._replace(
-                images=store.images.all(), problems=store.images.problems(), labels=store.labels.counts()
+                images=self._read_images(),
+                images_version=self._images_version,
+                problems=store.images.problems(),
+                labels=store.labels.counts(),
             )
             # The list is shown before the search is prepared, which may take a while.
             if not self.contents.images:
@@ -121,6 +130,13 @@ class Session(QObject):
     def show_outside(self, load: Callable[[], Picture], then: Callable[[], object]) -> None:
         self._load(None, load, then)
 
+    def _read_images(self) -> list[Image]:
+        before, self._images = self._images, self.store.images.all()
+        # One by one, since a single comparison of the lists would keep the GIL throughout.
+        if any(old is not new and old != new for old, new in zip_longest(before, self._images)):
+            self._images_version += 1
+        return self._images
+
     def _notice_edit(self) -> None:
         self._rested_at, self._has_new_boxes = 0.0, True
 
@@ -136,7 +152,7 @@ class Session(QObject):
 
     def _adopt(self, contents: Contents) -> None:
         before, self.contents = self.contents, contents
-        if contents.images != before.images:
+        if contents.images_version != before.images_version:
             self.images_changed.emit()
         if contents.dictionary is not before.dictionary or contents.metric is not before.metric:
             self.models_changed.emit()

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QToolButton, QWidget
 
 from gdl_gui.base.text import counted
 from gdl_gui.ui.jobs import Job, Jobs
 from gdl_gui.ui.properties import having
-from gdl_gui.ui.text import PlainLabel
+from gdl_gui.ui.text import Caption, PlainLabel
 
 
 class JobStatus(QWidget):
@@ -74,8 +74,7 @@ class StatusLine(QWidget):
 
     def __init__(self, jobs: Jobs, is_compiling: Callable[[], object]) -> None:
         super().__init__()
-        self.message, self.job = PlainLabel(), JobStatus(jobs, is_compiling)
-        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.message, self.job = Caption(), JobStatus(jobs, is_compiling)
         self.problems = having(
             QToolButton(), autoRaise=True, visible=False, toolTip="Files that could not be used, and why"
         )

@@ -4,7 +4,8 @@ import html
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QMessageBox, QWidget
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QLabel, QMessageBox, QSizePolicy, QWidget
 
 from gdl_gui.base.text import printable
 from gdl_gui.ui.properties import having
@@ -25,7 +26,39 @@ class PlainLabel(QLabel):
         self.setText(text)
 
     def setText(self, text: str) -> None:
-        super().setText("\n".join(map(printable, text.split("\n"))))
+        super().setText(_printable_lines(text))
+
+
+class Caption(PlainLabel):
+    """Its text never widens the window. A line that does not fit is elided, and is whole in the tooltip."""
+
+    def __init__(
+        self, tip: str = "", wraps: bool = False, elide: Qt.TextElideMode = Qt.TextElideMode.ElideRight
+    ) -> None:
+        self._tip, self._elide = tip, elide
+        super().__init__(wraps=wraps)
+        policy = self.sizePolicy()
+        policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+        self.setSizePolicy(policy)
+
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        lines = [*text.split("\n"), self._tip]
+        self.setToolTip(tooltip(*lines) if any(lines) else "")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.wordWrap():
+            super().paintEvent(event)
+            return
+        elided = (
+            self.fontMetrics().elidedText(line, self._elide, self.width()) for line in self.text().split("\n")
+        )
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), "\n".join(elided))
+
+
+def _printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def tooltip(*lines: str) -> str:
@@ -43,7 +76,7 @@ def tuple_text(atoms: Sequence[int]) -> str:
 
 def _message_box(parent: QWidget | None, text: str, icon: QMessageBox.Icon) -> QMessageBox:
     box = having(QMessageBox(parent), icon=icon, textFormat=Qt.TextFormat.PlainText, windowTitle="gdl-gui")
-    box.setText("\n".join(map(printable, text.split("\n"))))
+    box.setText(_printable_lines(text))
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return box
 

@@ -52,12 +52,12 @@ class Toolbar(QToolBar):
         )
         self.method, self.measure = self._add_picker("Method", METHODS), self._add_picker("Rank by", MEASURES)
         self.addSeparator()
+        self._add_menu("Export", actions.menus["/export"])
         self.dictionary = self._add_menu("Dictionary", QMenu(self))
         self.dictionary.menu().addActions(
             [actions[name] for name in ("train", "save_dictionary", "load_dictionary")]
         )
-        self.dictionary.setToolTip(f"{TERMS['atom']}\n{TERMS['tuple']}")
-        self._add_menu("Export", actions.menus["/export"])
+        self.dictionary.setToolTip(f"Its size, and the mean tuple's.\n{TERMS['atom']}\n{TERMS['tuple']}")
         self.method.activated.connect(lambda: finder.choose(method=self.method.currentData()))
         self.measure.activated.connect(lambda: finder.choose(measure=self.measure.currentData()))
         finder.query_changed.connect(self.show_choices)
@@ -76,7 +76,7 @@ class Toolbar(QToolBar):
         if table := searchable and searchable.searcher.table:
             size = len(table.codes.atoms) / table.codes.row_count
             self.dictionary.setText(
-                f"Dictionary: {table.dictionary.side}×{table.dictionary.atom_count}, mean tuple {size:.1f}  "
+                f"Dictionary: {table.dictionary.side}×{table.dictionary.atom_count}, tuple {size:.1f}  "
             )
         else:
             self.dictionary.setText("Dictionary: none yet  ")

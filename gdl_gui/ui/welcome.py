@@ -31,10 +31,8 @@ class WelcomePage(QWidget):
             button.clicked.connect(actions[name].trigger)
             buttons.addWidget(button)
         buttons.addStretch()
-        self._heading, self.recent = (
-            PlainLabel("Recent libraries"),
-            having(QListWidget(), accessibleName="Recent libraries"),
-        )
+        self._heading = PlainLabel("Recent libraries")
+        self.recent = having(QListWidget(), accessibleName="Recent libraries")
         self.recent.setFixedSize(520, 170)
         self.recent.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel, QSpinBox, QTreeWidget
+from PySide6.QtWidgets import QLabel, QSpinBox, QTableView
 
 from gdl_gui.descriptors.semantic import weights
 from tests.driving import LEFT
@@ -60,8 +60,8 @@ def test_a_dropped_folder_opens_and_its_bad_files_are_listed(app, folder):
     app.drop(folder)
     assert len(app.browser.images.cards) == 7 and app.session.image.path == "a.png"
     QTest.mouseClick(app.status.problems, LEFT)
-    row = app.dialog().findChild(QTreeWidget).topLevelItem(0)
-    assert row.text(0) == "<i>bad.png" and "empty" in row.text(1)
+    name, reason = app.dialog().findChild(QTableView).row(0)
+    assert name == "<i>bad.png" and "empty" in reason
     app.dialog().close()
     app.show("<i>bad.png")
     assert "empty" in app.canvas.message

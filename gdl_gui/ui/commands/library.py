@@ -109,10 +109,9 @@ class LibraryCommands:
 
     def _show_problems(self) -> None:
         problems = self._session.contents.problems
-        title = "Problems: double-click one to open its folder"
-        table = dialogs.show_table(
-            self._parent, title, ("File", "Reason"), (problem[1:] for problem in problems)
-        )
+        rows = ((problem.path, problem.reason) for problem in problems)
+        note = "Double-click one to open its folder." if problems else "Every file could be used."
+        table = dialogs.show_table(self._parent, "Problems", ("File", "Reason"), rows, note)
 
         def open_folder(row: int) -> None:
             QDesktopServices.openUrl(QUrl.fromLocalFile((problems[row].root / problems[row].path).parent))

@@ -25,13 +25,8 @@ class SearchCommands:
     def __init__(
         self, session: Session, finder: Finder, pane: PicturePane, grid: ResultsGrid, actions: Actions
     ) -> None:
-        self._session, self._finder, self._pane, self._grid, self._actions = (
-            session,
-            finder,
-            pane,
-            grid,
-            actions,
-        )
+        self._session, self._finder, self._actions = session, finder, actions
+        self._pane, self._grid = pane, grid
         self.handlers: Handlers = {
             "search_selected": self._search_selected,
             "search_whole": pane.search_whole,

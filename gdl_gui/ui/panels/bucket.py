@@ -9,12 +9,12 @@ from gdl_gui.search.collection import Found
 from gdl_gui.search.hashing import HashTable
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.jobs import Job
-from gdl_gui.ui.panels.layouts import caption, choice, column, line
+from gdl_gui.ui.panels.layouts import choice, column, line
 from gdl_gui.ui.panels.panel import Panel
 from gdl_gui.ui.panels.region_cards import MOST_CARDS, RegionCards
-from gdl_gui.ui.panels.table import Table
 from gdl_gui.ui.session import Session
-from gdl_gui.ui.text import TERMS, tuple_text
+from gdl_gui.ui.table import Table
+from gdl_gui.ui.text import TERMS, Caption, tuple_text
 from gdl_gui.workflows.buckets import buckets_by_size, candidate_rows, difference, members, tuples_around
 
 _NEAR_QUERY, _NEAR_SELECTION, _CANDIDATES, _ALL = range(4)
@@ -51,7 +51,7 @@ class BucketPanel(Panel):
         self.scope = choice(
             "Which buckets", "Near the query", "Near the selection", "The search's candidates", "All, by size"
         )
-        self.summary, self.buckets = caption(TERMS["bucket"]), Table("Buckets", _HEADINGS)
+        self.summary, self.buckets = Caption(TERMS["bucket"]), Table("Buckets", _HEADINGS)
         self.members = RegionCards(session, finder, "The bucket's members", lines=2, height=44)
         both = line(self.buckets, self.members)
         both.setStretch(0, 5)
@@ -76,9 +76,7 @@ class BucketPanel(Panel):
             factor = subject.factor() if subject else None
             candidates = np.empty(0, np.int64) if results is None else candidate_rows(searchable, results)
             if scope == _ALL or subject is None or factor is None:
-                advice = (
-                    "Select a region. " if scope == _NEAR_SELECTION else "Search first. " * (scope != _ALL)
-                )
+                advice = {_ALL: "", _NEAR_SELECTION: "Select a region. "}.get(scope, "Search first. ")
                 listing = _by_size(table, np.flatnonzero(live), f"{advice}The library's", "regions")
             elif scope == _CANDIDATES:
                 listing = _by_size(table, candidates, "The last search's", "candidates")

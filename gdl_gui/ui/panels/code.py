@@ -11,13 +11,13 @@ from gdl_gui.ui import theme
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.jobs import Job
 from gdl_gui.ui.panels.dial import Dial
-from gdl_gui.ui.panels.layouts import caption, column, line
+from gdl_gui.ui.panels.layouts import column, line
 from gdl_gui.ui.panels.panel import Panel
 from gdl_gui.ui.panels.plot import Plot
 from gdl_gui.ui.panels.region_cards import RegionCards
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
-from gdl_gui.ui.text import TERMS, tuple_text
+from gdl_gui.ui.text import TERMS, Caption, tuple_text
 from gdl_gui.workflows.reconstruction import CodePreview, preview_codes
 
 _MOST_NAMED_ATOMS = 22
@@ -45,7 +45,7 @@ class CodePanel(Panel):
         self.plot.area.addItem(self.threshold, ignoreBounds=True)
         self.beta, self.epsilon = Dial("β", TERMS["beta"], 1.5), Dial("ε", TERMS["epsilon"], 2.7)
         self.reset = having(QToolButton(), text="Reset", toolTip="Back to the dictionary's own β and ε")
-        self.tuples, self.bucket = caption(TERMS["tuple"]), caption(TERMS["bucket"])
+        self.tuples, self.bucket = Caption(TERMS["tuple"]), Caption(TERMS["bucket"])
         self.members = RegionCards(session, finder, "The previewed bucket's members", height=36)
         dials = column(line(self.beta.label, self.beta), line(self.epsilon.label, self.epsilon))
         self.row.addWidget(self.plot, 3)
@@ -89,9 +89,7 @@ class CodePanel(Panel):
             )
         )
         verb = "would hold" if self.reset.isEnabled() else "holds"
-        self.bucket.setText(
-            f"The query's bucket {verb} {len(preview.bucket):,} of {preview.recoded:,} nearby"
-        )
+        self.bucket.setText(f"Query's bucket {verb} {len(preview.bucket):,} of {preview.recoded:,} nearby")
         self.members.show_rows(snapshot, preview.bucket, placeholder="Raise β or ε for a fuller bucket.")
 
     def _draw(self, codes: np.ndarray, epsilon: float) -> None:

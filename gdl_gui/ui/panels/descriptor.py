@@ -12,12 +12,12 @@ from gdl_gui.library.store import Store
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.heat import coloured
 from gdl_gui.ui.jobs import Job
-from gdl_gui.ui.panels.layouts import caption, column, line
+from gdl_gui.ui.panels.layouts import column, line
 from gdl_gui.ui.panels.matrix_plot import MatrixPlot
 from gdl_gui.ui.panels.panel import Panel
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
-from gdl_gui.ui.text import TERMS, tooltip
+from gdl_gui.ui.text import TERMS, Caption, tooltip
 from gdl_gui.workflows.channels import feature_planes, stretched
 from gdl_gui.workflows.reconstruction import Reconstruction, reconstruction
 
@@ -25,16 +25,14 @@ _CHANNEL_SIDE = 44
 
 
 class DescriptorPanel(Panel):
-    title, purpose = (
-        "Descriptor",
-        "The features of the selected region, its matrix, and how atoms rebuild that.",
-    )
+    title = "Descriptor"
+    purpose = "The features of the selected region, its matrix, and how atoms rebuild that."
 
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
         self._shown: Reconstruction | None = None
         self._names: Sequence[str] = ()
-        self.heading, self.progress = caption(), caption(TERMS["atom"])
+        self.heading, self.progress = Caption(), Caption(TERMS["atom"])
         self.channels = having(
             QListWidget(),
             accessibleName="Feature channels",
@@ -111,7 +109,7 @@ class DescriptorPanel(Panel):
         gain = int(limit / whole) if 0 < whole < limit / 3 else 1
         gains = np.repeat([1, gain, 1], side + 1)[:-1]
         self.plot.show_values(values, limit, names, lambda at: names[at % (side + 1)], gains)
-        titles = enumerate(("matrix S", "rebuilt DCDᵀ" + f" ×{gain}" * (gain > 1), "residual"))
+        titles = enumerate(("S", "DCDᵀ" + f" ×{gain}" * (gain > 1), "residual"))
         self.plot.area.getAxis("bottom").setTicks(
             [[(n * (side + 1) + (side - 1) / 2, text) for n, text in titles]]
         )

@@ -18,9 +18,9 @@ from gdl_gui.ui.panels.layouts import column
 from gdl_gui.ui.panels.matrix_plot import MatrixPlot
 from gdl_gui.ui.panels.panel import Panel
 from gdl_gui.ui.panels.region_cards import RegionCards
-from gdl_gui.ui.panels.table import Table
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
+from gdl_gui.ui.table import Table
 from gdl_gui.ui.text import TERMS
 from gdl_gui.workflows.atoms import atom_activity, atom_usage, atom_users
 from gdl_gui.workflows.explaining import main_features
@@ -73,11 +73,8 @@ class DictionaryPanel(Panel):
         )
 
     def refresh(self) -> None:
-        searchable, table, subject = (
-            self.searchable,
-            self.hash_table,
-            self.selected_subject() or self.query_subject(),
-        )
+        searchable, table = self.searchable, self.hash_table
+        subject = self.selected_subject() or self.query_subject()
         if not searchable or not table:
             self._shown = None
             self._update_heat()
@@ -138,11 +135,8 @@ class DictionaryPanel(Panel):
         if not picture or not table or not 0 <= atom < table.dictionary.atom_count:
             self._start_heat(())
             return
-        size = (
-            query.size
-            if (query := self.query)
-            else np.full(2, max(min(picture.width, picture.height) // 8, 8))
-        )
+        usual_side = max(min(picture.width, picture.height) // 8, 8)
+        size = query.size if (query := self.query) else np.full(2, usual_side)
         if self._start_heat((picture, table.dictionary, atom, *size)):
             descriptor = session.store.descriptor
             session.jobs.start(

@@ -1,9 +1,8 @@
 """Rows and columns of widgets, in which one part takes the spare room."""
 
-from PySide6.QtWidgets import QBoxLayout, QComboBox, QLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QLayout, QWidget
 
 from gdl_gui.ui.properties import having
-from gdl_gui.ui.text import PlainLabel
 
 
 def column(*parts: QWidget | QLayout, stretched: int = -1) -> QBoxLayout:
@@ -22,15 +21,6 @@ def _filled(
         stretch = int(part is parts[stretched])
         layout.addLayout(part, stretch) if isinstance(part, QLayout) else layout.addWidget(part, stretch)
     return layout
-
-
-def caption(tip: str = "", wraps: bool = False) -> PlainLabel:
-    """A label whose text, however long, never widens the panel."""
-    label = having(PlainLabel(wraps=wraps), toolTip=tip)
-    policy = label.sizePolicy()
-    policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
-    label.setSizePolicy(policy)
-    return label
 
 
 def choice(name: str, *options: str) -> QComboBox:

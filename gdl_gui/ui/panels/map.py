@@ -9,20 +9,23 @@ from PySide6.QtWidgets import QToolButton
 from gdl_gui.base.progress import Step
 from gdl_gui.library.records import Region
 from gdl_gui.library.snapshot import Snapshot
+from gdl_gui.search.hashing import HashTable
 from gdl_gui.ui import dialogs, theme
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.heat import viridis
 from gdl_gui.ui.jobs import Job
-from gdl_gui.ui.panels.layouts import caption, choice, column, line
+from gdl_gui.ui.panels.layouts import choice, column, line
 from gdl_gui.ui.panels.map_plot import MapPlot
 from gdl_gui.ui.panels.panel import Panel
 from gdl_gui.ui.panels.region_cards import RegionCards
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
+from gdl_gui.ui.text import Caption
 from gdl_gui.workflows import grouping
 from gdl_gui.workflows.labelling import labelling
 from gdl_gui.workflows.mapping import LibraryMap, library_map, rasterised
 from gdl_gui.workflows.places import one_for_each_place
+from gdl_gui.workflows.query import Query
 
 _BY_LABEL, _BY_BUCKET, _BY_DISTANCE = range(3)
 _REST = QColor(150, 150, 150, 140)
@@ -44,10 +47,8 @@ class MapPanel(Panel):
         self.colouring = choice(
             "What the colours show", "Colour by label", "Colour by bucket", "Colour by distance"
         )
-        self.count, self.cards = (
-            caption(),
-            RegionCards(session, finder, "The regions in the lasso", height=40),
-        )
+        self.count = Caption()
+        self.cards = RegionCards(session, finder, "The regions in the lasso", height=40)
         self.search = having(
             QToolButton(), text="Search", toolTip="Search with the regions at the middle of the lasso"
         )
@@ -71,12 +72,8 @@ class MapPanel(Panel):
         self.depends_on(self.colouring.currentIndexChanged)
 
     def refresh(self) -> None:
-        searchable, table, query, mode = (
-            self.searchable,
-            self.hash_table,
-            self.query,
-            self.colouring.currentIndex(),
-        )
+        searchable, table, query = self.searchable, self.hash_table, self.query
+        mode = self.colouring.currentIndex()
         if not searchable or not searchable.snapshot.live.any():
             self._drawn_from = ()
             self.advise("The map appears here once something is indexed.")
@@ -88,26 +85,13 @@ class MapPanel(Panel):
             self._mark()
             return
 
-        def colouring(job: Job) -> Colouring:
-            if mode == _BY_LABEL:
-                groups = grouping.by_label(snapshot)
-                return _coloured(
-                    groups,
-                    list(map(theme.label_colour, groups.names)),
-                    "the rest" if groups.names else "no labels yet",
-                )
-            if mode == _BY_BUCKET and table:
-                return _coloured(grouping.by_bucket(snapshot, table), _viridis(), "smaller buckets")
-            if mode == _BY_DISTANCE and query:
-                return _coloured(grouping.by_distance(snapshot, query.factor, job), _viridis(), "")
-            lacking = "no dictionary yet" if mode == _BY_BUCKET else "search first"
-            return np.zeros(snapshot.live.sum(), np.uint8), [(lacking, _REST)]
-
         def show(made: tuple[LibraryMap, Colouring]) -> None:
             self._drawn_from = wanted
             self._show(made[0], *made[1])
 
-        self.compute(lambda job: (library_map(searchable), colouring(job)), show)
+        self.compute(
+            lambda job: (library_map(searchable), _colouring(mode, snapshot, table, query, job)), show
+        )
 
     def _show(self, new: LibraryMap, classes: np.ndarray, key: list[tuple[str, QColor]]) -> None:
         old, self._classes = self.plot.map, classes
@@ -128,12 +112,8 @@ class MapPanel(Panel):
         """One picture of the part in view: Qt would take seconds over 100,000 separate dots."""
         if (shown := self.plot.map) is None:
             return
-        classes, view, box, ratio = (
-            self._classes,
-            self.plot.in_view,
-            self.plot.area.vb,
-            self.devicePixelRatioF(),
-        )
+        classes, view = self._classes, self.plot.in_view
+        box, ratio = self.plot.area.vb, self.devicePixelRatioF()
         size = max(1, round(box.width() * ratio)), max(1, round(box.height() * ratio))
         palette = np.zeros((256, 4), np.uint8)
         for number, (_, colour) in enumerate(self.plot.key.entries):
@@ -153,11 +133,8 @@ class MapPanel(Panel):
     def _mark(self) -> None:
         if (shown := self.plot.map) is None or shown.snapshot.descriptor != self.fingerprint:
             return
-        plot, results, subjects = (
-            self.plot,
-            self.finder.results,
-            (self.query_subject(), self.selected_subject()),
-        )
+        plot, results = self.plot, self.finder.results
+        subjects = self.query_subject(), self.selected_subject()
         is_current = results is not None and results.query.descriptor == shown.snapshot.descriptor
         hits = results[:_MOST_MARKED] if results and is_current else []
 
@@ -189,7 +166,11 @@ class MapPanel(Panel):
 
     def _with_places(self, most: int | None, then: Callable[[list[Region]], object]) -> None:
         if shown := self.plot.map:
-            places = islice(one_for_each_place(shown.snapshot, self.lassoed), most)
+            # Imported matrices cannot overlap.
+            is_distinct = self.session.store.matrix_side
+            places = islice(
+                self.lassoed if is_distinct else one_for_each_place(shown.snapshot, self.lassoed), most
+            )
 
             def gather(job: Job) -> list[Region]:
                 regions: list[Region] = []
@@ -210,9 +191,25 @@ class MapPanel(Panel):
         dialogs.choose_text(self, prompt, "", sorted(session.contents.labels), give)
 
 
+def _colouring(
+    mode: int, snapshot: Snapshot, table: HashTable | None, query: Query | None, job: Job
+) -> Colouring:
+    if mode == _BY_LABEL:
+        groups = grouping.by_label(snapshot)
+        colours = [theme.label_colour(name) for name in groups.names]
+        return _coloured(groups, colours, "the rest" if groups.names else "no labels yet")
+    if mode == _BY_BUCKET and table:
+        return _coloured(grouping.by_bucket(snapshot, table), _viridis(), "smaller buckets")
+    if mode == _BY_DISTANCE and query:
+        return _coloured(grouping.by_distance(snapshot, query.factor, job), _viridis(), "")
+    lacking = "no dictionary yet" if mode == _BY_BUCKET else "search first"
+    return np.zeros(snapshot.live.sum(), np.uint8), [(lacking, _REST)]
+
+
 def _viridis() -> list[QColor]:
     return [QColor(*rgb) for rgb in viridis(np.linspace(0.95, 0.15, grouping.MOST_GROUPS)[None])[0].tolist()]
 
 
 def _coloured(groups: grouping.Groups, colours: list[QColor], rest: str) -> Colouring:
-    return groups.classes, [*zip(groups.names, colours, strict=False), *[(rest, _REST)] * bool(rest)]
+    key = list(zip(groups.names, colours, strict=False))
+    return groups.classes, [*key, (rest, _REST)] if rest else key

@@ -77,11 +77,8 @@ class MatrixPlot(Plot):
     def _name_rows(self) -> None:
         """The names shrink to fit their rows; where that is not enough, only some rows are named."""
         room = max(self.area.vb.height(), 1) / max(len(self._names), 1)
-        step, font, axis = (
-            math.ceil((_SMALLEST_TEXT - 1) / room),
-            QFont(self.font()),
-            self.area.getAxis("left"),
-        )
+        step = math.ceil((_SMALLEST_TEXT - 1) / room)
+        font, axis = QFont(self.font()), self.area.getAxis("left")
         font.setPixelSize(int(np.clip(room * step - 2, _SMALLEST_TEXT, _LARGEST_TEXT)))
         axis.setTickFont(font)
         axis.setTicks([list(enumerate(self._names))[::step]])

@@ -1,40 +1,43 @@
 import numpy as np
-from PySide6.QtWidgets import QPushButton, QTreeWidget, QVBoxLayout
+from PySide6.QtWidgets import QPushButton
 
 from gdl_gui.learning.metric import LearningReport
 from gdl_gui.spd.divergences import MEASURES
-from gdl_gui.ui.dialogs import fill_table
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.jobs import Job
+from gdl_gui.ui.panels.layouts import column
 from gdl_gui.ui.panels.panel import Panel
-from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
+from gdl_gui.ui.table import Table
 from gdl_gui.ui.text import PlainLabel
 from gdl_gui.workflows.teaching import pair_changes, verdict
 
 Rows = list[tuple[str, str]]
+_PAIR_HEADINGS = {
+    "Weight": "How much more, or less, the learned metric makes of it.",
+    "Feature pair": "Those that gained and lost most.",
+}
+_MEASURE_HEADINGS = {
+    "Measure": "A way to compare two matrices.",
+    "To the result": "From the query to the selection, or else to the best result.",
+}
 
 
 class MetricPanel(Panel):
-    title, purpose = (
-        "Metric",
-        "What your marks and labels have taught the search, and other measures of distance.",
-    )
+    title = "Metric"
+    purpose = "What your marks and labels have taught the search, and other measures of distance."
 
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
         self.button, self.summary = QPushButton("Learn from labels"), PlainLabel(wraps=True)
         self.pairs, self.measures = (
-            having(QTreeWidget(), accessibleName="Feature pairs"),
-            having(QTreeWidget(), accessibleName="Distances"),
+            Table("Feature pairs", _PAIR_HEADINGS),
+            Table("Distances", _MEASURE_HEADINGS),
         )
         self._verdict = ""
-        side = QVBoxLayout()
-        side.addWidget(self.summary, 1)
-        side.addWidget(self.button)
-        self.row.addLayout(side, 2)
+        self.row.addLayout(column(self.summary, self.button, stretched=0), 2)
         self.row.addWidget(self.pairs, 4)
-        self.row.addWidget(self.measures, 2)
+        self.row.addWidget(self.measures, 3)
         self.button.clicked.connect(self.learn)
         self.depends_on(session.models_changed, finder.results_changed, finder.selection_changed)
 
@@ -70,12 +73,9 @@ class MetricPanel(Panel):
         self.compute(work, self._show)
 
     def _show(self, tables: tuple[Rows, Rows]) -> None:
-        fill_table(
-            self.pairs,
-            ("Weight", "Feature pairs that gained and lost most"),
-            tables[0] or [("", "No metric has been learned.")],
-        )
-        fill_table(self.measures, ("Query to result", ""), tables[1] or [("Search first.", "")])
+        pairs, measures = tables
+        self.pairs.fill(pairs or [("", "No metric has been learned.")])
+        self.measures.fill(measures or [("Search first.", "")])
 
     def _finish(self, report: LearningReport) -> None:
         self._verdict = verdict(report)

@@ -48,9 +48,13 @@ class Plot(pg.GraphicsView):
         """The data's coordinates under a point of the widget."""
         return self.area.vb.mapSceneToView(self.mapToScene(position.toPoint()))
 
-    def legend(self) -> pg.LegendItem:
+    def legend(self, columns: int = 2) -> pg.LegendItem:
         return self.area.addLegend(
-            offset=(-4, 1), colCount=3, labelTextColor=self.palette().text().color(), sampleType=_Sample
+            offset=(-4, 1),
+            colCount=columns,
+            verSpacing=-6,
+            labelTextColor=self.palette().text().color(),
+            sampleType=_Sample,
         )
 
     def name_positions(self, side: str, names: Sequence[str]) -> None:

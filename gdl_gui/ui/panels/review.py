@@ -1,17 +1,19 @@
 from collections.abc import Sequence
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
 from gdl_gui.library.records import Region
 from gdl_gui.ui.cards import Card
 from gdl_gui.ui.finder import Finder
-from gdl_gui.ui.panels.layouts import caption, choice, column, line
+from gdl_gui.ui.panels.layouts import choice, column, line
 from gdl_gui.ui.panels.panel import Panel
 from gdl_gui.ui.panels.region_cards import RegionCards
-from gdl_gui.ui.panels.table import Table
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
+from gdl_gui.ui.table import Table
+from gdl_gui.ui.text import Caption
 from gdl_gui.workflows.duplicates import Duplicate, near_duplicates
 from gdl_gui.workflows.suggesting import Suggestion, Voters, accepting
 
@@ -40,10 +42,8 @@ _DUPLICATE_HEADINGS = {
 
 
 class ReviewPanel(Panel):
-    title, purpose = (
-        "Review",
-        "Likely mislabels, labels for boxes that have none, and near-duplicate pictures.",
-    )
+    title = "Review"
+    purpose = "Likely mislabels, labels for boxes that have none, and near-duplicate pictures."
 
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
@@ -55,7 +55,7 @@ class ReviewPanel(Panel):
         self.kind = choice(
             "What to review", "Likely mislabels", "Unlabelled boxes", "Near-duplicate pictures"
         )
-        self.summary = caption()
+        self.summary = Caption()
         self.accept = having(QPushButton("Accept"), toolTip="Give this box the suggested label (Enter)")
         self.boxes = Table("Suggested labels", _SUGGESTION_HEADINGS)
         self.copies = Table("Near-duplicates", _DUPLICATE_HEADINGS)
@@ -67,6 +67,7 @@ class ReviewPanel(Panel):
         self.boxes.moved.connect(self._show_suggestion)
         self.copies.moved.connect(self._show_duplicate)
         for table in (self.boxes, self.copies):
+            table.setTextElideMode(Qt.TextElideMode.ElideLeft)
             table.clicked.connect(self._select_first_card)
         for signal in (self.accept.clicked, self.boxes.activated):
             signal.connect(self._accept)
@@ -79,7 +80,7 @@ class ReviewPanel(Panel):
             self.advise("There is something to review once the library is indexed.")
             return
         kind, store, snapshot = self.kind.currentIndex(), self.session.store, searchable.snapshot
-        wanted = kind, self.session.contents.images if kind == _DUPLICATES else snapshot
+        wanted = kind, self.session.contents.images_version if kind == _DUPLICATES else snapshot
         if wanted == self._listed_from:
             return
         if wanted[:1] != self._listed_from[:1]:
@@ -136,7 +137,8 @@ class ReviewPanel(Panel):
         )
 
     def _show_duplicate(self, number: int) -> None:
-        pair = zip(self.duplicates[number][:2], ("this one", "is like"), strict=True)
+        one = self.duplicates[number]
+        pair = (one.image, "this one"), (one.original, "is like")
         self._show_cards([Card(Region(image, image.whole, source="whole"), text) for image, text in pair])
 
     def _show_cards(self, cards: Sequence[Card]) -> None:

@@ -1,7 +1,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QTabWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QStyleOptionTab, QTabBar, QTabWidget
 
 from gdl_gui.ui.actions import Handlers
 from gdl_gui.ui.canvas import Canvas
@@ -20,10 +22,31 @@ from gdl_gui.ui.panels.why import WhyPanel
 from gdl_gui.ui.session import Session
 
 
+class _SnugTabBar(QTabBar):
+    """In a small window its tabs close up, so that all stay in sight and the panels keep a usable width."""
+
+    def minimumTabSizeHint(self, index: int) -> QSize:
+        width = self.fontMetrics().horizontalAdvance(self.tabText(index)) + 12
+        return QSize(width, self.tabSizeHint(index).height())
+
+    def initStyleOption(self, option: QStyleOptionTab, index: int) -> None:
+        super().initStyleOption(option, index)
+        # The style would clip the title to keep its own wide margins.
+        option.text = ""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            for index in range(self.count()):
+                painter.drawText(self.tabRect(index), Qt.AlignmentFlag.AlignCenter, self.tabText(index))
+
+
 class PanelTabs(QTabWidget):
     def __init__(self, session: Session, finder: Finder, canvas: Canvas) -> None:
         super().__init__()
         self.setAccessibleName("Inspection")
+        self.setTabBar(_SnugTabBar())
+        self.setUsesScrollButtons(False)
         self.setDocumentMode(True)
         self.code, self.bucket = CodePanel(session, finder), BucketPanel(session, finder)
         self.training, self.learning = TrainingPanel(session, finder), MetricPanel(session, finder)

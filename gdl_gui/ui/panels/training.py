@@ -13,13 +13,13 @@ from gdl_gui.search.selection import Trial
 from gdl_gui.ui import dialogs, theme
 from gdl_gui.ui.finder import Finder
 from gdl_gui.ui.jobs import Job
-from gdl_gui.ui.panels.layouts import caption, column
+from gdl_gui.ui.panels.layouts import column
 from gdl_gui.ui.panels.panel import Panel
 from gdl_gui.ui.panels.plot import Plot
-from gdl_gui.ui.panels.table import Table
 from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
-from gdl_gui.ui.text import TERMS
+from gdl_gui.ui.table import Table
+from gdl_gui.ui.text import TERMS, Caption
 from gdl_gui.workflows.training import Training
 from gdl_gui.workflows.training_record import record_of
 
@@ -40,13 +40,11 @@ class TrainingPanel(Panel):
         super().__init__(session, finder)
         self._job: Job | None = None
         self._outcome = ""
-        self.summary, self.button = caption(wraps=True), QPushButton("Train a dictionary…")
+        self.summary, self.button = Caption(wraps=True), QPushButton("Train a dictionary…")
         self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.grid = Table("Cross-validation", _HEADINGS)
-        self.plot, self.usage = (
-            Plot("Training objective", "iteration", "objective"),
-            Plot("Use of atoms", "iteration", "atoms"),
-        )
+        self.plot = Plot("Training objective", "iteration", "objective")
+        self.usage = Plot("Use of atoms", "iteration", "atoms")
         self.plot.setToolTip("Half the squared error of the reconstruction, plus β times its coefficients.")
         self.usage.setToolTip("On the held-out matrices: the atoms in any tuple, and in the mean tuple.")
         self.curve = _curve(self.plot, theme.HIT, 1, "training")
@@ -79,9 +77,10 @@ class TrainingPanel(Panel):
         iterations, sizes, used = np.reshape(report.held_out_usage, (-1, 3)).T
         self.tuple_size.setData(iterations, sizes)
         self.in_use.setData(iterations, used)
-        self.usage.area.setYRange(0, 1.35 * used.max(initial=1), padding=0)
+        self.usage.area.setYRange(0, 1.5 * used.max(initial=1), padding=0)
         chosen = dictionary and (dictionary.atom_count, dictionary.beta, dictionary.epsilon)
-        best = next((number for number, trial in enumerate(trials) if trial[:3] == chosen), 0)
+        tried = [(trial.n_atoms, trial.beta, trial.epsilon) for trial in trials]
+        best = tried.index(chosen) if chosen in tried else 0
         self.grid.set_rows(len(trials), lambda number: _trial_row(trials[number]), best)
         self.grid.setVisible(bool(trials))
 
@@ -151,7 +150,7 @@ class TrainingPanel(Panel):
 
 
 def _curve(plot: Plot, colour: QColor, width: int, name: str) -> pg.PlotDataItem:
-    plot.legend()
+    plot.legend(columns=1)
     return plot.area.plot(pen=pg.mkPen(colour, width=width), name=name)
 
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from gdl_gui.ui import theme
 from gdl_gui.ui.finder import Finder
-from gdl_gui.ui.panels.layouts import caption, column
+from gdl_gui.ui.panels.layouts import column
 from gdl_gui.ui.panels.panel import Panel
 from gdl_gui.ui.panels.plot import Plot
-from gdl_gui.ui.panels.table import Table
 from gdl_gui.ui.session import Session
-from gdl_gui.ui.text import TERMS
+from gdl_gui.ui.table import Table
+from gdl_gui.ui.text import TERMS, Caption
 from gdl_gui.workflows.explaining import Explanation, explain_distance
 
 _HEADINGS = {
@@ -22,18 +22,16 @@ _IDENTICAL = 1e-4
 
 
 class WhyPanel(Panel):
-    title, purpose = (
-        "Why this match",
-        "Which features the distance between the query and a result comes from.",
-    )
+    title = "Why this match"
+    purpose = "Which features the distance between the query and a result comes from."
 
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
-        self.plot = Plot("Terms of the squared distance", "generalised eigenvalue λ, by effect", "(log λ)²")
+        self.plot = Plot("Terms of the squared distance", "eigenvalue λ, by effect", "(log λ)²")
         self.plot.legend()
-        self.more = self.plot.add_bars(theme.HIT, 0.8, "result has more")
-        self.less = self.plot.add_bars(theme.QUERY, 0.8, "query has more")
-        self.summary, self.terms = caption(TERMS["distance"], wraps=True), Table("Terms", _HEADINGS)
+        self.more = self.plot.add_bars(theme.HIT, 0.8, "more")
+        self.less = self.plot.add_bars(theme.QUERY, 0.8, "less")
+        self.summary, self.terms = Caption(TERMS["distance"], wraps=True), Table("Terms", _HEADINGS)
         self.row.addWidget(self.plot, 2)
         self.row.addLayout(column(self.summary, self.terms), 3)
         self.depends_on(finder.results_changed, finder.selection_changed)

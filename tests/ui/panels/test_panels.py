@@ -270,4 +270,4 @@ def test_the_grid_marks_its_choice_and_the_methods_are_charted(app, tab, tmp_pat
     QTest.mouseClick(panel.methods, LEFT)
     app.settle()
     assert [label.text for _, label in panel.plot.area.legend.items] == ["accuracy", "recall"]
-    assert panel.table.topLevelItem(0).text(1) == "1.000"
+    assert panel.table.row(0)[1] == "1.000"

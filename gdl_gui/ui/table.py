@@ -4,15 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtWidgets import QTableView
 
 from gdl_gui.base.text import printable
-from gdl_gui.ui.cards import Index
 from gdl_gui.ui.text import tooltip
 
+Index = QModelIndex | QPersistentModelIndex
 Row = Callable[[int], Sequence[object]]
-_MEASURED_ROWS = 15
+_MEASURED_ROWS = 40
+_TEXT_ROLES = {int(Qt.ItemDataRole.DisplayRole), int(Qt.ItemDataRole.ToolTipRole)}
 
 
 class _Model(QAbstractTableModel):
@@ -35,10 +36,8 @@ class _Model(QAbstractTableModel):
     def headerData(self, section: int, side: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role not in _TEXT_ROLES or side == Qt.Orientation.Vertical:
             return None
-        return self._table.headings[section][role == Qt.ItemDataRole.ToolTipRole]
-
-
-_TEXT_ROLES = {int(Qt.ItemDataRole.DisplayRole), int(Qt.ItemDataRole.ToolTipRole)}
+        name, tip = self._table.headings[section]
+        return tip if role == Qt.ItemDataRole.ToolTipRole else name
 
 
 class Table(QTableView):
@@ -47,9 +46,10 @@ class Table(QTableView):
     # The current row has changed, by the user's doing or by `set_rows`.
     moved = Signal(int)
 
-    def __init__(self, name: str, headings: Mapping[str, str]) -> None:
+    def __init__(self, name: str, headings: Mapping[str, str], widest_column: int = 150) -> None:
         super().__init__()
         self.headings, self.count = list(headings.items()), 0
+        self._widest_column = widest_column
         self.row: Row = lambda _: ()
         self._model = _Model(self)
         self.setModel(self._model)
@@ -64,6 +64,7 @@ class Table(QTableView):
         self.verticalHeader().setMinimumSectionSize(1)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 3)
         self.horizontalHeader().setStretchLastSection(True)
+        self.horizontalHeader().setDefaultSectionSize(20)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.selectionModel().currentRowChanged.connect(self._announce)
@@ -79,9 +80,17 @@ class Table(QTableView):
         rows = [self.row(number) for number in range(min(count, _MEASURED_ROWS))]
         for column, (heading, _) in enumerate(self.headings[:-1]):
             texts = [heading, *(printable(cells[column]) for cells in rows)]
-            self.setColumnWidth(column, min(150, max(map(self.fontMetrics().horizontalAdvance, texts)) + 14))
+            width = max(map(self.fontMetrics().horizontalAdvance, texts)) + 14
+            self.setColumnWidth(column, min(width, self._widest_column))
         self.executeDelayedItemsLayout()
         self.go_to(min(max(current, 0), count - 1))
+
+    def fill(self, rows: Sequence[Sequence[object]], headings: Mapping[str, str] | None = None) -> None:
+        """With rows that are made already, and none of them current."""
+        if headings:
+            self.headings = list(headings.items())
+        self.set_rows(len(rows), rows.__getitem__)
+        self.selectionModel().clear()
 
     def go_to(self, row: int) -> None:
         self.setCurrentIndex(self._model.index(row, 0))
