@@ -35,6 +35,7 @@ TABLE: dict[str, list[tuple[str, str, str | Key] | None]] = {
         ("label", "&Label the selection…", "L"),
         ("label_as_suggested", "Give the su&ggested label", "G"),
         *((f"label_{number}", f"Give label {number}", str(number)) for number in range(1, 10)),
+        ("label_again", "Give the last label again", "0"),
         ("rename", "Rena&me or merge a label…", "F2"),
         ("delete", "&Delete the box", Key.Delete),
     ],

@@ -14,7 +14,7 @@ from gdl_gui.ui.properties import having
 from gdl_gui.ui.session import Session
 from gdl_gui.ui.text import PlainLabel
 
-_LABELS_IN_SIGHT = 9
+_LABELS_IN_SIGHT = 7
 
 
 class _ImageCards(CardView):
@@ -55,7 +55,9 @@ class Browser(QWidget):
             accessibleName="Filter the pictures",
         )
         self.images, self.labels = _ImageCards(session), having(QListWidget(), accessibleName="Labels")
-        self.labels.setToolTip("Press a label's number to give it to the selection. F2 renames or merges.")
+        self.labels.setToolTip(
+            "A label's number gives it to the selection, and 0 repeats the last. F2 renames or merges."
+        )
         self._heading = PlainLabel()
         layout = having(QVBoxLayout(self), spacing=4)
         layout.setContentsMargins(4, 2, 2, 0)

@@ -52,6 +52,9 @@ class PicturePane(QWidget):
         layout.setContentsMargins(0, 2, 0, 0)
         layout.addLayout(bar)
         layout.addWidget(self.canvas, 1)
+        if session.store.matrix_side:
+            self.heat.hide()
+            self.opacity.hide()
         self.canvas.drawn.connect(self.draw)
         self.canvas.clicked.connect(self._click)
         self.canvas.reshaped.connect(self._reshape)

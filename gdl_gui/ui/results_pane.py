@@ -118,7 +118,8 @@ class ResultsPane(QWidget):
             note = f"These are only the first {len(results):,} results. Set a cut-off to count everything."
         rows = ((count, image.title) for image, count in counts)
         table = dialogs.show_table(self, "Results in each picture", ("Count", "Picture"), rows, note)
-        table.moved.connect(lambda row: self._session.show_image(counts[row][0]))
+        for signal in (table.clicked, table.activated):
+            signal.connect(lambda index: self._session.show_image(counts[index.row()][0]))
 
     def _filter(self, **changes: Any) -> None:
         self._finder.choose(filters=replace(self._finder.choices["filters"], **changes))

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QIcon, QShowEvent
+from PySide6.QtGui import QFont, QIcon, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QPushButton, QVBoxLayout, QWidget
 
 from gdl_gui.base.places import resource
@@ -19,7 +19,8 @@ class WelcomePage(QWidget):
         super().__init__()
         icon, title = PlainLabel(), PlainLabel("Drag a box. See everything like it.")
         icon.setPixmap(QIcon(str(resource("icon.svg"))).pixmap(88))
-        title.setStyleSheet("font-size: 22pt; font-weight: 600")
+        # Not a style sheet, which would keep the colour of the theme it was set in.
+        title.setFont(QFont(self.font().family(), 22, QFont.Weight.DemiBold))
         self.note = PlainLabel(
             "Drop a folder of pictures here. It is only read, and nothing leaves this computer."
         )

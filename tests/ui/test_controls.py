@@ -4,9 +4,10 @@ import threading
 
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QLabel, QProgressBar, QWidget
 
 from gdl_gui.base.progress import Step
+from gdl_gui.ui import theme
 from gdl_gui.ui.jobs import Jobs
 from gdl_gui.ui.status import JobStatus
 from tests.driving import LEFT, PLAIN
@@ -61,6 +62,13 @@ def test_any_label_and_any_folder_can_be_a_filter(app, folder):
     app.choose(app.results.filters.menu(), "Label", "Another")
     app.type_answer("kind 39")
     assert [hit.region.label for hit in app.grid.hits] == ["kind 39"]
+
+
+def test_the_welcome_page_follows_a_change_of_theme(app):
+    theme.apply("dark")
+    app.settle()
+    labels = app.window.welcome.findChildren(QLabel)
+    assert min(label.palette().windowText().color().lightness() for label in labels) > 200
 
 
 def test_every_tab_is_in_sight_in_a_small_window(app, folder):

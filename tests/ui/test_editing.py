@@ -60,6 +60,38 @@ def test_labels_keep_their_keys_when_another_is_renamed_or_merged(app, folder):
     assert app.session.contents.labels == {"three": 2, "two": 2}
 
 
+def test_zero_repeats_a_label_that_has_no_number(app, folder):
+    app.open(folder)
+    for number in range(9):
+        app.session.library.draw(folder / "b.png", (20 * number, 0, 15, 15), f"earlier {number}")
+    label_a_new_box(app, BALLS["a.png"], "ball")
+    app.click_card(app.grid, 0)
+    for _ in range(3):
+        app.press(Key.Key_0)
+    app.settle()
+    assert app.browser.label_names[9] == "ball" and app.session.contents.labels["ball"] == 4
+
+
+def test_enter_accepts_the_box_in_sight_though_the_list_has_changed(app, folder):
+    app.open(folder)
+    library, panel = app.session.library, app.panels.review
+    for name in ("a.png", "b.png", "c.png"):
+        library.draw(folder / name, BALLS[name], "ball")
+        library.draw(folder / name, TILES[name], "tile")
+    for name in ("more/d.png", "more/e.png", "more/f.png"):
+        library.draw(folder / name, BALLS[name])
+    library.catch_up()
+    app.panels.setCurrentWidget(panel)
+    QTest.keyClick(panel.kind, Key.Key_Down)
+    app.settle()
+    QTest.keyClick(panel.boxes, Key.Key_Down)
+    above, in_sight, below = (one.region for one in panel.suggestions)
+    library.delete([above])
+    app.settle()
+    QTest.keyClick(panel.boxes, Key.Key_Return)
+    assert [library.region(one).label for one in (in_sight, below)] == ["ball", ""]
+
+
 @pytest.fixture
 def held(app, tmp_path, monkeypatch):
     """The window while it saves a label for every matrix, which waits for the event that is returned."""

@@ -24,18 +24,21 @@ class LabelCommands:
     ) -> None:
         self._session, self._pane, self._grid, self._browser = session, pane, grid, browser
         self._selection = partial(selection, session, finder, pane, grid)
+        self._last_given = ""
         self.handlers: Handlers = {
             "undo": session.undo_stack.undo,
             "redo": session.undo_stack.redo,
             "select_all": lambda: (focused_cards(grid) or grid).selectAll(),
             "label": self._ask_label,
             "label_as_suggested": self._give_suggested,
+            "label_again": self._give_again,
             "rename": self._rename,
             "delete": pane.delete_active,
             **{f"label_{number + 1}": partial(self._give_numbered, number) for number in range(9)},
         }
 
     def _give(self, regions: list[Region], label: str) -> None:
+        self._last_given = label.strip()
         plan = partial(labelling.labelling, self._session.store, regions, label)
         self._session.editor.edit_many("Label", len(regions), plan)
         if len(regions) == 1:
@@ -44,6 +47,12 @@ class LabelCommands:
     def _give_numbered(self, number: int) -> None:
         if number < len(names := self._browser.label_names):
             self._give(self._selection(), names[number])
+        else:
+            self._ask_label()
+
+    def _give_again(self) -> None:
+        if self._last_given:
+            self._give(self._selection(), self._last_given)
         else:
             self._ask_label()
 
@@ -89,11 +98,14 @@ class LabelCommands:
 
     def _rename(self) -> None:
         if (old := self._browser.current_label) is None:
+            self._session.noted.emit("There is no label to rename yet.")
             return
 
         def rename(new: str) -> None:
             session = self._session
             if new.strip() not in ("", old):
+                if self._last_given == old:
+                    self._last_given = new.strip()
                 plan = partial(labelling.renaming, session.store, old, new)
                 session.editor.edit_many("Rename a label", session.contents.labels.get(old, 1), plan)
 

@@ -45,10 +45,12 @@ class EvaluationPanel(Panel):
             Table("Evaluation", {"Result": ""}),
             Plot("Evaluation", "method", "share correct"),
         )
+        self.table.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 43)
         self._legend = self.plot.legend()
         self._bars = [self.plot.add_bars(colour, 0.4) for colour in (theme.QUERY, theme.HIT)]
         self.plot.name_positions("bottom", [])
-        self.plot.area.setYRange(0, 1.25)
+        self.plot.area.setYRange(0, 1.35)
+        self.plot.area.getAxis("bottom").setHeight(3 * self.fontMetrics().height() + 10)
         self.row.addLayout(column(line(self.methods, self.learning, stretched=0), self.table), 1)
         self.row.addWidget(self.plot, 1)
         library = session.library
@@ -92,6 +94,6 @@ class EvaluationPanel(Panel):
         for (name, values), shift, bars in zip(series.items(), (-0.2, 0.2), self._bars, strict=True):
             bars.setOpts(x=np.arange(len(names)) + shift, height=values)
             self._legend.addItem(bars, name)
-        self.plot.name_positions(
-            "bottom", [name.replace("multiprobe", "multi").replace(" ", "\n") for name in names]
-        )
+        names = [name.replace("multiprobe", "multi") for name in names]
+        # On two lines by turns, or they would run into each other.
+        self.plot.name_positions("bottom", [f"\n{name}" if n % 2 else name for n, name in enumerate(names)])
