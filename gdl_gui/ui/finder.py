@@ -11,8 +11,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from gdl_gui.descriptors.boxes import Box
 from gdl_gui.library.records import Region
 from gdl_gui.search.methods import DEFAULT_METHOD
+from gdl_gui.ui.editing import Reversible
 from gdl_gui.ui.jobs import Job
-from gdl_gui.ui.session import Reversible, Session
+from gdl_gui.ui.session import Session
 from gdl_gui.workflows.hits import Hit
 from gdl_gui.workflows.query import Example, Filters, Memo, Query, example_in, example_of_region, renewed
 from gdl_gui.workflows.results import Results

@@ -31,6 +31,7 @@ class Job:
         self.step, self.stage_started = Step(title), time.monotonic()
         self.objectives: list[float] = []
         self.cancelled, self.must_finish = False, must_finish
+        self.problem = ""
 
     def __call__(self, step: Step) -> None:
         if self.cancelled and not self.must_finish:
@@ -101,13 +102,14 @@ class Jobs(QObject):
     def active(self, lane: str | None = None) -> list[Job]:
         return [job for name, jobs in self._lanes.items() if lane in (None, name) for job in jobs]
 
-    def close(self) -> None:
-        """Cancels everything and waits for it."""
+    def close(self) -> list[str]:
+        """Cancels everything and waits for it. Returns why any job that had to finish could not."""
         self._closed = True
         for lane in self._lanes:
             self.cancel(lane)
         for thread in self._threads:
             thread.join()
+        return [job.problem for job in self.active() if job.must_finish and job.problem]
 
     def _call(self, function: Callable[[], object]) -> None:
         function()
@@ -125,7 +127,8 @@ class Jobs(QObject):
             except Cancelled:
                 pass
             except EXPECTED_ERRORS as error:
-                job.deliver(job.failed or self.failed.emit, explain(error))
+                job.problem = explain(error)
+                job.deliver(job.failed or self.failed.emit, job.problem)
             except Exception as error:
                 job.deliver(_raise, error)
             self.posted.emit(partial(self._retire, lane, job))

@@ -17,6 +17,8 @@ from gdl_gui.base.places import data_folder, resource
 from gdl_gui.ui import preferences, theme
 from gdl_gui.ui.text import tell
 
+_MOST_COLLECTED = 20_000
+
 
 @contextmanager
 def as_application(application: QApplication) -> Iterator[None]:
@@ -44,7 +46,12 @@ def as_application(application: QApplication) -> Iterator[None]:
 
 def _collect() -> None:
     """Only what is new: a pass over everything takes longer than a frame may."""
-    gc.collect(1 if gc.get_count()[1] >= 10 else 0)
+    if gc.get_count()[0] > _MOST_COLLECTED:
+        # So many survivors are a job's results. This makes them old without looking at them.
+        gc.freeze()
+        gc.unfreeze()
+    else:
+        gc.collect(1 if gc.get_count()[1] >= 4 else 0)
 
 
 def _show_error(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

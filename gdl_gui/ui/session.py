@@ -16,8 +16,8 @@ from gdl_gui.learning.model import Metric
 from gdl_gui.library.records import Image, Problem
 from gdl_gui.library.space import Searchable
 from gdl_gui.ui.editing import Editor
-from gdl_gui.ui.editing import Reversible as Reversible
 from gdl_gui.ui.jobs import Job, Jobs
+from gdl_gui.ui.text import tell
 from gdl_gui.ui.thumbnails import Thumbnails
 from gdl_gui.workflows.indexing import Estimate
 from gdl_gui.workflows.library import Library
@@ -75,7 +75,8 @@ class Session(QObject):
     def close(self) -> None:
         self.is_closed = True
         self._timer.stop()
-        self.jobs.close()
+        if problems := self.jobs.close():
+            tell(None, f"Your last labels could not be saved. {problems[0]}")
         self.undo_stack.clear()
         self.library.close()
 

@@ -1,10 +1,12 @@
 """The main window: a welcome page, or the workspace of one library."""
 
+import gc
 import importlib
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from gdl_gui.workflows.library import Library
 
 _SHRINKAGE = 0.01
+_AFTER_DELETION_MS = 100
 
 
 class Window(QMainWindow):
@@ -94,6 +97,8 @@ class Window(QMainWindow):
             workspace.shut_down()
             self._pages.removeWidget(workspace)
             workspace.deleteLater()
+            # Its arrays hang on cycles that are too old for the routine collections.
+            QTimer.singleShot(_AFTER_DELETION_MS, self, gc.collect)
             self.setWindowTitle("gdl-gui")
 
     def closeEvent(self, event: QCloseEvent) -> None:

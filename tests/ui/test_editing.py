@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QInputDialog
 
@@ -155,6 +155,20 @@ def test_neither_cancelling_nor_closing_loses_waiting_edits(app, held):
     app.window.close()
     with gdl.Library.open(path) as library:
         assert library.store.labels.counts() == {"all": COUNT - 1, "one": 1}
+
+
+def test_an_edit_that_fails_while_closing_is_told(app, held):
+    label_the_lasso(app, "refused")
+    told = []
+
+    def read_and_dismiss():
+        told.append(QApplication.activeModalWidget().text())
+        QTest.keyClick(QApplication.activeModalWidget(), Key.Key_Escape)
+
+    threading.Timer(0.2, held.set).start()
+    QTimer.singleShot(0, read_and_dismiss)
+    app.window.close()
+    assert told == ["Your last labels could not be saved. The disk is full."]
 
 
 def test_an_export_waits_for_edits(app, held, tmp_path):
