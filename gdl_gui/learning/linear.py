@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdl_gui.base.progress import Progress, Step
+
 # Below this share of the largest, an eigenvalue of a Gram matrix is rounding noise.
 _NOISE = 1e-13
+_ITERATIONS = 3
 
 
 class Stretch(NamedTuple):
@@ -45,6 +48,21 @@ def principal_axes(rows: np.ndarray, rank: int | None = None) -> tuple[np.ndarra
         return leading_eigenpairs(rows.T @ rows, rank)
     values, vectors = leading_eigenpairs(rows @ rows.T, rank)
     return values, np.linalg.qr(rows.T @ vectors)[0]
+
+
+def leading_axes(rows: np.ndarray, rank: int, progress: Progress) -> np.ndarray:
+    """The principal axes. Of a large table they are approximate, by subspace iteration from a fixed start:
+    one exact decomposition would take seconds, with no chance to cancel."""
+    if min(rows.shape) <= 4 * rank:
+        return principal_axes(rows, rank)[1]
+    basis = np.random.default_rng(0).normal(size=(rows.shape[1], rank + rank // 4))
+    for done in range(_ITERATIONS):
+        progress(step := Step("Finding the principal axes", done, _ITERATIONS))
+        basis = rows.T @ (rows @ basis)
+        progress(step)
+        basis = np.linalg.qr(basis).Q
+    progress(step)
+    return basis @ principal_axes(rows @ basis, rank)[1]
 
 
 def squared_lengths(rows: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Learning from labels: the sample, the recipes tried, and the validation that chooses among them."""
+"""Learning from labels: the sample, and the validation that chooses a recipe."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,41 +8,30 @@ import numpy as np
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step
-from gdl_gui.learning.constraints import Constraints
+from gdl_gui.base.threads import map_watched
 from gdl_gui.learning.inputs import as_classes
-from gdl_gui.learning.linear import Stretch, nearest_columns, principal_axes, squared_distances
-from gdl_gui.learning.neighbours import Examples, pair_constraints, relative_constraints, triplets
-from gdl_gui.learning.projections import bregman_projections
+from gdl_gui.learning.linear import Stretch, leading_axes, nearest_columns, squared_distances
+from gdl_gui.learning.neighbours import Examples
+from gdl_gui.learning.recipes import RECIPES, Recipe, learn_root
 
 SAMPLE_SIZE = 3000
 MAX_AXES = 256
 _FOLDS = 4
 _ENOUGH_HELD_OUT = 700
-_ROUNDS = 3
-_SWEEPS = 5
 _RANKS_JUDGED = 5
+# The best of six recipes often gains one standard error by luck, even on labels that mean nothing.
+_ERRORS_ABOVE_CHANCE = 3
 _CLASSMATES_KEPT_TOGETHER = 12
+# Embedded between two chances to cancel.
+_ENTRIES_AT_ONCE = 250_000
+_LEARNING = Step("Learning the metric")
 
 
-class _Recipe(NamedTuple):
-    name: str
-    constraints: Callable[[np.ndarray, np.ndarray], Constraints]
-    slack_weight: float
-    # How far the prior evens out the variance along the principal axes: 0 not at all, 1 fully.
-    whitening: float = 0.0
-    # It leaves alone the axes with less than this share of the mean variance, which are mostly noise.
-    floor: float = 0.1
-
-
-_RECIPES = (
-    _Recipe("pairs", pair_constraints, 0.005),
-    _Recipe("pairs", pair_constraints, 0.04),
-    _Recipe("pairs", pair_constraints, 0.15, 0.3),
-    _Recipe("relative", relative_constraints, 0.012),
-    _Recipe("relative", relative_constraints, 0.012, 0.6),
-    # For features whose units differ by orders of magnitude, such as counts.
-    _Recipe("pairs", pair_constraints, 0.04, 1.0, 1e-11),
-)
+class _Split(NamedTuple):
+    training: Examples
+    held: Examples
+    # Squared distances from held to training rows in the directions that no recipe reweights.
+    unweighted: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -52,7 +41,7 @@ class LearningReport:
 
     precision_before: float = 0.0
     precision_after: float = 0.0
-    # Whether the gain exceeded its standard error. If not, the result is the unlearned metric.
+    # Whether that clearly beat both no learning and chance. If not, the result is the unlearned metric.
     helped: bool = False
     # 0 if the labels left nothing to test on: one class, or no class with two members.
     held_out: int = 0
@@ -70,43 +59,79 @@ def learn_from_labels(
     random_state: int | None,
     progress: Progress,
 ) -> tuple[Stretch, LearningReport]:
-    """`vectors_of` is asked once, for the sampled rows, so that the others need never be embedded."""
+    """`vectors_of` is asked only for the sampled rows, so that the others need never be embedded."""
     if not count:
         raise InputError("There are no labelled rows to learn from.")
     random = np.random.default_rng(random_state)
     classes = as_classes(labels, count)
     units = np.arange(count) if groups is None else _units(classes, as_classes(groups, count, "groups"))
     rows = _sample(classes, random)
-    progress(Step("Learning the metric"))
-    examples = Examples(vectors_of(rows), classes[rows], units[rows])
-    unlearned = Stretch.identity(examples.vectors.shape[1])
-    progress(Step("Learning the metric"))
-    axes = principal_axes(examples.vectors - examples.vectors.mean(axis=0), MAX_AXES)[1]
-    progress(Step("Learning the metric"))
-    splits = _splits(examples, random)
+
+    def keep_watch(_: Step = _LEARNING) -> None:
+        progress(_LEARNING)
+
+    vectors = _centred_vectors(vectors_of, rows, keep_watch)
+    axes = leading_axes(vectors, MAX_AXES, keep_watch)
+    examples = Examples(vectors @ axes, classes[rows], units[rows])
+    keep_watch()
+    left_out = vectors - examples.vectors @ axes.T
+    splits = []
+    for training, held in _folds(examples, random):
+        keep_watch()
+        unweighted = squared_distances(left_out[held], left_out[training])
+        splits.append(_Split(examples.take(training), examples.take(held), unweighted))
     if not splits or not axes.size:
-        return unlearned, LearningReport(rows_used=len(rows))
+        return Stretch.identity(len(axes)), LearningReport(rows_used=len(rows))
 
-    steps, done = len(_RECIPES) * len(splits) + 1, 0
+    recipe, report = _best_recipe(splits, len(rows), progress)
+    if not report.helped:
+        return Stretch.identity(len(axes)), report
+    root = learn_root(recipe, examples, keep_watch)
+    return Stretch.of(root @ root.T, axes), report
 
-    def learn(recipe: _Recipe, training: Examples) -> Stretch:
-        nonlocal done
-        step, done = Step("Learning the metric", done, steps), done + 1
-        return _learn(recipe, training, axes, lambda _: progress(step))
 
-    before = np.concatenate([_precisions(unlearned, *split) for split in splits])
-    after = [
-        np.concatenate([_precisions(learn(recipe, training), training, held) for training, held in splits])
-        for recipe in _RECIPES
-    ]
-    best = int(np.argmax(np.mean(after, axis=1)))
-    recipe, gains = _RECIPES[best], after[best] - before
-    helped = bool(gains.mean() > gains.std() / np.sqrt(len(gains)) + 1e-9)
-    precisions = float(before.mean()), float(after[best].mean())
-    report = LearningReport(
-        *precisions, helped, len(before), len(rows), recipe.name, recipe.slack_weight, recipe.whitening
+def _centred_vectors(
+    vectors_of: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, progress: Progress
+) -> np.ndarray:
+    stride, parts = 1 + _ENTRIES_AT_ONCE // vectors_of(rows[:1]).size, []
+    for first in range(0, len(rows), stride):
+        progress(_LEARNING)
+        parts.append(vectors_of(rows[first : first + stride]))
+    vectors = np.concatenate(parts)
+    vectors -= vectors.mean(axis=0)
+    return vectors
+
+
+def _best_recipe(splits: list[_Split], rows_used: int, progress: Progress) -> tuple[Recipe, LearningReport]:
+    precisions: dict[Recipe, np.ndarray] = {}
+
+    def test(recipe: Recipe, watch: Progress) -> None:
+        precisions[recipe] = np.concatenate(
+            [_precisions(learn_root(recipe, split.training, watch), split) for split in splits]
+        )
+
+    unlearned = np.eye(splits[0].held.vectors.shape[1])
+    before = np.concatenate([_precisions(unlearned, split) for split in splits])
+    map_watched(test, RECIPES, _LEARNING.stage, progress)
+    best = max(RECIPES, key=lambda recipe: precisions[recipe].mean())
+    after = precisions[best]
+    chance = np.concatenate([_chance_precisions(split) for split in splits])
+    helped = _exceeds(after, before, 1) and _exceeds(after, chance, _ERRORS_ABOVE_CHANCE)
+    return best, LearningReport(
+        precision_before=float(before.mean()),
+        precision_after=float(after.mean()),
+        helped=helped,
+        held_out=len(before),
+        rows_used=rows_used,
+        constraints=best.name,
+        slack_weight=best.slack_weight,
+        whitening=best.whitening,
     )
-    return learn(recipe, examples) if helped else unlearned, report
+
+
+def _exceeds(precisions: np.ndarray, others: np.ndarray, standard_errors: float) -> bool:
+    gains = precisions - others
+    return bool(gains.mean() > standard_errors * gains.std() / np.sqrt(len(gains)) + 1e-9)
 
 
 def _units(classes: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -131,45 +156,32 @@ def _sample(classes: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return order[:SAMPLE_SIZE]
 
 
-def _splits(examples: Examples, random: np.random.Generator) -> list[tuple[Examples, Examples]]:
-    """(training, held out) pairs. Groups are dealt to the folds class by class."""
+def _folds(examples: Examples, random: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Masks of the training and the held-out rows. Groups are dealt to the folds class by class."""
+    classes = examples.classes
     _, firsts, owners = np.unique(examples.groups, return_index=True, return_inverse=True)
-    order = np.lexsort((random.random(len(firsts)), examples.classes[firsts]))
-    folds = (np.argsort(order) % _FOLDS)[owners]
-    splits: list[tuple[Examples, Examples]] = []
+    order = np.lexsort((random.random(len(firsts)), classes[firsts]))
+    fold_of = (np.argsort(order) % _FOLDS)[owners]
+    folds = []
     for fold in range(_FOLDS):
-        training = examples.take(folds != fold)
-        held = examples.take((folds == fold) & np.isin(examples.classes, training.classes))
-        if len(held.classes) and np.ptp(training.classes):
-            splits.append((training, held))
-        if sum(len(each.classes) for _, each in splits) >= _ENOUGH_HELD_OUT:
+        training = fold_of != fold
+        held = ~training & np.isin(classes, classes[training])
+        if held.any() and np.ptp(classes[training]):
+            folds.append((training, held))
+        if sum(held.sum() for _, held in folds) >= _ENOUGH_HELD_OUT:
             break
-    return splits
+    return folds
 
 
-def _learn(recipe: _Recipe, examples: Examples, axes: np.ndarray, progress: Progress) -> Stretch:
-    """Each round finds the neighbours anew, and takes the last round's metric as its prior."""
-    coordinates = examples.vectors @ axes
-    variances = coordinates.var(axis=0)
-    prior = (1 + variances / (recipe.floor * variances.mean() or 1)) ** (-recipe.whitening / 2)
-    # The weakest axis keeps the weight of the directions left out, which must not come to dominate.
-    root = np.diag(prior / prior.max())
-    for _ in range(_ROUNDS):
-        moved = coordinates @ root
-        rows = triplets(examples._replace(vectors=moved))
-        if not len(rows):
-            break
-        constraints = recipe.constraints(moved, rows)
-        solution = bregman_projections(
-            constraints, None, recipe.slack_weight, max_sweeps=_SWEEPS, progress=progress
-        )
-        root = Stretch.of(solution.matrix, np.eye(len(root))).apply(root)
-    return Stretch.of(root @ root.T, axes)
-
-
-def _precisions(stretch: Stretch, training: Examples, held: Examples) -> np.ndarray:
-    table = squared_distances(stretch.apply(held.vectors), stretch.apply(training.vectors))
+def _precisions(root: np.ndarray, split: _Split) -> np.ndarray:
+    training, held, unweighted = split
+    table = squared_distances(held.vectors @ root, training.vectors @ root) + unweighted
     hits = training.classes[nearest_columns(table, _RANKS_JUDGED)] == held.classes[:, None]
     ranks = np.arange(1, _RANKS_JUDGED + 1)
     judged = ranks <= np.bincount(training.classes)[held.classes, None]
     return (hits.cumsum(axis=1) / ranks * judged).sum(axis=1) / judged.sum(axis=1)
+
+
+def _chance_precisions(split: _Split) -> np.ndarray:
+    """What a random ranking would give."""
+    return np.bincount(split.training.classes)[split.held.classes] / len(split.training.classes)

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist
 
 import gdl_gui as gdl
 from gdl_gui.learning.experiment import nearest_neighbour_experiment
-from gdl_gui.learning.linear import Stretch
+from gdl_gui.learning.linear import Stretch, leading_axes, principal_axes
 from gdl_gui.learning.metric import Metric
 from gdl_gui.learning.supervised import SAMPLE_SIZE, _sample
 from gdl_gui.spd.factors import factorize
@@ -163,3 +163,19 @@ def test_the_experiment_covers_the_sizes_that_the_classes_allow():
     assert all(each.learned_accuracy > each.original_accuracy for each in outcomes[2:])
     assert nearest_neighbour_experiment(factors[:12], labels[:12]) == []
     assert nearest_neighbour_experiment(factors[:0], []) == []
+
+
+def test_labels_that_mean_nothing_teach_nothing():
+    random = np.random.default_rng(1)
+    fits = [
+        gdl.LogDetMetric().fit(random.normal(size=(80, 6)), random.integers(3, size=80)) for _ in range(20)
+    ]
+    assert not any(learner.report_.helped for learner in fits)
+
+
+def test_approximate_axes_hold_as_much_variance_as_the_exact_ones():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(300, 200)) / np.arange(1, 201) @ np.linalg.qr(random.normal(size=(200, 200))).Q
+    axes, exact = leading_axes(rows, 20, lambda _: None), principal_axes(rows, 20)[1]
+    assert axes.T @ axes == pytest.approx(np.eye(20))
+    assert ((rows @ axes) ** 2).sum() == pytest.approx(((rows @ exact) ** 2).sum(), rel=1e-3)
