@@ -3,12 +3,14 @@
 import base64
 import html
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from itertools import chain
 from pathlib import Path
 
 from gdl_gui.base.progress import Progress, Step, silent
+from gdl_gui.base.text import counted
 from gdl_gui.formats.annotations.escapes import escaped
-from gdl_gui.formats.annotations.output import refuse_existing, write_file
+from gdl_gui.formats.annotations.output import refuse_existing, writing
 from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
 
 _HEAD = """<!DOCTYPE html>
@@ -62,32 +64,35 @@ def write_report(
     if not overwrite:
         refuse_existing([out])
     query_atoms = {atom for query in queries for atom in tuples.get(query.id, ())}
-    cards = []
-    for done, region in enumerate([*queries, *hits]):
-        progress(Step("Writing the report", done, len(queries) + len(hits)))
-        rank = max(done - len(queries) + 1, 0)
-        cards.append(_card(region, rank, thumbnail(region), tuples.get(region.id), query_atoms))
-
     counts = Counter(hit.image for hit in hits)
-    summary = f"{_counted(len(hits), 'region')} in {_counted(len(counts), 'image')}."
+    summary = f"{counted(len(hits), 'region')} in {counted(len(counts), 'image')}."
     if query_atoms:
         summary += " Atoms shared with the query are in bold."
-    sections = {
-        "Query" if len(queries) == 1 else "Queries": _grid(cards[: len(queries)]),
-        "Results" if queries else "Regions": _grid(cards[len(queries) :]),
-        "Counts per image": _table((_image_name(image), f"{n:,}") for image, n in counts.most_common()),
-        "Settings": _table(settings.items()),
-    }
-    body = [f"<h2>{title}</h2>\n{content}" for title, content in sections.items() if content]
-    write_file(out, "\n".join([_HEAD, f"<p>{summary}</p>", *body, "</body>\n</html>\n"]).encode())
+
+    def grid(title: str, regions: Sequence[ExportRegion], ranked: bool) -> Iterator[str]:
+        if not regions:
+            return
+        yield f'<h2>{title}</h2>\n<div class="cards">\n'
+        for done, region in enumerate(regions):
+            progress(Step("Writing the report", done, len(regions)))
+            rank = done + 1 if ranked else None
+            yield _card(region, rank, thumbnail(region), tuples.get(region.id), query_atoms)
+        yield "</div>\n"
+
+    page = chain(
+        [f"{_HEAD}\n<p>{summary}</p>\n"],
+        grid("Query" if len(queries) == 1 else "Queries", queries, ranked=False),
+        grid("Results" if queries else "Regions", hits, ranked=True),
+        _table("Counts per image", [(_image_name(image), f"{n:,}") for image, n in counts.most_common()]),
+        _table("Settings", list(settings.items())),
+        ["</body>\n</html>\n"],
+    )
+    with writing(out) as file:
+        file.writelines(map(str.encode, page))
 
 
 def _text(value: str) -> str:
     return html.escape(escaped(value))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _image_name(image: ExportImage) -> str:
@@ -95,9 +100,8 @@ def _image_name(image: ExportImage) -> str:
 
 
 def _card(
-    region: ExportRegion, rank: int, jpeg: bytes, atoms: Sequence[int] | None, query_atoms: Set[int]
+    region: ExportRegion, rank: int | None, jpeg: bytes, atoms: Sequence[int] | None, query_atoms: Set[int]
 ) -> str:
-    """A query has rank 0, which is not shown."""
     name = _text(_image_name(region.image))
     measured = {"distance": region.distance, "score": region.score}
     lines = [
@@ -116,12 +120,9 @@ def _card(
     )
 
 
-def _grid(cards: Sequence[str]) -> str:
-    return f'<div class="cards">\n{"".join(cards)}</div>' if cards else ""
-
-
-def _table(pairs: Iterable[tuple[str, str]]) -> str:
-    rows = "".join(
-        f'<tr><th scope="row">{_text(key)}</th><td>{_text(value)}</td></tr>\n' for key, value in pairs
-    )
-    return f"<table>\n{rows}</table>" if rows else ""
+def _table(title: str, pairs: Sequence[tuple[str, str]]) -> Iterator[str]:
+    if pairs:
+        yield f"<h2>{title}</h2>\n<table>\n"
+        for key, value in pairs:
+            yield f'<tr><th scope="row">{_text(key)}</th><td>{_text(value)}</td></tr>\n'
+        yield "</table>\n"

@@ -3,32 +3,31 @@
 import io
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image as Pillow
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.files import replacing
-from gdl_gui.base.progress import Progress, Step
+from gdl_gui.base.progress import Progress
 from gdl_gui.descriptors.boxes import Box
 from gdl_gui.formats.annotations import ExportImage, ExportRegion, write_annotations, write_crops
-from gdl_gui.formats.annotations.output import distinct_names, refuse_existing
+from gdl_gui.formats.annotations.output import distinct_names
+from gdl_gui.formats.annotations.pacing import WRITING, paced
 from gdl_gui.formats.images import encode_image
-from gdl_gui.formats.matrices import InParts, write_npz
 from gdl_gui.formats.report import write_report
 from gdl_gui.library.records import Image, Region
 from gdl_gui.library.store import Store
-from gdl_gui.spd.factors import to_matrices
 from gdl_gui.workflows.choices import EXPORTS
+from gdl_gui.workflows.exporting_arrays import export_arrays
 from gdl_gui.workflows.previews import preview
 from gdl_gui.workflows.query import PREVIEW_SIDE
 from gdl_gui.workflows.results import Results
 
 _PICTURE_FORMATS = ("coco", "yolo", "voc", "labelme", "geojson", "crops")
-_ENTRIES_AT_ONCE = 500_000
+# A region, with its distance and score if a search found it.
+_Found = tuple[Region, float | None, float | None]
 
 
 def export(
@@ -51,45 +50,43 @@ def export(
             f"A library of matrices has no pictures to export as {format}; use npz, csv or html."
         )
     if format == "npz":
-        return _export_arrays(store, out, results, overwrite, progress)
-    snapshot = store.space.snapshot()
-    images = _export_images(list(snapshot.images.values()))
+        return export_arrays(store, out, results, overwrite, progress)
+    # Read before the images, so that each region's image is among them.
+    saved = store.labels.saved() if results is None else []
+    known = store.images.by_id()
+    images = _export_images(list(known.values()))
     if results is None:
-        saved = store.labels.saved()
-        found = [
-            (Region(snapshot.images[one.image], *one[1:]), None, None)
-            for one in saved
-            if one.label or one.source == "annotation"
-        ]
         label = ""
+        labelled = (one for one in saved if one.label or one.source == "annotation")
+        found: Iterable[_Found] = ((Region(known[one.image], *one[1:]), None, None) for one in labelled)
     elif format == "counts":
-        found = [(region, None, None) for region in results.counted()]
+        found = ((region, None, None) for region in results.counted())
     else:
-        found = [(hit.region, hit.distance, hit.score) for hit in results]  # type: ignore[misc]
-    if format == "crops":
-        found = [one for one in found if one[0].image.is_usable and one[0].image.contains(one[0].box)]
+        found = ((hit.region, hit.distance, hit.score) for hit in results)
     regions = [
         ExportRegion(images[one.image.id], one.id, one.box, one.label or label, distance, score)
-        for one, distance, score in found
+        for one, distance, score in paced(found, WRITING, progress)
+        if format != "crops" or (one.image.is_usable and one.image.contains(one.box))
     ]
+    library_id = store.database.setting("id")
+    sources = {images[id]: image for id, image in known.items()}
     if format == "crops":
-        return len(
-            write_crops(
-                out,
-                sorted(regions, key=lambda one: one.image),
-                lambda one: _crop(store, one),
-                store.database.setting("id"),
-                overwrite,
-                progress,
-            )
+        # One image after another, so that each is decoded once.
+        regions.sort(key=lambda one: one.image)
+        write_crops(
+            out,
+            regions,
+            lambda one: _crop(store, sources[one.image], one.box),
+            library_id,
+            overwrite,
+            progress,
         )
-    if format == "html":
-        _export_report(store, out, results, regions, images, overwrite, progress)
+    elif format == "html":
+        _export_report(store, out, results, regions, sources, overwrite, progress)
     else:
-        usable = [images[id] for id, image in snapshot.images.items() if image.is_usable]
-        progress(Step("Writing"))
+        usable = [exported for exported, image in sources.items() if image.is_usable]
         write_annotations(
-            format, out, usable, regions, store.labels.classes(), store.database.setting("id"), overwrite
+            format, out, usable, regions, store.labels.classes(), library_id, overwrite, progress
         )
     return len(regions)
 
@@ -114,14 +111,8 @@ def _export_images(images: Sequence[Image]) -> dict[int, ExportImage]:
     return exported
 
 
-def _region(store: Store, exported: ExportRegion) -> Region:
-    image = store.images.with_key(exported.id.partition("-")[0])
-    assert image is not None
-    return Region(image, exported.box)
-
-
-def _crop(store: Store, exported: ExportRegion) -> tuple[bytes, str]:
-    image, (x, y, w, h) = _region(store, exported)[:2]
+def _crop(store: Store, image: Image, box: Box) -> tuple[bytes, str]:
+    x, y, w, h = box
     return encode_image(store.picture(image).as_read(slice(y, y + h), slice(x, x + w)))
 
 
@@ -130,76 +121,39 @@ def _export_report(
     out: Path,
     results: Results | None,
     regions: Sequence[ExportRegion],
-    images: Mapping[int, ExportImage],
+    sources: Mapping[ExportImage, Image],
     overwrite: bool,
     progress: Progress,
 ) -> None:
-    queries, pictures = [], {}
+    queries, previews = [], {}
     settings = {"Descriptor": store.space.fingerprint, "Indexed regions": store.region_mode}
     tuples = {hit.region.id: hit.sct for hit in results or () if hit.sct is not None}
     if results is not None:
         settings |= results.settings()
+        by_id = {image.id: exported for exported, image in sources.items()}
         for number, example in enumerate(results.query.examples):
-            region, whole = example.region, Box(0, 0, *map(int, example.size))
-            image = (
-                images[region.image.id]
-                if region
-                else ExportImage("outside the library", number, *whole[2:], out)
-            )
-            queries.append(ExportRegion(image, f"query {number}", region.box if region else whole, ""))
-            pictures[queries[-1].id] = example.preview
-            tuples |= {} if results.sct is None else {queries[-1].id: results.sct}
+            if example.region:
+                image, box = by_id[example.region.image.id], example.region.box
+            else:
+                box = Box(0, 0, *map(int, example.size))
+                image = ExportImage("outside the library", number, box.w, box.h, out)
+            id = f"query {number}"
+            queries.append(ExportRegion(image, id, box, ""))
+            previews[id] = example.preview
+            if results.sct is not None:
+                tuples[id] = results.sct
 
-    def thumbnail(exported: ExportRegion) -> bytes:
-        try:
-            pixels = (
-                pictures[exported.id]
-                if exported.id in pictures
-                else preview(store, _region(store, exported), PREVIEW_SIDE)
-            )
-        except InputError:
-            # A missing picture leaves its row in the report, with a grey square.
-            pixels = np.full((32, 32), 200, np.uint8)
+    def thumbnail(one: ExportRegion) -> bytes:
+        pixels = previews[one.id] if one.id in previews else _preview(store, sources[one.image], one.box)
         Pillow.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=85)
         return file.getvalue()
 
     write_report(out, queries, regions, tuples, settings, thumbnail, overwrite, progress)
 
 
-def _export_arrays(
-    store: Store, out: Path, results: Results | None, overwrite: bool, progress: Progress
-) -> int:
-    refuse_existing([] if overwrite else [out])
-    snapshot, dictionary = store.space.snapshot(), store.space.dictionary()
-    if results is None:
-        rows = snapshot.listed_rows()
-        regions, factors = snapshot.regions(rows), snapshot.factors
-    else:
-        regions = [hit.region for hit in results]
-        factors = np.array([hit.factor for hit in results]).reshape(-1, snapshot.factors.shape[1])
-        rows = np.arange(len(factors))
-
-    def in_parts(stage: str, convert: Callable[[np.ndarray], np.ndarray]) -> Iterator[np.ndarray]:
-        for first in range(0, len(rows), stride := 1 + _ENTRIES_AT_ONCE // factors.shape[1]):
-            progress(Step(stage, first, len(rows)))
-            yield convert(factors[rows[first : first + stride]])
-
-    side = store.space.side
-    arrays: dict[str, Any] = {
-        "matrices": InParts((len(rows), side, side), in_parts("Writing matrices", to_matrices)),
-        "ids": np.array([region.id for region in regions], str),
-        "images": np.array([region.image.path for region in regions], str),
-        "pages": np.array([region.image.page for region in regions], np.int64),
-        "boxes": np.array([region.box for region in regions], np.int64).reshape(-1, 4),
-        "labels": np.array([region.label for region in regions], str),
-        "descriptor": store.space.fingerprint,
-    }
-    if results is not None:
-        arrays["distances"] = np.array([hit.distance for hit in results])
-    if dictionary:
-        codes = InParts((len(rows), dictionary.atom_count), in_parts("Coding", dictionary.coefficients))
-        arrays |= {"codes": codes, "dictionary": dictionary.atoms}
-        arrays |= {"whitener": dictionary.whitener, "beta": dictionary.beta, "epsilon": dictionary.epsilon}
-    with replacing(out) as file:
-        write_npz(file, arrays)
-    return len(regions)
+def _preview(store: Store, image: Image, box: Box) -> np.ndarray:
+    try:
+        return preview(store, Region(image, box), PREVIEW_SIDE)
+    except InputError:
+        # A missing picture leaves its row in the report, with a grey square.
+        return np.full((32, 32), 200, np.uint8)

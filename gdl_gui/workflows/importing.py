@@ -74,7 +74,11 @@ def import_matrices(
 
 def index_matrices(store: Store, progress: Progress) -> None:
     snapshot = store.space.snapshot()
-    pending = snapshot.lacking({"matrix": "matrix"})
+    if len(snapshot.shards) == len(snapshot.images):
+        return
+    pending = [
+        image for id, image in snapshot.images.items() if image.is_usable and id not in snapshot.shards
+    ]
     for first in range(0, len(pending), _BATCH):
         progress(Step("Indexing", first, len(pending)))
         store.space.rows.append(

@@ -98,8 +98,10 @@ def learning_experiment(store: Store, by_folder: bool, progress: Progress) -> li
     chosen = []
     for index in np.random.default_rng(0).permutation(len(rows)).tolist():
         seen[labels[index]] += 1
-        chosen += [index] * (seen[labels[index]] <= _MOST_OF_A_CLASS)
-    chosen = sorted(sorted(chosen, key=lambda index: (-seen[labels[index]], labels[index]))[:_MOST_IN_KERNEL])
+        if seen[labels[index]] <= _MOST_OF_A_CLASS:
+            chosen.append(index)
+    commonest_first = sorted(chosen, key=lambda index: (-seen[labels[index]], labels[index]))
+    chosen = sorted(commonest_first[:_MOST_IN_KERNEL])
     kernel, features = None, {}
     if not store.matrix_side:
 

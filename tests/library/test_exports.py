@@ -92,7 +92,7 @@ def test_boxes_of_a_replaced_image_are_not_exported_onto_its_successor(library, 
 
 
 def test_npz_holds_what_describe_gives(library, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("gdl_gui.workflows.exporting._ENTRIES_AT_ONCE", 20_000)
+    monkeypatch.setattr("gdl_gui.workflows.exporting_arrays._ENTRIES_AT_ONCE", 20_000)
     count = library.export(tmp_path / "out.npz", "npz")
     with np.load(tmp_path / "out.npz") as stored:
         assert stored["ids"].tolist() == [region.id for region in library.regions()]

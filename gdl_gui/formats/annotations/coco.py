@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gdl_gui.base.progress import Progress
 from gdl_gui.formats.annotations.document import (
     Document,
     Edges,
@@ -13,11 +14,12 @@ from gdl_gui.formats.annotations.document import (
 )
 from gdl_gui.formats.annotations.export import Export, Files, measurements
 from gdl_gui.formats.annotations.output import json_bytes
+from gdl_gui.formats.annotations.pacing import READING, WRITING, paced
 from gdl_gui.formats.annotations.stamp import STAMP_KEY, read_stamp
 from gdl_gui.formats.annotations.values import Fault, as_dict, as_list, as_text, number, quoted
 
 
-def read(tree: dict[str, Any]) -> Document | None:
+def read(tree: dict[str, Any], progress: Progress) -> Document | None:
     entries = list(map(as_dict, as_list(tree.get("annotations"))))
     # Captions come in the same wrapping.
     has_shapes = any("bbox" in entry or "segmentation" in entry for entry in entries)
@@ -33,7 +35,7 @@ def read(tree: dict[str, Any]) -> Document | None:
 
     sheets: dict[int | str, Sheet] = {}
     contested = set()
-    for image in map(as_dict, as_list(tree["images"])):
+    for image in paced(map(as_dict, as_list(tree["images"])), READING, progress):
         key = _id(image.get("id"))
         sheet = Sheet(
             name=as_text(image.get("file_name") or image.get("coco_url")),
@@ -56,7 +58,7 @@ def read(tree: dict[str, Any]) -> Document | None:
             document.number_class(str(category), category)
         sheets[image].shapes.append(Shape(_edges(entry), labels[category], place))
 
-    document.read_each("annotation", enumerate(entries, 1), read_entry)
+    document.read_each("annotation", paced(enumerate(entries, 1), READING, progress), read_entry)
     return document
 
 
@@ -89,7 +91,7 @@ def write(export: Export) -> Files:
             "height": image.height,
             STAMP_KEY: export.stamp(image, export.out)._asdict(),
         }
-        for image, image_id in image_ids.items()
+        for image, image_id in paced(image_ids.items(), WRITING, export.progress)
     ]
     annotations = [
         {
@@ -103,7 +105,7 @@ def write(export: Export) -> Files:
             "region_id": region.id,
             **measurements(region),
         }
-        for position, region in enumerate(export.regions, 1)
+        for position, region in paced(enumerate(export.regions, 1), WRITING, export.progress)
     ]
     categories = [{"id": key, "name": label, "supercategory": ""} for label, key in export.classes.items()]
     tree = {"info": {"description": "Exported by gdl-gui"}, "licenses": [], "categories": categories}

@@ -3,12 +3,16 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from functools import cache
 
+from gdl_gui.base.progress import Progress
 from gdl_gui.formats.annotations.csv_columns import Header, find_header, numbered_rows
 from gdl_gui.formats.annotations.csv_numbers import cell_number, decimal_mark
 from gdl_gui.formats.annotations.document import Document, Shape, Sheet, recorded_size
 from gdl_gui.formats.annotations.escapes import escaped, unescaped
 from gdl_gui.formats.annotations.export import Export, Files, measurements
+from gdl_gui.formats.annotations.pacing import READING, WRITING, paced
+from gdl_gui.formats.annotations.records import ExportRegion
 from gdl_gui.formats.annotations.stamp import Stamp
 from gdl_gui.formats.annotations.values import Fault, whole_number
 
@@ -20,14 +24,14 @@ _COLUMNS = (
 _FORMULA_STARTS = tuple("=+-@'")
 
 
-def read(text: str) -> Document | None:
+def read(text: str, progress: Progress) -> Document | None:
     header = find_header(text)
     if header is None:
         return None
     document = Document()
     rows = [
         (line, cells)
-        for line, cells in numbered_rows(text, header.separator, document.faults)
+        for line, cells in paced(numbered_rows(text, header.separator, document.faults), READING, progress)
         if line > header.line and cells != header.cells
     ]
     coordinates = (cells[column] for _, cells in rows for column in header.box_columns if column < len(cells))
@@ -54,7 +58,7 @@ def read(text: str) -> Document | None:
         document.number_class(label, fields.get("class_id"))
         sheets[name, stamp].shapes.append(Shape(edges, label, place))
 
-    document.read_each("line", rows, read_row)
+    document.read_each("line", paced(rows, READING, progress), read_row)
     document.sheets = list(sheets.values())
     values = [value for sheet in document.sheets for shape in sheet.shapes for value in shape.edges]
     if max(values, default=0) < 1.5 and not all(value.is_integer() for value in values):
@@ -82,31 +86,31 @@ def _fields(cells: list[str], header: Header) -> tuple[dict[str, str], Stamp | N
 
 
 def write(export: Export) -> Files:
-    stamps = {image: export.stamp(image, export.out) for image in export.by_image}
-    rows: list[Sequence[object]] = [_COLUMNS]
-    for region in export.regions:
+    link_to = cache(lambda image: export.stamp(image, export.out).link)
+
+    def row(region: ExportRegion) -> Sequence[object]:
         image, (x, y, w, h), measured = region.image, region.box, measurements(region)
-        rows.append(
-            (
-                *(image.path, image.width, image.height, region.label, x, y, x + w, y + h),
-                *(export.classes[region.label], image.page, measured.get("distance"), measured.get("score")),
-                *(region.id, stamps[image].link, export.library_id),
-            )
+        return (
+            *(image.path, image.width, image.height, region.label, x, y, x + w, y + h),
+            *(export.classes[region.label], image.page, measured.get("distance"), measured.get("score")),
+            *(region.id, link_to(image), export.library_id),
         )
-    return {export.out: _table(rows)}
+
+    return {export.out: _table(_COLUMNS, map(row, export.regions), export.progress)}
 
 
 def write_counts(export: Export) -> Files:
     """How many regions each image has, those with none included."""
-    rows = [(image.path, image.page, len(regions)) for image, regions in export.by_image.items()]
-    return {export.out: _table([("image", "page", "count"), *rows])}
+    rows = ((image.path, image.page, len(regions)) for image, regions in export.by_image.items())
+    return {export.out: _table(("image", "page", "count"), rows, export.progress)}
 
 
-def _table(rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
+def _table(headings: Sequence[str], rows: Iterable[Sequence[object]], progress: Progress) -> bytes:
+    text, inert = io.StringIO(), cache(_inert)
+    writer = csv.writer(text)
+    writer.writerow(headings)
+    for row in paced(rows, WRITING, progress):
+        writer.writerow([inert(cell) if isinstance(cell, str) else cell for cell in row])
     # Without the byte-order mark, Excel does not take the file for UTF-8.
     return text.getvalue().encode("utf-8-sig")
 

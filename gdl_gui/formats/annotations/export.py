@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from gdl_gui.base.progress import Progress
 from gdl_gui.formats.annotations.output import distinct_names, folded
+from gdl_gui.formats.annotations.pacing import WRITING
 from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
 from gdl_gui.formats.annotations.stamp import Stamp
 
@@ -23,6 +25,7 @@ class Export:
     # Every label in use has a number of its own here, the empty label too.
     classes: dict[str, int]
     library_id: str
+    progress: Progress
 
     def stamp(self, image: ExportImage, target: Path) -> Stamp:
         try:
@@ -43,6 +46,7 @@ class Export:
             *folders, leaf = (name + (f".page{image.page}" if image.page else "")).split("/")
             names.append("/".join([*place([part for part in folders if part not in ("", "..")]), leaf]))
         for name, (image, regions) in zip(distinct_names(names), self.by_image.items(), strict=True):
+            self.progress(WRITING)
             yield self.out / (name + suffix), image, regions
 
 

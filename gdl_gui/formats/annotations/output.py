@@ -4,11 +4,13 @@ import json
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.files import write_whole
+from gdl_gui.base.files import replacing
 
 
 class WouldOverwrite(InputError):
@@ -23,12 +25,20 @@ def refuse_existing(targets: Iterable[Path]) -> None:
             raise WouldOverwrite(target)
 
 
-def write_file(target: Path, content: bytes) -> None:
+@contextmanager
+def writing(target: Path) -> Iterator[IO[bytes]]:
+    """A file that appears whole or not at all, in a folder that is made if need be."""
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(target, content)
+        with replacing(target) as file:
+            yield file
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror}.") from error
+
+
+def write_file(target: Path, content: bytes) -> None:
+    with writing(target) as file:
+        file.write(content)
 
 
 def json_bytes(tree: Mapping[str, object], indent: int | None = None) -> bytes:

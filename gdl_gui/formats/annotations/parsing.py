@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gdl_gui.base.progress import Progress
 from gdl_gui.formats.annotations import coco, csv_table, labelme_json, labelme_xml, voc, yolo, yolo_classes
 from gdl_gui.formats.annotations.document import Document
 from gdl_gui.formats.annotations.syntax import not_blank, read_json, read_text, read_xml, read_yaml
@@ -26,8 +27,8 @@ _TELLING_CONTENT = re.compile(
 class FolderParser:
     """Parses the annotation files under one root, which may depend on class lists and manifests there."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, progress: Progress) -> None:
+        self._root, self._progress = root, progress
         self._manifest_entries: dict[str, Any] = {}
         self._class_lists = yolo_classes.ClassLists({})
         self.failures: dict[str, str] = {}
@@ -83,13 +84,13 @@ class FolderParser:
         path = self._root / file
         match path.suffix.lower():
             case ".json":
-                tree = as_dict(read_json(path))
-                return coco.read(tree) or labelme_json.read(tree)
+                tree = as_dict(read_json(path, self._progress))
+                return coco.read(tree, self._progress) or labelme_json.read(tree)
             case ".xml":
                 root = read_xml(path)
                 return labelme_xml.read(root) or voc.read(root)
             case ".csv" | ".tsv":
-                return csv_table.read(not_blank(read_text(path)))
+                return csv_table.read(not_blank(read_text(path)), self._progress)
             case ".txt":
                 return self._text_document(file, read_text(path))
         return None
@@ -99,7 +100,7 @@ class FolderParser:
         if labels and not labels.is_doubtful:
             return labels
         # Spreadsheets save tables as .txt, but a README may show one as an example.
-        table = csv_table.read(text)
+        table = csv_table.read(text, self._progress)
         return replace(table, is_doubtful=True) if table else labels
 
     def _yolo_document(self, file: str, text: str) -> Document:

@@ -2,13 +2,14 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.formats.annotations.document import Document, Sheet
 from gdl_gui.formats.annotations.matching import ImageFinder, Match
+from gdl_gui.formats.annotations.pacing import READING, paced
 from gdl_gui.formats.annotations.parsing import FolderParser
 from gdl_gui.formats.annotations.placing import Placer
 from gdl_gui.formats.annotations.records import Annotation, ImageInfo, Reading
@@ -42,18 +43,18 @@ def read_annotations(
 ) -> Reading:
     """The boxes that `files` put on `images`; both are relative to `root`, and only `files` are opened."""
     files = sorted(file for file in set(files) if _may_hold_annotations(PurePosixPath(file)))
-    reading, parser, finder = Reading(), FolderParser(root), ImageFinder(images)
+    reading, parser, finder = Reading(), FolderParser(root, progress), ImageFinder(images)
     documents: dict[str, Document] = {}
     claims: list[_Claim] = []
     for done, (file, document) in enumerate(parser.documents(files)):
-        progress(Step("Reading annotations", done, len(files)))
+        progress(Step(READING.stage, done, len(files)))
         if document is None:
             continue
         sheets = [sheet for sheet in document.sheets if not _is_from(sheet, library_id)]
         if document.sheets and not sheets:
             reading.own_exports.add(file)
             continue
-        found = _claims(file, document, sheets, finder)
+        found = _claims(file, document, paced(sheets, READING, progress), finder)
         if found or not document.is_doubtful:
             documents[file] = document
             claims += found
@@ -90,7 +91,7 @@ def _is_from(sheet: Sheet, library_id: str) -> bool:
     return bool(library_id) and sheet.stamp is not None and sheet.stamp.library == library_id
 
 
-def _claims(file: str, document: Document, sheets: Sequence[Sheet], finder: ImageFinder) -> list[_Claim]:
+def _claims(file: str, document: Document, sheets: Iterable[Sheet], finder: ImageFinder) -> list[_Claim]:
     claims = []
     for sheet in sheets:
         try:

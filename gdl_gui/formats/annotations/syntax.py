@@ -1,6 +1,7 @@
 """From a file to text, or to a JSON, XML or YAML tree, within limits on size and nesting."""
 
 import json
+from itertools import count
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
@@ -11,6 +12,8 @@ from charset_normalizer import from_bytes
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
+from gdl_gui.base.progress import Progress, silent
+from gdl_gui.formats.annotations.pacing import ITEMS_PER_REPORT, READING
 from gdl_gui.formats.annotations.values import Fault
 
 # Every suffix that is read, with the largest file in megabytes.
@@ -70,11 +73,19 @@ def _json_depth(text: str) -> int:
     return int(steps.cumsum(dtype=np.int32).max(initial=0))
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, progress: Progress = silent) -> Any:
     text = not_blank(read_text(path))
     _check_nesting(_json_depth(text))
+    objects = count(1)
+
+    # Without a hook in Python, the parser would keep every other thread waiting until it is done.
+    def reporting(entries: dict[str, Any]) -> dict[str, Any]:
+        if not next(objects) % ITEMS_PER_REPORT:
+            progress(READING)
+        return entries
+
     try:
-        return json.loads(text, strict=False)
+        return json.loads(text, strict=False, object_hook=reporting)
     except ValueError as error:
         raise Fault(f"is not valid JSON ({error})") from error
 
