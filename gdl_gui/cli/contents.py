@@ -104,28 +104,22 @@ def relink(
 def list_contents(library: LibraryOption, as_json: JsonOption = False) -> None:
     """List the images. With --json, every region too."""
     with opened(library) as target:
-        images, missing = target.images(), target.images(missing=True)
         if not as_json:
             rows = [
-                (image.title, image.width, image.height, "missing" * image.missing)
-                for image in images + missing
+                (image.title, image.width, image.height, "missing" if image.missing else "")
+                for image in target.images() + target.images(missing=True)
             ]
             report(False, None, *table(("image", "width", "height", ""), rows))
             return
         with progress_bar() as progress:
             target.catch_up(progress)
         tree = {
-            name: [
-                {"path": i.path, "root": str(i.root), "page": i.page, "width": i.width, "height": i.height}
-                for i in some
-            ]
-            for name, some in (("images", target.images()), ("missing", missing))
+            "images": list(map(terminal.image_json, target.images())),
+            "missing": list(map(terminal.image_json, target.images(missing=True))),
+            "regions": list(map(terminal.region_json, target.regions())),
+            "problems": _problems(target),
         }
-        report(
-            True,
-            tree
-            | {"regions": list(map(terminal.region_json, target.regions())), "problems": _problems(target)},
-        )
+        report(True, tree)
 
 
 def label(
@@ -176,22 +170,11 @@ def _problems(library: "Library") -> list[dict[str, str]]:
 
 
 def _report_contents(library: "Library", as_json: bool) -> None:
-    images, regions, problems = (
-        len(library.images()),
-        int(library.store.space.snapshot().live.sum()),
-        _problems(library),
-    )
-    missing = len(library.images(missing=True))
-    report(
-        as_json,
-        {
-            "library": str(library.path),
-            "images": images,
-            "regions": regions,
-            "missing": missing,
-            "problems": problems,
-        },
-        f"{counted(images, 'image')} and {counted(regions, 'region')} in {library.path}",
-        *[f"{missing:,} images are missing; their labels are kept."] * bool(missing),
-        *(f"Problem: {problem['path']}: {problem['reason']}" for problem in problems),
-    )
+    images, missing = len(library.images()), len(library.images(missing=True))
+    regions, problems = int(library.store.space.snapshot().live.sum()), _problems(library)
+    lines = [f"{counted(images, 'image')} and {counted(regions, 'region')} in {library.path}"]
+    if missing:
+        lines.append(f"{missing:,} images are missing; their labels are kept.")
+    lines += [f"Problem: {problem['path']}: {problem['reason']}" for problem in problems]
+    counts = {"images": images, "regions": regions, "missing": missing}
+    report(as_json, {"library": str(library.path), **counts, "problems": problems}, *lines)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gdl_gui.base.errors import InputError
+from gdl_gui.base.text import counted
 from gdl_gui.cli import terminal
 from gdl_gui.cli.terminal import (
     JsonOption,
@@ -136,15 +137,17 @@ def export(
     with opened(library) as target:
         count = _export(target, out, format, None, "", overwrite)
     report(
-        as_json, {"path": str(out), "format": format, "regions": count}, f"Wrote {count:,} regions to {out}"
+        as_json,
+        {"path": str(out), "format": format, "regions": count},
+        f"Wrote {counted(count, 'region')} to {out}",
     )
 
 
 def _format_for(out: Path, format: str | None) -> str:
-    if chosen := format or next(
-        (name for name in ("npz", "csv", "html") if out.suffix.lower() == f".{name}"), None
-    ):
-        return chosen
+    if format:
+        return format
+    if (suffix := out.suffix.lower()) in (".npz", ".csv", ".html"):
+        return suffix.removeprefix(".")
     raise InputError(f"Say with --format how to write {out}: {', '.join(EXPORTS)}.")
 
 
@@ -162,6 +165,10 @@ def _export(
 
 
 def _report_results(results: "Results", as_json: bool) -> None:
+    from gdl_gui.workflows.filtering import unknown_in
+
+    if not results and (unknown := unknown_in(results.query.filters, results.searchable.snapshot)):
+        terminal.note(unknown)
     rows = [
         terminal.region_json(hit.region)
         | {"distance": hit.distance, "sct": hit.sct}

@@ -14,7 +14,7 @@ from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.base.text import printable
 
 if TYPE_CHECKING:
-    from gdl_gui.library.records import Region
+    from gdl_gui.library.records import Image, Region
     from gdl_gui.workflows.library import Library
 
 LibraryOption = Annotated[
@@ -72,15 +72,20 @@ def report(as_json: bool, tree: Any, *lines: str) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    cells = [
-        list(headings),
-        *(
-            [f"{c:.4g}" if isinstance(c, float) else printable("" if c is None else c) for c in row]
-            for row in rows
-        ),
-    ]
+    cells = [headings, *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    return f"{value:.4g}" if isinstance(value, float) else printable(value)
+
+
+def image_json(image: "Image") -> dict[str, Any]:
+    size = {"width": image.width, "height": image.height}
+    return {"path": image.path, "root": str(image.root), "page": image.page, **size}
 
 
 def region_json(region: "Region") -> dict[str, Any]:

@@ -8,8 +8,10 @@ from gdl_gui.descriptors.boxes import clipped_boxes
 from gdl_gui.descriptors.catalogue import DEFAULT_DESCRIPTOR, descriptor_named
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.formats.images import read_image
+from gdl_gui.workflows.arguments import checked
 
 
+@checked
 def describe(
     image: Any,
     boxes: Any = None,
@@ -24,7 +26,7 @@ def describe(
     values of black and white. It is 0 to 255 for 8-bit images and is otherwise taken from this image alone,
     so pass it when comparing deeper images.
     """
-    pixels = read_image(Path(image), page) if isinstance(image, str | os.PathLike) else image
+    pixels = read_image(Path(image).expanduser(), page) if isinstance(image, str | os.PathLike) else image
     picture = Picture(pixels, intensity_range)
     size = (picture.width, picture.height)
     wanted = clipped_boxes((0, 0, *size) if boxes is None else boxes, *size)

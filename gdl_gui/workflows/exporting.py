@@ -21,6 +21,7 @@ from gdl_gui.library.records import Image, Region
 from gdl_gui.library.store import Store
 from gdl_gui.workflows.choices import EXPORTS
 from gdl_gui.workflows.exporting_arrays import export_arrays
+from gdl_gui.workflows.hits import Hit
 from gdl_gui.workflows.previews import preview
 from gdl_gui.workflows.query import PREVIEW_SIDE
 from gdl_gui.workflows.results import Results
@@ -49,6 +50,11 @@ def export(
         raise InputError(
             f"A library of matrices has no pictures to export as {format}; use npz, csv or html."
         )
+    if results is not None and not isinstance(results, Results):
+        if format in ("html", "counts"):
+            raise InputError(f"{format} needs a search's whole results; limit them with k or cutoff.")
+        if not isinstance(results, list | tuple) or not all(isinstance(hit, Hit) for hit in results):
+            raise InputError("Only the hits of a search can be exported as results.")
     if format == "npz":
         return export_arrays(store, out, results, overwrite, progress)
     # Read before the images, so that each region's image is among them.

@@ -1,14 +1,34 @@
 """Which rows and boxes a query may return."""
 
 from collections import defaultdict
+from pathlib import PurePosixPath
 
 import numpy as np
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.descriptors.boxes import SAME_OBJECT, Box, intersection_over_union, same_place
+from gdl_gui.formats.annotations.matching import folders_above
 from gdl_gui.library.records import SOURCES, Region
 from gdl_gui.library.snapshot import Snapshot
-from gdl_gui.workflows.query import Query
+from gdl_gui.workflows.arguments import choices_for
+from gdl_gui.workflows.query import Filters, Query
+
+
+def unknown_in(filters: Filters, snapshot: Snapshot) -> str:
+    """A sentence on the label or sub-folder that the library lacks, if the filters name one."""
+    if filters.label:
+        labels = {one.label for boxes in snapshot.saved.values() for one in boxes.values() if one.label}
+        if filters.label not in labels:
+            return f"No box has the label {filters.label!r}; {choices_for(filters.label, labels)}"
+    if wanted := _folder_of(filters):
+        folders = {folder for image in snapshot.images.values() for folder in folders_above(image.path)}
+        if wanted not in folders:
+            return f"There is no sub-folder {wanted!r}; {choices_for(wanted, folders - {''})}"
+    return ""
+
+
+def _folder_of(filters: Filters) -> str:
+    return "/".join(PurePosixPath(filters.folder.replace("\\", "/").strip("/")).parts)
 
 
 class Scope:
@@ -18,7 +38,7 @@ class Scope:
             raise InputError(
                 f"There is no source {query.filters.source!r}; choose from {', '.join(SOURCES)}."
             )
-        folder = query.filters.folder.replace("\\", "/").strip("/")
+        folder = _folder_of(query.filters)
         own = {region.image.id for region in query.origins} if query.filters.other_images else set()
         self.images = {
             id
@@ -40,7 +60,11 @@ class Scope:
             allowed &= np.isin(snapshot.image_ids, list(self.images))
         if filters.label is not None or filters.source:
             allowed &= self._of_wanted_kind()
-        for image in {*self._avoided, *(snapshot.saved if filters.unlabelled else ())}:
+        doubtful = set(self._avoided)
+        if filters.unlabelled:
+            allowed[[row for row, saved in snapshot.saved_rows.items() if saved.label]] = False
+            doubtful |= snapshot.saved.keys() & np.unique(snapshot.image_ids[allowed]).tolist()
+        for image in doubtful:
             rows = snapshot.rows_of(image)
             allowed[rows] &= self.admits(image, snapshot.boxes[rows])
         return allowed

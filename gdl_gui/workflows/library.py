@@ -1,7 +1,5 @@
 """The one door to a library, for Python, the command line and the window alike."""
 
-import io
-import operator
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
@@ -26,11 +24,12 @@ from gdl_gui.library.store import Store
 from gdl_gui.search.evaluation import MethodScore, evaluate_factors
 from gdl_gui.search.methods import DEFAULT_COVERAGE, METHODS, checked_method
 from gdl_gui.workflows import exporting, importing, indexing, labelling, suggesting, teaching, training
+from gdl_gui.workflows.arguments import checked, paths_among, refuse_unknown, with_checked_methods
 from gdl_gui.workflows.duplicates import Duplicate, near_duplicates
 from gdl_gui.workflows.hits import Hit
-from gdl_gui.workflows.query import Query, examples_from
+from gdl_gui.workflows.query import Filters, Query, examples_from
 from gdl_gui.workflows.results import Results
-from gdl_gui.workflows.saved_searches import read_search, search_to_bytes
+from gdl_gui.workflows.saved_searches import search_named, search_to_bytes
 from gdl_gui.workflows.scanning import scan
 from gdl_gui.workflows.searching import Search
 from gdl_gui.workflows.settings import check_settings
@@ -41,6 +40,7 @@ _MOST_EVALUATED = 50_000
 RegionLike = Any
 
 
+@with_checked_methods
 class Library:
     """A searchable library in the folder `path`, which is made if need be. Image folders are only ever read.
 
@@ -52,11 +52,13 @@ class Library:
         self.path = self.store.folder
 
     @classmethod
+    @checked
     def open(cls, path: PathLike) -> Self:
         """An existing library, named by its own folder or by the image folder it was made for."""
         return cls(library_named_by(path))
 
     @classmethod
+    @checked
     def of_folder(cls, folder: PathLike) -> Self:
         """The library that the window uses for an image folder, in the user's data directory."""
         library = cls(default_library(existing_folder(folder)))
@@ -81,7 +83,7 @@ class Library:
 
     def index(
         self,
-        *folders: PathLike,
+        *folders: PathLike | Iterable[PathLike],
         progress: Progress = silent,
         executor: Executor | None = None,
         confirm: Callable[[indexing.Estimate], None] | None = None,
@@ -92,9 +94,10 @@ class Library:
         The settings `descriptor`, `regions`, `density` and `intensity_range` are remembered. `confirm` hears
         how much there is to do before it starts, and may raise `Cancelled`.
         """
+        refuse_unknown(settings, self.index, check_settings)
         settings = check_settings(**settings)
         with self.store.database.transaction():
-            for folder in folders:
+            for folder in paths_among(folders):
                 self.add_folder(folder)
             for name, value in settings.items():
                 self.store.database.set_setting(name, value)
@@ -171,7 +174,8 @@ class Library:
         return self.store.region(named if isinstance(named, str) else named.id)
 
     def _regions(self, regions: RegionLike | Iterable[RegionLike]) -> list[Region]:
-        return list(map(self.region, [regions] if isinstance(regions, str | Region | Hit) else regions))
+        is_one = isinstance(regions, str | Region | Hit) or not isinstance(regions, Iterable)
+        return list(map(self.region, [regions] if is_one else regions))
 
     def problems(self) -> list[Problem]:
         return self.store.images.problems()
@@ -179,12 +183,12 @@ class Library:
     # Boxes and labels
 
     def draw(self, image: PathLike, box: Sequence[float], label: str = "", page: int = 0) -> Region:
-        found = self.store.images.at(Path(image), page)
+        found = self.store.images.at(Path(image), page) if isinstance(image, str | os.PathLike) else None
         if found is None or not found.is_usable or found.is_matrix:
-            raise InputError(f"{image} is not one of this library's pictures.")
-        region = Region(
-            found, Box._make(clipped_boxes(box, found.width, found.height)[0].tolist()), label.strip()
-        )
+            raise InputError(f"{image} is not the path of one of this library's pictures.")
+        if len(boxes := clipped_boxes(box, found.width, found.height)) != 1:
+            raise InputError(f"Draw one box at a time, not {len(boxes)}.")
+        region = Region(found, Box._make(boxes[0].tolist()), label.strip())
         self.store.labels.apply([Edit.saving(region)])
         return region
 
@@ -211,8 +215,13 @@ class Library:
     # Searching
 
     def query(self, source: Any, box: Any = None, page: int = 0) -> Query:
-        """`source` is a path, pixels, a region, a hit, an id or a matrix; `box` is one box or several."""
-        examples = examples_from(self.store, getattr(source, "region", source), box, page)
+        """`source` is a path, pixels, a matrix, an id, or regions or hits; `box` is one box or several."""
+        is_several = isinstance(source, list) and all(isinstance(one, Region | Hit) for one in source)
+        examples = [
+            example
+            for one in (source if is_several else [source])
+            for example in examples_from(self.store, getattr(one, "region", one), box, page)
+        ]
         if not examples:
             raise InputError("A query needs at least one box.")
         return Query.of(self.store.space.fingerprint, examples, metric=self.metric)
@@ -239,10 +248,13 @@ class Library:
 
         The filters are `other_images`, `unlabelled`, `folder`, `label` and `source`.
         """
+        refuse_unknown(filters, self.search, Filters)
         if box is not None and isinstance(like, Query):
             raise InputError("A saved search has its own boxes, so no other can be given.")
-        if operator.index(k) < 1 or (cutoff is not None and not cutoff >= 0):
+        if k < 1 or (cutoff is not None and not cutoff >= 0):
             raise InputError("k must be at least 1, and a cut-off zero or more.")
+        if "folder" in filters:
+            filters["folder"] = os.fspath(filters["folder"] or "")
         self.catch_up(progress)
         searchable = self.store.space.searchable(progress)
         query = like if isinstance(like, Query) else self.query(like, box, page)
@@ -265,17 +277,14 @@ class Library:
 
     def save_search(self, name: str, query: Query) -> None:
         """Keeps a query with its marks and metric in the library, under a name."""
-        self.store.database.set_document("search", name, search_to_bytes(query))
+        self.store.database.set_document("search", os.fspath(name), search_to_bytes(query))
 
     def saved_searches(self) -> list[str]:
         return self.store.database.document_names("search")
 
     def saved_search(self, name: PathLike) -> Query:
         """By its name in this library, or from a file that `export_search` wrote."""
-        content = self.store.database.document("search", os.fspath(name))
-        if content is None and not Path(name).is_file():
-            raise InputError(f"There is no saved search, nor any file, called {os.fspath(name)!r}.")
-        return read_search(self.store, name if content is None else io.BytesIO(content))
+        return search_named(self.store, os.fspath(name))
 
     def export_search(self, path: PathLike, query: Query) -> None:
         write_whole(path, search_to_bytes(query))
@@ -296,6 +305,7 @@ class Library:
         **options: Any,
     ) -> training.Training:
         """Replaces the dictionary. The options are those of DictionaryLearner."""
+        refuse_unknown(options, self.train, DictionaryLearner)
         if cross_validate and (n_atoms is not None or beta is not None):
             raise InputError("Cross-validation chooses the number of atoms and β itself, so give neither.")
         learner = None if cross_validate else DictionaryLearner(n_atoms, beta, **options)
@@ -337,6 +347,9 @@ class Library:
         progress: Progress = silent,
     ) -> list[MethodScore]:
         """Scores the search methods on up to 50,000 of the regions, holding 5% out."""
+        if not 0 < coverage <= 1:
+            raise InputError(f"The coverage is a share, above 0 and at most 1, not {coverage}.")
+        methods = [methods] if isinstance(methods, str) else methods
         self.catch_up(progress)
         snapshot = self.store.space.snapshot()
         factors = snapshot.factors[snapshot.sample_rows(_MOST_EVALUATED)].astype(np.float64)

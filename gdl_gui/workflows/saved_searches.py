@@ -3,6 +3,7 @@
 import io
 from contextlib import suppress
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -14,6 +15,7 @@ from gdl_gui.learning.model import Metric
 from gdl_gui.library.records import Region
 from gdl_gui.library.store import Store
 from gdl_gui.spd.factors import are_factors, side_of
+from gdl_gui.workflows.arguments import choices_for
 from gdl_gui.workflows.query import Example, Filters, Mark, Query
 from gdl_gui.workflows.training import require_fit
 
@@ -22,6 +24,8 @@ FORMAT_VERSION = 1
 
 def search_to_bytes(query: Query) -> bytes:
     """A region is named by its id and its image's content, so that another library's are not taken for it."""
+    if not isinstance(query, Query):
+        raise InputError(f"Expected a query, such as results.query, not {type(query).__name__}.")
 
     def name(region: Region | None) -> list[str] | None:
         return [region.id, region.image.fingerprint] if region else None
@@ -50,6 +54,15 @@ def search_to_bytes(query: Query) -> bytes:
         **{f"preview_{number}": example.preview for number, example in enumerate(query.examples)},
     )
     return file.getvalue()
+
+
+def search_named(store: Store, name: str) -> Query:
+    if (content := store.database.document("search", name)) is not None:
+        return read_search(store, io.BytesIO(content))
+    if not Path(name).is_file():
+        choices = choices_for(name, store.database.document_names("search"))
+        raise InputError(f"There is no saved search, nor any file, called {name!r}; {choices}")
+    return read_search(store, name)
 
 
 def read_search(store: Store, source: PathLike | IO[bytes]) -> Query:
