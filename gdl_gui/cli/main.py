@@ -1,3 +1,5 @@
+import gc
+import io
 import sys
 from collections.abc import Callable, Sequence
 
@@ -32,6 +34,11 @@ for _name, _command in _COMMANDS.items():
 
 def main(arguments: Sequence[str] | None = None) -> None:
     keep_blas_serial()
+    # A large library is millions of small records without cycles, which the collector would keep walking.
+    gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows a pipe takes the system's code page, which may lack β or a label's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="gdl-cli")
     except EXPECTED_ERRORS as error:

@@ -1,29 +1,23 @@
 """Regions out of a library: as annotations, crops, a report or arrays."""
 
-import io
 import posixpath
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
-
-import numpy as np
-from PIL import Image as Pillow
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress
-from gdl_gui.descriptors.boxes import Box
 from gdl_gui.formats.annotations import ExportImage, ExportRegion, write_annotations, write_crops
 from gdl_gui.formats.annotations.output import distinct_names
 from gdl_gui.formats.annotations.pacing import WRITING, paced
 from gdl_gui.formats.images import encode_image
-from gdl_gui.formats.report import write_report
 from gdl_gui.library.records import Image, Region
 from gdl_gui.library.store import Store
 from gdl_gui.workflows.choices import EXPORTS
 from gdl_gui.workflows.exporting_arrays import export_arrays
+from gdl_gui.workflows.exporting_report import export_report
 from gdl_gui.workflows.hits import Hit
-from gdl_gui.workflows.previews import preview
-from gdl_gui.workflows.query import PREVIEW_SIDE
 from gdl_gui.workflows.results import Results
 
 _PICTURE_FORMATS = ("coco", "yolo", "voc", "labelme", "geojson", "crops")
@@ -79,16 +73,9 @@ def export(
     if format == "crops":
         # One image after another, so that each is decoded once.
         regions.sort(key=lambda one: one.image)
-        write_crops(
-            out,
-            regions,
-            lambda one: _crop(store, sources[one.image], one.box),
-            library_id,
-            overwrite,
-            progress,
-        )
+        write_crops(out, regions, _crop_encoder(store, sources), library_id, overwrite, progress)
     elif format == "html":
-        _export_report(store, out, results, regions, sources, overwrite, progress)
+        export_report(store, out, results, regions, sources, overwrite, progress)
     else:
         usable = [exported for exported, image in sources.items() if image.is_usable]
         write_annotations(
@@ -117,49 +104,13 @@ def _export_images(images: Sequence[Image]) -> dict[int, ExportImage]:
     return exported
 
 
-def _crop(store: Store, image: Image, box: Box) -> tuple[bytes, str]:
-    x, y, w, h = box
-    return encode_image(store.picture(image).as_read(slice(y, y + h), slice(x, x + w)))
+def _crop_encoder(
+    store: Store, sources: Mapping[ExportImage, Image]
+) -> Callable[[ExportRegion], tuple[bytes, str]]:
+    picture_of = lru_cache(maxsize=1)(store.picture)
 
+    def encode(region: ExportRegion) -> tuple[bytes, str]:
+        x, y, w, h = region.box
+        return encode_image(picture_of(sources[region.image]).as_read(slice(y, y + h), slice(x, x + w)))
 
-def _export_report(
-    store: Store,
-    out: Path,
-    results: Results | None,
-    regions: Sequence[ExportRegion],
-    sources: Mapping[ExportImage, Image],
-    overwrite: bool,
-    progress: Progress,
-) -> None:
-    queries, previews = [], {}
-    settings = {"Descriptor": store.space.fingerprint, "Indexed regions": store.region_mode}
-    tuples = {hit.region.id: hit.sct for hit in results or () if hit.sct is not None}
-    if results is not None:
-        settings |= results.settings()
-        by_id = {image.id: exported for exported, image in sources.items()}
-        for number, example in enumerate(results.query.examples):
-            if example.region:
-                image, box = by_id[example.region.image.id], example.region.box
-            else:
-                box = Box(0, 0, *map(int, example.size))
-                image = ExportImage("outside the library", number, box.w, box.h, out)
-            id = f"query {number}"
-            queries.append(ExportRegion(image, id, box, ""))
-            previews[id] = example.preview
-            if results.sct is not None:
-                tuples[id] = results.sct
-
-    def thumbnail(one: ExportRegion) -> bytes:
-        pixels = previews[one.id] if one.id in previews else _preview(store, sources[one.image], one.box)
-        Pillow.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=85)
-        return file.getvalue()
-
-    write_report(out, queries, regions, tuples, settings, thumbnail, overwrite, progress)
-
-
-def _preview(store: Store, image: Image, box: Box) -> np.ndarray:
-    try:
-        return preview(store, Region(image, box), PREVIEW_SIDE)
-    except InputError:
-        # A missing picture leaves its row in the report, with a grey square.
-        return np.full((32, 32), 200, np.uint8)
+    return encode

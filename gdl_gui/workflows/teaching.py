@@ -1,7 +1,7 @@
 """Learning from a library's labels, and measuring what that gains."""
 
 import io
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,19 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.progress import Progress
+from gdl_gui.base.progress import Progress, Step
 from gdl_gui.base.threads import map_watched
 from gdl_gui.learning.experiment import Outcome, nearest_neighbour_experiment
 from gdl_gui.learning.metric import LearningReport, LogDetMetric, Metric
 from gdl_gui.learning.pyramid_match import pyramid_match_kernel
+from gdl_gui.library.records import Image, Region
 from gdl_gui.library.snapshot import Snapshot
 from gdl_gui.library.store import Store
-from gdl_gui.workflows.previews import preview
+from gdl_gui.workflows.previews import preview, render
 from gdl_gui.workflows.query import PREVIEW_SIDE
 from gdl_gui.workflows.ranking import features_of
 from gdl_gui.workflows.training import require_fit
 
 _MOST_IN_KERNEL, _MOST_OF_A_CLASS = 1000, 60
+_FINDING_FEATURES = "Finding SIFT features"
 
 
 class Labelled(NamedTuple):
@@ -102,17 +104,31 @@ def learning_experiment(store: Store, by_folder: bool, progress: Progress) -> li
             chosen.append(index)
     commonest_first = sorted(chosen, key=lambda index: (-seen[labels[index]], labels[index]))
     chosen = sorted(commonest_first[:_MOST_IN_KERNEL])
-    kernel, features = None, {}
+    kernel = None
     if not store.matrix_side:
-
-        def extract(row: int, _: Progress) -> None:
-            features[row] = features_of(preview(store, snapshot.region(row), PREVIEW_SIDE))
-
-        map_watched(extract, rows[chosen].tolist(), "Finding SIFT features", progress)
-        kernel = pyramid_match_kernel([features[row] for row in rows[chosen].tolist()])
+        kernel = pyramid_match_kernel(_local_features(store, snapshot.regions(rows[chosen]), progress))
     outcomes = nearest_neighbour_experiment(
         snapshot.factors[rows[chosen]], [labels[i] for i in chosen], kernel, progress
     )
     if not outcomes:
         raise InputError("The experiment needs at least two labels with six or more regions each.")
     return outcomes
+
+
+def _local_features(store: Store, regions: Sequence[Region], progress: Progress) -> list[np.ndarray]:
+    by_image, features = defaultdict(list), {}
+    for region in regions:
+        by_image[region.image].append(region)
+
+    def extract(image: Image, watch: Progress) -> None:
+        # A preview alone decodes a large picture anew for every box.
+        picture = store.picture(image) if len(by_image[image]) > 1 else None
+        for region in by_image[image]:
+            watch(Step(_FINDING_FEATURES))
+            pixels = (
+                render(picture, region.box, PREVIEW_SIDE) if picture else preview(store, region, PREVIEW_SIDE)
+            )
+            features[region] = features_of(pixels)
+
+    map_watched(extract, list(by_image), _FINDING_FEATURES, progress)
+    return [features[region] for region in regions]
