@@ -94,7 +94,8 @@ class Snapshot:
         if image not in self._rows_by_box:
             rows, own = self.rows_of(image), self.saved[image]
             # Comparing one coordinate first spares a tuple for nearly every window.
-            rows = rows[np.isin(self.boxes[rows, 0], [box.x for box in own], kind="table")]
+            if len(rows) > 2 * len(own):
+                rows = rows[np.isin(self.boxes[rows, 0], [box.x for box in own], kind="table")]
             row_of = dict(zip(map(tuple, self.boxes[rows].tolist()), rows.tolist(), strict=True))
             self._rows_by_box[image] = {box: row_of[box] for box in own if box in row_of}
         return self._rows_by_box[image]

@@ -19,6 +19,8 @@ from gdl_gui.spd.factors import as_doubles, as_stack, factorize
 
 _NEIGHBOURS = 10
 _FEWEST = 20
+# Their answers are exact by construction, and more would take longer than all other methods together.
+_SLOW_EXACT_QUERIES = 40
 
 
 class MethodScore(NamedTuple):
@@ -79,6 +81,8 @@ def _score(
     searcher: Searcher, method: str, queries: np.ndarray, truth: np.ndarray, progress: Progress
 ) -> MethodScore:
     searcher.prepare(method, progress)
+    if method in ("tree", "scan"):
+        queries, truth = queries[:_SLOW_EXACT_QUERIES], truth[:_SLOW_EXACT_QUERIES]
     returned, seconds, covered = np.full(truth.shape, np.inf), [], []
     for number, query in enumerate(queries):
         progress(Step(f"Evaluating {method}", number, len(queries)))

@@ -8,7 +8,7 @@ import numpy as np
 from gdl_gui.base.errors import InputError
 from gdl_gui.descriptors.boxes import SAME_OBJECT, Box, intersection_over_union, same_place
 from gdl_gui.formats.annotations.matching import folders_above
-from gdl_gui.library.records import SOURCES, Region
+from gdl_gui.library.records import SOURCES, Image, Region
 from gdl_gui.library.snapshot import Snapshot
 from gdl_gui.workflows.arguments import choices_for
 from gdl_gui.workflows.query import Filters, Query
@@ -38,16 +38,19 @@ class Scope:
             raise InputError(
                 f"There is no source {query.filters.source!r}; choose from {', '.join(SOURCES)}."
             )
-        folder = _folder_of(query.filters)
-        own = {region.image.id for region in query.origins} if query.filters.other_images else set()
-        self.images = {
-            id
-            for id, image in snapshot.images.items()
-            if image.is_usable and id not in own and (not folder or image.path.startswith(f"{folder}/"))
-        }
+        self._prefix = f"{folder}/" if (folder := _folder_of(query.filters)) else ""
+        self._left_out = {region.image.id for region in query.origins if query.filters.other_images}
         self._avoided: dict[int, list[Box]] = defaultdict(list)
         for region in (*query.origins, *(mark.region for mark in query.marked(False) if mark.region)):
             self._avoided[region.image.id].append(region.box)
+
+    def images(self) -> list[Image]:
+        return list(filter(self._includes, self._snapshot.images.values()))
+
+    def _includes(self, image: Image | None) -> bool:
+        if image is None or not image.is_usable:
+            return False
+        return image.id not in self._left_out and image.path.startswith(self._prefix)
 
     @property
     def allows_windows(self) -> bool:
@@ -57,7 +60,7 @@ class Scope:
         snapshot, filters = self._snapshot, self._filters
         allowed = snapshot.live.copy()
         if filters.folder:
-            allowed &= np.isin(snapshot.image_ids, list(self.images))
+            allowed &= np.isin(snapshot.image_ids, [image.id for image in self.images()])
         if filters.label is not None or filters.source:
             allowed &= self._of_wanted_kind()
         doubtful = set(self._avoided)
@@ -71,7 +74,7 @@ class Scope:
 
     def admits(self, image: int, boxes: np.ndarray) -> np.ndarray:
         """Not the query's own place, nor one marked ✗, nor if so asked one that is labelled."""
-        admitted = np.full(len(boxes), image in self.images)
+        admitted = np.full(len(boxes), self._includes(self._snapshot.images.get(image)))
         if avoided := self._avoided.get(image):
             admitted &= ~same_place(boxes[:, None], avoided).any(axis=1)
         return admitted & self._passes_as_unlabelled(image, boxes)
@@ -80,7 +83,7 @@ class Scope:
         """Whether a region that the user named, as the query or by a ✓, passes the filters."""
         filters = self._filters
         return (
-            region.image.id in self.images
+            self._includes(self._snapshot.images.get(region.image.id))
             and filters.label in (None, region.label)
             and filters.source in (None, region.source)
             and self._passes_as_unlabelled(region.image.id, np.array([region.box]))[0]

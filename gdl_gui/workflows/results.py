@@ -8,7 +8,7 @@ from gdl_gui.base.text import counted
 from gdl_gui.descriptors.boxes import same_place
 from gdl_gui.library.records import Image, Region
 from gdl_gui.search.methods import EXACT_METHODS
-from gdl_gui.workflows.filtering import Scope
+from gdl_gui.workflows.filtering import Scope, unknown_in
 from gdl_gui.workflows.hits import Hit
 from gdl_gui.workflows.searching import Search
 
@@ -58,7 +58,8 @@ class Results(list[Hit]):
         if self.swept_tiles:
             parts.append(f"{self.swept_tiles:,} of {self.sweepable_tiles:,} picture tiles swept")
         if not self and not self.compared and self.method in EXACT_METHODS:
-            parts = ["every region is filtered out, or is the query's own place"]
+            unknown = unknown_in(self.query.filters, self.searchable.snapshot)
+            parts = [unknown or "every region is filtered out, or is the query's own place"]
         return " · ".join([counted(len(self), "result"), *parts])
 
     def settings(self) -> dict[str, str]:

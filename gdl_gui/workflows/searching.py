@@ -92,7 +92,7 @@ class Search:
             and self._store.descriptor.sweeps
         ):
             self.swept = sweep_library(
-                self._store, self.searchable.snapshot, self.query, self._scope.images, thorough, progress
+                self._store, self.searchable.snapshot, self.query, self._scope.images(), thorough, progress
             )
             self._unswept = deque(self.swept.places)
         return self.swept.tiles > 0

@@ -40,25 +40,26 @@ class Swept(NamedTuple):
     all_tiles: int
 
 
-def slips_through(query: Query, image: Image, density: str) -> bool:
-    """Whether the query is unlike any grid window of that image."""
+def _slips_through(query: Query, width: int, height: int, density: str) -> bool:
+    """Whether the query is unlike any grid window of a picture of that size."""
     longer, shorter = max(query.size), min(query.size)
-    fits = query.size[0] <= image.width and query.size[1] <= image.height
-    small = math.sqrt(longer * shorter) < 0.7 * finest_grid_side(image.width, image.height, density)
+    fits = query.size[0] <= width and query.size[1] <= height
+    small = math.sqrt(longer * shorter) < 0.7 * finest_grid_side(width, height, density)
     return bool(fits and (small or longer >= 2.5 * shorter))
 
 
 def sweep_library(
-    store: Store, snapshot: Snapshot, query: Query, images: set[int], thorough: bool, progress: Progress
+    store: Store, snapshot: Snapshot, query: Query, images: list[Image], thorough: bool, progress: Progress
 ) -> Swept:
     target, density = query.target(store.descriptor), store.density
     side = _TILE << max(0, int(math.log2(query.size.prod()) / 2) - 6)
     stride = np.maximum(query.size / 2, 4)
-    wanted = [snapshot.images[id] for id in sorted(images)]
+    sizes = {(image.width, image.height) for image in images}
+    sizes = {size for size in sizes if thorough or _slips_through(query, *size, density)}
     tiles = [
         (image.id, *corner)
-        for image in wanted
-        if thorough or slips_through(query, image, density)
+        for image in sorted(images, key=lambda image: image.id)
+        if (image.width, image.height) in sizes
         for corner in product(range(0, image.width, side), range(0, image.height, side))
     ]
     area = sum(

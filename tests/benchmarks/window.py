@@ -1,4 +1,4 @@
-"""How the window feels, on a library of over 100,000 regions."""
+"""How the window feels: its launches, and searches in a large library."""
 
 import os
 import subprocess
@@ -11,6 +11,8 @@ import numpy as np
 import gdl_gui as gdl
 from gdl_gui.descriptors.boxes import Box
 from tests.benchmarks.measuring import Table
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 LAUNCH = """
 import sys, time
@@ -51,19 +53,22 @@ def _launches(scratch):
 
 
 def measure(data, scratch):
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    os.environ["GDL_HOME"] = str(scratch / "home")
     _launches(scratch)
+    with gdl.Library(scratch / "large") as library:
+        library.index(data / "cells", data / "objects", data / "textures", data / "faces")
+        cells = [one for one in library.regions(windows=False) if one.label in ("WBC", "RBC")][::97][:21]
+    searches(scratch / "large", [(cell.image, np.add(cell.box, (1, 1, -2, -2)).tolist()) for cell in cells])
+
+
+def searches(library, queries):
+    """Draws each (image, box), and marks a result. The first is not counted."""
+    os.environ["GDL_HOME"] = str(library.parent / "home")
     from PySide6.QtCore import QEventLoop, Qt, QTimer
     from PySide6.QtWidgets import QApplication
 
     from gdl_gui.ui.process import as_application
     from gdl_gui.ui.window import Window
 
-    with gdl.Library(scratch / "large") as library:
-        library.index(data / "cells", data / "objects", data / "textures", data / "faces")
-        regions = len(library.regions())
-        cells = [one for one in library.regions(windows=False) if one.label in ("WBC", "RBC")][::97][:21]
     application, ticks = QApplication([]), []
 
     def until(condition):
@@ -76,7 +81,7 @@ def measure(data, scratch):
     with as_application(application):
         window = Window()
         window.show()
-        window.open_path(scratch / "large")
+        window.open_path(library)
         until(lambda: window.workspace and window.workspace.session.is_idle)
         session, finder, grid = (
             window.workspace.session,
@@ -103,13 +108,13 @@ def measure(data, scratch):
             )
 
         rows = {"releasing a box": [], "marking a result": []}
-        for cell in cells:
-            session.show_image(cell.image)
+        for image, box in queries:
+            session.show_image(image)
             until(lambda: session.is_idle)
-            box = Box(cell.box.x + 1, cell.box.y + 1, cell.box.w - 2, cell.box.h - 2)
-            rows["releasing a box"].append(timed(partial(window.workspace.picture.draw, box)))
+            rows["releasing a box"].append(timed(partial(window.workspace.picture.draw, Box(*box))))
             rows["marking a result"].append(timed(partial(finder.mark, grid.hits[3:4], True)))
         headings = "to the ranking", "with 16 thumbnails", "to fitted boxes", "longest pause", "worst pause"
+        regions = session.contents.searchable.snapshot.live.sum()
         table = Table(f"Median ms, {regions:,} regions", *headings)
         for name, figures in rows.items():
             table.row(name, *np.median(figures[1:], axis=0), np.max(figures[1:], axis=0)[3])
