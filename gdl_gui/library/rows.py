@@ -57,6 +57,7 @@ class Rows:
     def __init__(self, database: Database, arrays: Path, descriptor: str, side: int, dtype: str) -> None:
         self._database, self._descriptor = database, descriptor
         self.folder = arrays / descriptor
+        self.dtype = np.dtype(dtype)
         self._row = np.dtype((dtype, (side * (side + 1) // 2,)))
 
     def contents(self, since: int = 0) -> Contents:
@@ -138,7 +139,7 @@ class Rows:
     def _mapped(self, name: str, count: int) -> np.ndarray:
         if not count:
             return np.empty(0, self._row)
-        return np.asarray(np.memmap(self.folder / name, self._row.base, "r", shape=(count, *self._row.shape)))
+        return np.asarray(np.memmap(self.folder / name, self.dtype, "r", shape=(count, *self._row.shape)))
 
     def _repair(self) -> None:
         """Checks the file, unless it is as our last commit left it."""
@@ -165,7 +166,7 @@ class Rows:
             with path.open("r+b" if count else "wb") as file:
                 file.seek(start)
                 for shard in shards:
-                    factors = np.ascontiguousarray(shard.factors, self._row.base)
+                    factors = np.ascontiguousarray(shard.factors, self.dtype)
                     boxes = shard.boxes.astype(_BOX.base).tobytes()
                     file.write(factors.ravel().data)
                     records.append((self._descriptor, count, *shard[:3], _checksum(factors), boxes))

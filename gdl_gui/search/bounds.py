@@ -33,9 +33,8 @@ class Bounds(NamedTuple):
     slot_rows: np.ndarray  # (leaves × 64)
     boxes: np.ndarray  # (leaves / 16, boxed dimensions, low and high, 16)
     whole: np.ndarray  # (high and low byte, slots, length padded to lanes or 0): the centred logarithm
-    whole_scales: (
-        np.ndarray
-    )  # (slots or 0, 2): a high byte's unit, and the length of what high bytes leave out
+    # (slots or 0, 2): a high byte's unit, and the length of what high bytes leave out
+    whole_scales: np.ndarray
     row_count: int
 
 
@@ -44,15 +43,21 @@ def fit_bounds(factors: np.ndarray, keep_whole: bool, progress: Progress = silen
     reference = rough_mean_factor(factors)
     sample = tangent_vectors(factors[:: len(factors) // _PCA_SAMPLE + 1], reference)
     centre = sample.mean(axis=0)
-    prefix = length if length <= 40 else _PREFIX
-    components = prefix if prefix == length else prefix - 1
-    axes = aligned_zeros((length, padded(components, DOUBLES)), np.float64)
-    axes[:, :components] = _principal_axes(sample - centre, components)
+    axes = _principal_axes(sample - centre, length if length <= 40 else _PREFIX - 1)
+    return extend_bounds(empty_bounds(reference, centre, axes, keep_whole), factors, progress)
+
+
+def empty_bounds(reference: np.ndarray, centre: np.ndarray, axes: np.ndarray, keep_whole: bool) -> Bounds:
+    """They cover no rows yet. Unless the axes span everything, the prefix gains the remainder's length."""
+    length, components = axes.shape
+    prefix = min(components + 1, length)
+    padded_axes = aligned_zeros((length, padded(components, DOUBLES)), np.float64)
+    padded_axes[:, :components] = axes
     width = padded(length, 4 * SINGLES) if keep_whole and prefix < length else 0
-    empty = Bounds(
+    return Bounds(
         reference,
         centre,
-        axes,
+        padded_axes,
         np.empty((0, prefix, LEAF), np.float32),
         np.empty(0, np.int32),
         np.empty((0, min(prefix, _BOXED_DIMENSIONS), 2, SINGLES), np.float32),
@@ -60,7 +65,6 @@ def fit_bounds(factors: np.ndarray, keep_whole: bool, progress: Progress = silen
         np.empty((0, 2), np.float32),
         0,
     )
-    return extend_bounds(empty, factors, progress)
 
 
 def extend_bounds(bounds: Bounds, factors: np.ndarray, progress: Progress = silent) -> Bounds:

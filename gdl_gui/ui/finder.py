@@ -21,6 +21,7 @@ from gdl_gui.workflows.searching import PAGE, Search
 
 _HISTORY = 50
 _IN_VIEW = 20
+_TOO_EARLY = "The results will appear as soon as the first pictures are indexed."
 _PROFILED_PLACES = 600
 
 
@@ -52,6 +53,7 @@ class Finder(QObject):
         # Touched only by jobs of the search lane.
         self._search: Search | None = None
         session.indexed.connect(self._start_over)
+        session.contents_changed.connect(self._retry_if_early)
         session.models_changed.connect(self._use_new_models)
 
     def search_regions(self, regions: Sequence[Region], add: bool = False) -> None:
@@ -172,10 +174,8 @@ class Finder(QObject):
         return bool(self._session.jobs.active("search"))
 
     def _ask(self, examples: Callable[[], list[Example]], add: bool) -> None:
-        earlier, choices = (
-            self.query if add else None,
-            self.choices | {"metric": self._session.contents.metric},
-        )
+        earlier = self.query if add else None
+        choices = self.choices | {"metric": self._session.contents.metric}
 
         def make() -> Query:
             kept = renewed(self._store, earlier).examples if earlier else ()
@@ -198,21 +198,19 @@ class Finder(QObject):
             self._unborn = make
         elif self._unborn:
             make, is_new = self._unborn, True
-        cutoff, count = (
-            self.cutoff,
-            PAGE if is_new or self.results is None else max(PAGE, min(len(self.results), 4 * PAGE)),
-        )
-
-        self._asked_at = time.perf_counter()
+        shown = 0 if is_new or self.results is None else len(self.results)
+        cutoff, count = self.cutoff, max(PAGE, min(shown, 4 * PAGE))
+        self._asked_at, is_indexing = time.perf_counter(), bool(self._session.jobs.active("index"))
 
         def work(job: Job) -> None:
             query, space = renewed(self._store, make()), self._store.space
             job.deliver(lambda made: self._adopt(made, is_new), query)
-            searchable = (
-                space.latest()
-                if query.filters == Filters(query.filters.other_images)
-                else space.searchable(job)
-            )
+            if is_indexing and not len(space.snapshot().factors):
+                job.deliver(self._wait_for_pictures)
+                return
+            needs_newest_labels = query.filters != Filters(query.filters.other_images)
+            searchable = space.searchable(job) if needs_newest_labels else space.latest()
+            self._session.compiler.wait_for_helper(job)
             searchable.searcher.prepare(query.method, job)
             search = self._search = Search(self._store, searchable, query)
             if cutoff is None:
@@ -263,6 +261,15 @@ class Finder(QObject):
     def _fail(self, problem: str) -> None:
         self._unborn = None
         self._show(None, problem)
+
+    def _wait_for_pictures(self, _: None) -> None:
+        self._show(None, _TOO_EARLY)
+        self._retry_if_early()
+
+    def _retry_if_early(self) -> None:
+        if self.problem == _TOO_EARLY and self._session.contents.searchable:
+            self.problem = ""
+            self.run_again()
 
     def _show_profile(self, profile: np.ndarray) -> None:
         self.profile = profile

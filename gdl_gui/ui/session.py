@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoStack
 
+from gdl_gui.base.compiling import CompilerWatch
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.learning.model import Metric
@@ -52,6 +53,7 @@ class Session(QObject):
     def __init__(self, parent: QObject, library: Library) -> None:
         super().__init__(parent)
         self.library, self.store = library, library.store
+        self.compiler = CompilerWatch("gdl_gui.search.compiling_ahead", self.store.space.rows.dtype.name)
         self.jobs, self.undo_stack = Jobs(self), QUndoStack(self)
         self.editor = Editor(self.jobs, self.store.labels, self.undo_stack)
         self.editor.saved.connect(self._notice_edit)
@@ -77,6 +79,7 @@ class Session(QObject):
         self._timer.stop()
         if problems := self.jobs.close():
             tell(None, f"Your last labels could not be saved. {problems[0]}")
+        self.compiler.close()
         self.undo_stack.clear()
         self.library.close()
 

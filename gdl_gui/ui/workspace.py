@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMainWindow, QSplitter, QVBoxLayout, QWidget
 
-from gdl_gui.base.compiling import CompilerWatch
 from gdl_gui.descriptors.boxes import Box
 from gdl_gui.library.records import Region
 from gdl_gui.ui import preferences
@@ -37,15 +36,12 @@ class Workspace(QWidget):
     ) -> None:
         super().__init__()
         self._actions, self._first_query = actions, first_query
-        self._compiler = CompilerWatch()
         session = self.session = Session(self, library)
         finder = self.finder = Finder(session)
         self.toolbar, self.browser = Toolbar(session, finder, actions), Browser(session, finder)
         self.picture, self.results = PicturePane(session, finder), ResultsPane(session, finder)
-        self.panels, self.status = (
-            PanelTabs(session, finder, self.picture.canvas),
-            StatusLine(session.jobs, lambda: self._compiler.depth),
-        )
+        self.panels = PanelTabs(session, finder, self.picture.canvas)
+        self.status = StatusLine(session.jobs, lambda: session.compiler.is_busy)
         self._arrange()
         window.statusBar().addWidget(self.status, 1)
 
@@ -83,7 +79,6 @@ class Workspace(QWidget):
             preferences.settings().setValue(name, splitter.saveState())
         self._actions.release(self._handlers)
         self.session.close()
-        self._compiler.close()
         self.status.hide()
         self.status.deleteLater()
 

@@ -13,6 +13,11 @@ def main() -> int | None:
         if getattr(sys, stream) is None:
             setattr(sys, stream, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
     os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "kernel_cache.Locator"
+    # The window starts its second compiler with the arguments that Python would take.
+    if sys.argv[1:4] == ["-P", "-m", "gdl_gui.search.compiling_ahead"]:
+        from gdl_gui.search.compiling_ahead import main as compile_ahead
+
+        return compile_ahead(*sys.argv[4:])
     if sys.platform == "win32":
         import windows
 

@@ -32,9 +32,8 @@ def write_collages(data, folder, count, across):
 def write_matrices(file, count):
     """12×12, in ten classes."""
     random, labels = np.random.default_rng(0), np.arange(count) % 10
-    samples = (np.eye(12) + 0.1 * random.normal(size=(10, 12, 12)))[labels] @ random.normal(
-        size=(count, 12, 40)
-    )
+    mixings = np.eye(12) + 0.1 * random.normal(size=(10, 12, 12))
+    samples = mixings[labels] @ random.normal(size=(count, 12, 40))
     np.savez(file, matrices=samples @ samples.mT, labels=labels)
     return file
 

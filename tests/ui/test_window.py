@@ -11,7 +11,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QSpinBox, QTableView
 
 from gdl_gui.descriptors.semantic import weights
-from tests.driving import LEFT
+from gdl_gui.workflows import indexing
+from tests.driving import LEFT, PATIENCE
 from tests.scenes import BALLS
 
 SAMPLE_RUN = """
@@ -137,6 +138,29 @@ def test_singular_matrices_are_shrunk_only_on_request(app, tmp_path):
         "Import with shrinkage 0.01"
     )
     assert len(app.browser.images.cards) == 3
+
+
+def test_a_box_drawn_before_anything_is_indexed_gets_results_while_indexing(app, folder, qtbot, monkeypatch):
+    begin, finish, describe = threading.Event(), threading.Event(), indexing.describe_file
+
+    def describe_in_turn(task, watch):
+        if task.file.name != "a.png":
+            assert finish.wait(90)
+        assert begin.wait(90)
+        return describe(task, watch)
+
+    monkeypatch.setattr(indexing, "describe_file", describe_in_turn)
+    monkeypatch.setattr(indexing, "_COMMIT_SECONDS", 0)
+    app.window.open_path(folder)
+    qtbot.waitUntil(lambda: bool(app.window.workspace and app.session.picture), timeout=PATIENCE)
+    qtbot.waitUntil(lambda: app.session.image.is_usable, timeout=PATIENCE)
+    app.draw(BALLS["a.png"])
+    qtbot.waitUntil(lambda: "as soon as" in app.grid.placeholder, timeout=PATIENCE)
+    begin.set()
+    qtbot.waitUntil(lambda: bool(app.grid.hits), timeout=PATIENCE)
+    assert app.session.jobs.active("index")
+    finish.set()
+    app.settle()
 
 
 def test_closing_during_indexing_waits_for_the_jobs(app, folder, qtbot):
