@@ -154,7 +154,8 @@ def test_a_box_drawn_before_anything_is_indexed_gets_results_while_indexing(app,
     app.window.open_path(folder)
     qtbot.waitUntil(lambda: bool(app.window.workspace and app.session.picture), timeout=PATIENCE)
     qtbot.waitUntil(lambda: app.session.image.is_usable, timeout=PATIENCE)
-    app.draw(BALLS["a.png"])
+    x, y, w, h = BALLS["a.png"]
+    app.drag((x, y), (x + w, y + h))
     qtbot.waitUntil(lambda: "as soon as" in app.grid.placeholder, timeout=PATIENCE)
     begin.set()
     qtbot.waitUntil(lambda: bool(app.grid.hits), timeout=PATIENCE)
