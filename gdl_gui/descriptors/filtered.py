@@ -54,12 +54,10 @@ class FilteredDescriptor(Descriptor):
             left, top, right, bottom = _whole_pixels(area[None] / 2**level, picture, level)[0]
             xs, ys = _edges(left, right, cell[0] / 2**level), _edges(top, bottom, cell[1] / 2**level)
             cells = np.empty((len(ys) - 1, len(xs) - 1, 4), np.int64)
-            cells[..., 0], cells[..., 2], cells[..., 1], cells[..., 3] = (
-                xs[:-1],
-                xs[1:],
-                ys[:-1, None],
-                ys[1:, None],
-            )
+            cells[..., 0] = xs[:-1]
+            cells[..., 2] = xs[1:]
+            cells[..., 1] = ys[:-1, None]
+            cells[..., 3] = ys[1:, None]
             sums = self._sums(picture, level, cells.reshape(-1, 4), silent)
             integrate(sums, len(xs) - 1)
             return sums, xs, ys

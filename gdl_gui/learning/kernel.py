@@ -56,11 +56,9 @@ class LogDetKernel:
         if constraints.dimension != len(base):
             raise InputError(f"The constraints are on {constraints.dimension} points, not on {len(base)}.")
         points = base @ projection
-        shorter, longer, bounds = (
-            constraints.shorter @ points,
-            constraints.longer @ points,
-            constraints.bounds,
-        )
+        shorter = constraints.shorter @ points
+        longer = constraints.longer @ points
+        bounds = constraints.bounds
         if self.keep_base and self.rank is not None:
             bounds = -constraints.excess(base - points @ points.T)
             # Slack scales a bound, so the bound must keep its sign.

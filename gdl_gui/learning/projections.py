@@ -234,6 +234,8 @@ def bregman_projections(
     A bound may be scaled by ξ at a cost of `slack_weight` × (ξ − log ξ − 1); infinity makes bounds hard.
     It stops once a sweep changes the multipliers by under `tolerance` of their size.
     """
+    if not isinstance(constraints, Constraints):
+        raise InputError(f"constraints must be a gdl.Constraints, not {type(constraints).__name__}.")
     u, w, side = constraints.shorter, constraints.longer, constraints.dimension
     terms = np.vstack([u[u.any(axis=1)], w[w.any(axis=1)]]) if len(constraints) < side else None
     if prior is not None or terms is None or not 0 < 2 * len(terms) < side:

@@ -85,10 +85,8 @@ class Space:
             self._searchable = Searchable(snapshot, Searcher(searcher.collection, table))
 
     def needs_dictionary(self) -> bool:
-        trained_for, count = (
-            self._database.setting(f"automatic for {self.fingerprint}"),
-            self.snapshot().live.sum(),
-        )
+        trained_for = self._database.setting(f"automatic for {self.fingerprint}")
+        count = self.snapshot().live.sum()
         return count > 0 and (trained_for is None or 0 < trained_for < count / 3)
 
     def latest(self) -> Searchable:

@@ -106,10 +106,8 @@ def _tighten(
     unit, high, low = scales[slot, 0], slot * blocks, (whole.shape[1] + slot) * blocks
     a = b = c = d = spread(np.float32(0))
     for i in range(0, blocks, 4):
-        da, db = (
-            load(whole, high + i) * unit - load(query, i),
-            load(whole, high + i + 1) * unit - load(query, i + 1),
-        )
+        da = load(whole, high + i) * unit - load(query, i)
+        db = load(whole, high + i + 1) * unit - load(query, i + 1)
         dc = load(whole, high + i + 2) * unit - load(query, i + 2)
         dd = load(whole, high + i + 3) * unit - load(query, i + 3)
         a, b, c, d = a + da * da, b + db * db, c + dc * dc, d + dd * dd
@@ -155,10 +153,8 @@ def nearest_into(
     k, leaf_count, masked = all_distances.shape[1], len(leaves), len(allowed) > 0
     work = eigen.workspace(int(math.sqrt(2 * len(centre))))
     logs, leading = scratch(len(centre)), scratch(axes.shape[1] // DOUBLES)
-    query, prefix = (
-        scratch(len(centre) // SINGLES + 4).view(np.float32),
-        np.empty(leaves.shape[1], np.float32),
-    )
+    query = scratch(len(centre) // SINGLES + 4).view(np.float32)
+    prefix = np.empty(leaves.shape[1], np.float32)
     query[:] = 0
     box_bounds, leaf_bounds = np.empty(len(boxes) * SINGLES, np.float32), np.empty(LEAF, np.float32)
     leaf_keys, leaf_order = np.empty(leaf_count), np.empty(leaf_count, np.int64)

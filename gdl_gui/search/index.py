@@ -70,11 +70,9 @@ class SPDIndex:
         if operator.index(k) < 1:
             raise InputError(f"k must be at least 1, not {k}.")
         count, bounds, factors = len(queries), searcher.collection.bounds, searcher.collection.factors
-        distances, rows, compared = (
-            np.empty((count, k)),
-            np.empty((count, k), np.int64),
-            np.empty(count, np.int64),
-        )
+        distances = np.empty((count, k))
+        rows = np.empty((count, k), np.int64)
+        compared = np.empty(count, np.int64)
 
         def search(part: slice) -> None:
             if self.method == "exact":
@@ -84,9 +82,8 @@ class SPDIndex:
             distances[part], rows[part] = np.inf, -1
             for number in range(part.start, part.stop):
                 found = searcher.nearest(self.method, queries[number], k)
-                distances[number, : len(found.rows)], rows[number, : len(found.rows)], compared[number] = (
-                    found
-                )
+                filled = number, slice(len(found.rows))
+                distances[filled], rows[filled], compared[number] = found
 
         map_slices(search, count, self._grain(count))
         return (distances, rows, compared) if return_compared else (distances, rows)
@@ -143,10 +140,8 @@ class SPDIndex:
                     f"The dictionary is for {dictionary.side}×{dictionary.side} matrices, unlike S."
                 )
             table = HashTable.of(dictionary, factors)
-        self._searcher, self._side = (
-            Searcher(collection, table, self.coverage, self.random_state),
-            collection.side,
-        )
+        self._searcher = Searcher(collection, table, self.coverage, self.random_state)
+        self._side = collection.side
         self._searcher.prepare(self.method)
         return self
 

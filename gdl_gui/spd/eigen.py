@@ -244,11 +244,9 @@ def _recompose(work: Workspace) -> None:
         first_log = load(work.values, k) * math.sqrt(2.0)
         second_log = load(work.values, k + 1) * math.sqrt(2.0) if k + 1 < p else spread(0.0)
         for i in range(p):
-            row, a, b = (
-                row_start(i),
-                first_log * load(vectors, first + i),
-                second_log * load(vectors, second + i),
-            )
+            row = row_start(i)
+            a = first_log * load(vectors, first + i)
+            b = second_log * load(vectors, second + i)
             for j in range(i + 1):
                 entry = load(product, row + j) + a * load(vectors, first + j)
                 store(product, row + j, entry + b * load(vectors, second + j))

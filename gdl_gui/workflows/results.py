@@ -18,12 +18,10 @@ class Results(list[Hit]):
 
     def __init__(self, search: Search, hits: Iterable[Hit], cutoff: float | None = None) -> None:
         super().__init__(hits)
-        self.query, self.sct, self.cutoff, self.searchable = (
-            search.query,
-            search.sct,
-            cutoff,
-            search.searchable,
-        )
+        self.query = search.query
+        self.sct = search.sct
+        self.cutoff = cutoff
+        self.searchable = search.searchable
         self.has_more = cutoff is None and not search.is_spent
         self.method, self.ranked_by = search.method, search.ranking.name
         # Geodesic evaluations among the indexed regions, and how many of those there are.

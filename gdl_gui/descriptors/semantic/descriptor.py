@@ -85,10 +85,8 @@ def _moments(
     grids: list[np.ndarray], depths: np.ndarray, fractions: np.ndarray, product_rows: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """For boxes whose corners are fractions of the picture, and `depths` that lie between the grids."""
-    means, products = (
-        np.zeros((len(depths), COORDINATES)),
-        np.zeros((len(depths), product_rows, product_rows)),
-    )
+    means = np.zeros((len(depths), COORDINATES))
+    products = np.zeros((len(depths), product_rows, product_rows))
     for depth, grid in enumerate(grids):
         add_box_moments(
             grid, fractions * (grid.shape[1::-1] * 2), 1 - np.abs(depths - depth), means, products

@@ -70,10 +70,8 @@ class _Graph:
             return [self._linear(normalised, *affine, quantised) for affine in folded]
 
         def added_back(values: str, output: str, layer_scale: str) -> str:
-            (matrix, bias), scales = (
-                self.affine(f"{name}.{output}"),
-                self.weights[f"{name}.{layer_scale}.lambda1"],
-            )
+            matrix, bias = self.affine(f"{name}.{output}")
+            scales = self.weights[f"{name}.{layer_scale}.lambda1"]
             return self.add(
                 "Add", tokens, self._linear(values, matrix * scales[:, None], bias * scales, quantised)
             )

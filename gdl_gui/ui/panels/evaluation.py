@@ -41,10 +41,8 @@ class EvaluationPanel(Panel):
         self.learning = having(
             QPushButton("Test learning"), toolTip="1-NN on the labels, before and after learning."
         )
-        self.table, self.plot = (
-            Table("Evaluation", {"Result": ""}),
-            Plot("Evaluation", "method", "share correct"),
-        )
+        self.table = Table("Evaluation", {"Result": ""})
+        self.plot = Plot("Evaluation", "method", "share correct")
         self.table.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 43)
         self._legend = self.plot.legend()
         self._bars = [self.plot.add_bars(colour, 0.4) for colour in (theme.QUERY, theme.HIT)]

@@ -30,10 +30,8 @@ class MetricPanel(Panel):
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
         self.button, self.summary = QPushButton("Learn from labels"), PlainLabel(wraps=True)
-        self.pairs, self.measures = (
-            Table("Feature pairs", _PAIR_HEADINGS),
-            Table("Distances", _MEASURE_HEADINGS),
-        )
+        self.pairs = Table("Feature pairs", _PAIR_HEADINGS)
+        self.measures = Table("Distances", _MEASURE_HEADINGS)
         self._verdict = ""
         self.row.addLayout(column(self.summary, self.button, stretched=0), 2)
         self.row.addWidget(self.pairs, 4)
