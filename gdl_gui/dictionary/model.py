@@ -108,7 +108,7 @@ class Dictionary:
 
     def to_bytes(self) -> bytes:
         file = io.BytesIO()
-        header = {"beta": self.beta, "epsilon": self.epsilon, "descriptor": self.descriptor}
+        header = {"beta": float(self.beta), "epsilon": float(self.epsilon), "descriptor": self.descriptor}
         write_archive(file, "dictionary", FORMAT_VERSION, header, atoms=self.atoms, whitener=self.whitener)
         return file.getvalue()
 

@@ -175,11 +175,11 @@ def _read_plain_jpeg(image: ImageFile.ImageFile, file: IO[bytes]) -> np.ndarray 
     is_plain = image.mode in ("RGB", "L") and "progressive" not in image.info
     if not is_plain or image.width * image.height > _MOST_PIXELS_AT_ONE_GO:
         return None
-    # Pillow has read up to the first scan. With no end marker after that, libjpeg would make up the rest.
-    scan = file.tell()
     file.seek(0)
     content = file.read()
-    return imagecodecs.jpeg8_decode(content) if content.rfind(b"\xff\xd9") >= scan else None
+    # With no end marker after the last start of a scan, libjpeg would make up the rest.
+    is_whole = content.rfind(b"\xff\xd9") > content.rfind(b"\xff\xda")
+    return imagecodecs.jpeg8_decode(content) if is_whole else None
 
 
 def _read_with_opencv(file: IO[bytes]) -> np.ndarray:

@@ -105,7 +105,8 @@ class SPDIndex:
     def save(self, path: PathLike) -> None:
         searcher = self._fitted()
         dictionary = np.frombuffer(searcher.table.dictionary.to_bytes() if searcher.table else b"", np.uint8)
-        header = {"method": self.method, "coverage": self.coverage, "random_state": self.random_state}
+        seed = None if self.random_state is None else int(self.random_state)
+        header = {"method": self.method, "coverage": float(self.coverage), "random_state": seed}
         with replacing(path) as file:
             write_archive(
                 file,

@@ -59,6 +59,10 @@ class Editor(QObject):
         super().__init__(jobs)
         self._jobs, self._labels, self._undo_stack = jobs, labels, undo_stack
 
+    @property
+    def is_saving(self) -> bool:
+        return bool(self._jobs.active(_LANE))
+
     def edit(self, text: str, edits: Sequence[Edit]) -> None:
         self.edit_many(text, len(edits), lambda: edits)
 
@@ -75,7 +79,7 @@ class Editor(QObject):
         self._jobs.start(_LANE, lambda _: None, lambda _: then())
 
     def _save(self, count: int, write: Callable[[], None]) -> None:
-        if count <= _MOST_AT_ONCE and not self._jobs.active(_LANE):
+        if count <= _MOST_AT_ONCE and not self.is_saving:
             write()
             self.saved.emit()
         else:

@@ -1,5 +1,7 @@
 """Joins the canvas to the library and the search."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
@@ -78,7 +80,8 @@ class PicturePane(QWidget):
     def draw(self, box: Box, add: bool = False) -> None:
         if image := self._session.image:
             if all(one.box != box for one in self._saved):
-                self._session.editor.edit("Draw a box", [Edit.saving(Region(image, box))])
+                plan = partial(labelling.drawing, self._session.store, Region(image, box))
+                self._session.editor.edit_many("Draw a box", 1, plan)
         else:
             self._outside_boxes = [*self._outside_boxes, box] if add else [box]
         self._search(box, add)
@@ -143,6 +146,11 @@ class PicturePane(QWidget):
             self.canvas.update()
 
     def _reshape(self, box: Box) -> None:
+        # The boxes on show may be out of date until then.
+        if self._session.editor.is_saving:
+            self._session.noted.emit("Labels are still being saved. Move the box when that has finished.")
+            self.canvas.update()
+            return
         if (region := self.active_region) is None:
             self.draw(box)
             return

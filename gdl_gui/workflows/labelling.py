@@ -54,6 +54,13 @@ def labelling_each(store: Store, regions: Iterable[Region]) -> list[Edit]:
     ]
 
 
+def drawing(store: Store, region: Region) -> list[Edit]:
+    """Drawing a box that is saved already leaves its label alone."""
+    return (
+        [] if any(one.box == region.box for one in saved_on(store, region.image)) else [Edit.saving(region)]
+    )
+
+
 def moving(region: Region, box: Box) -> list[Edit]:
     return [Edit.deleting(region), Edit.saving(region._replace(box=box, source="drawn"))]
 

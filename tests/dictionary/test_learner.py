@@ -89,3 +89,11 @@ def test_mistakes_name_their_cause(S, learner):
         gdl.DictionaryLearner().fit(S[:0])
     with pytest.raises(gdl.InputError, match="below 1"):
         gdl.DictionaryLearner(beta=2)
+
+
+def test_numpy_numbers_as_settings_can_be_saved(S, tmp_path):
+    learner = gdl.DictionaryLearner(beta=np.float32(0.125), epsilon=np.float32(0.25), n_iter=1)
+    index = gdl.SPDIndex("multiprobe", dictionary=learner, coverage=np.float32(0.5), random_state=np.int64(3))
+    index.fit(S).save(tmp_path / "index")
+    loaded = gdl.SPDIndex.load(tmp_path / "index")
+    assert (loaded.dictionary.beta, loaded.coverage, loaded.random_state) == (0.125, 0.5, 3)

@@ -261,3 +261,12 @@ def test_a_jpeg_gives_pillows_pixels_unless_it_is_cut_short(mode, options, tmp_p
     path.write_bytes(sound[: len(sound) * 3 // 4])
     with pytest.raises(InputError, match="truncated"):
         read_image(path)
+
+
+def test_a_phones_jpeg_of_several_pictures_is_its_first_unless_that_is_cut_short(tmp_path):
+    first, second = Image.fromarray(RGB), Image.fromarray(RGB[:8, :8])
+    first.save(path := tmp_path / "a.jpg", "MPO", save_all=True, append_images=[second], comment=b"\xff\xd9")
+    assert_pages(path, RGB, within=10)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match="truncated"):
+        read_image(path)

@@ -10,6 +10,8 @@ from PySide6.QtWidgets import QApplication, QInputDialog
 
 import gdl_gui as gdl
 from gdl_gui.base.errors import InputError
+from gdl_gui.ui import editing
+from gdl_gui.workflows import labelling
 from tests.driving import LEFT
 from tests.scenes import BALLS, TILES
 
@@ -184,3 +186,21 @@ def test_a_large_edit_that_fails_is_told_and_undoes_nothing(app, held):
     app.press(Key.Key_Z, CONTROL)
     app.settle()
     assert app.session.contents.labels == {"all": COUNT}
+
+
+def test_moving_a_box_during_a_rename_cannot_bring_the_old_label_back(app, folder, monkeypatch):
+    app.open(folder)
+    label_a_new_box(app, BALLS["a.png"], "old")
+    release, renaming = threading.Event(), labelling.renaming
+    monkeypatch.setattr(editing, "_MOST_AT_ONCE", 0)
+    monkeypatch.setattr(labelling, "renaming", lambda *given: release.wait(20) and renaming(*given))
+    x, y, w, h = BALLS["a.png"]
+    QTest.mouseClick(app.canvas, LEFT, pos=app.at(x + w / 2, y + h / 2))
+    app.settle()
+    app.press(Key.Key_F2)
+    type_in_dialog(app, "new")
+    app.drag((x + w / 2, y + h / 2), (x + w / 2 + 9, y + h / 2))
+    assert "still being saved" in app.status.message.text()
+    release.set()
+    app.settle()
+    assert app.session.contents.labels == {"new": 1}

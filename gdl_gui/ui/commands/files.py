@@ -67,11 +67,11 @@ class FileCommands:
             )
 
     def _export(self, format: str, of_results: bool, overwrite: bool, out: Path) -> None:
-        if of_results:
-            # Boxes may still be being fitted.
-            self._finder.when_settled(lambda: self._write(format, self._finder.results, overwrite, out))
-        else:
-            self._session.editor.when_saved(lambda: self._write(format, None, overwrite, out))
+        def write() -> None:
+            self._write(format, self._finder.results if of_results else None, overwrite, out)
+
+        # Labels may still be being saved, and boxes being fitted.
+        self._session.editor.when_saved(partial(self._finder.when_settled, write) if of_results else write)
 
     def _write(self, format: str, results: Results | None, overwrite: bool, out: Path) -> None:
         def work(job: Job) -> int | Path:

@@ -40,9 +40,13 @@ class MetricPanel(Panel):
         self.depends_on(session.models_changed, finder.results_changed, finder.selection_changed)
 
     def learn(self) -> None:
-        library = self.session.library
-        self.session.jobs.start(
-            "work", lambda job: library.learn_metric(progress=job), self._finish, title="Learning from labels"
+        session = self.session
+
+        def work(job: Job) -> LearningReport:
+            return session.library.learn_metric(progress=job)
+
+        session.editor.when_saved(
+            lambda: session.jobs.start("work", work, self._finish, title="Learning from labels")
         )
 
     def refresh(self) -> None:
