@@ -217,7 +217,7 @@ def decompose(work: Workspace, with_vectors: bool, used: int) -> None:
             work.values[i + lane] = math.log(work.values[i + lane])
 
 
-@inlined_routine
+@routine
 def geodesics(work: Workspace, used: int) -> None:
     """Leaves each lane's distance from its reference in `spare`."""
     decompose(work, np.bool_(False), used)
