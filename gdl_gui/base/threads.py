@@ -32,6 +32,8 @@ def map_slices(work: Callable[[slice], T], count: int, grain: int) -> list[T]:
     if count <= grain:
         return [work(slice(0, count))]
     slices = [slice(start, min(start + grain, count)) for start in range(0, count, grain)]
+    if core_count() == 1:
+        return list(map(work, slices))
     with ThreadPoolExecutor(core_count()) as pool:
         return list(pool.map(work, slices))
 

@@ -28,32 +28,24 @@ def code_batch(batch: np.ndarray, atoms: np.ndarray, beta: float) -> Coded:
     return Coded(codes, (np.vecdot(flat, flat) - np.vecdot(codes, linear_terms)) / 2)
 
 
-@kernel
 def dictionary_gradient(batch: np.ndarray, atoms: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Equation (11), 2 Σ (D C Dᵀ − S) D C, visiting only the atoms that each code uses."""
-    p, count = atoms.shape
-    rows, gradient = atoms.T.copy(), np.zeros((count, p))
-    used, column = np.empty(count, np.int64), np.empty(p)
+    """Equation (11), 2 Σ (D C Dᵀ − S) D C."""
+    return 2 * (atoms @ (atoms.T @ atoms * (codes.T @ codes)) - _pulls(batch, atoms.T.copy(), codes).T)
+
+
+@kernel
+def _pulls(batch: np.ndarray, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """(Σ S D C)ᵀ for the atoms as rows, visiting only those that each code uses."""
+    pulls = np.zeros(rows.shape)
     for n in range(len(batch)):
-        size = 0
-        for j in range(count):
-            used[size] = j
-            size += codes[n, j] != 0
-        for j in used[:size]:
-            column[:] = 0.0
-            for k in used[:size]:
-                inner = 0.0
-                for i in range(p):
-                    inner += rows[k, i] * rows[j, i]
-                for i in range(p):
-                    column[i] += inner * codes[n, k] * rows[k, i]
-            for k in range(p):
-                entry = rows[j, k]
-                for i in range(p):
-                    column[i] -= entry * batch[n, k, i]
-            for i in range(p):
-                gradient[j, i] += 2 * codes[n, j] * column[i]
-    return gradient.T
+        for j in range(len(rows)):
+            if codes[n, j] != 0:
+                pull = pulls[j]
+                for k in range(len(pull)):
+                    weight, line = codes[n, j] * rows[j, k], batch[n, k]
+                    for i in range(len(pull)):
+                        pull[i] += weight * line[i]
+    return pulls
 
 
 def first_atoms(sample: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
