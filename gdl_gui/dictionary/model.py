@@ -84,7 +84,8 @@ class Dictionary:
     def correlations(self, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """diag(DᵀSD) of the preprocessed matrices, and the traces they were divided by."""
         products = fold(to_matrices(factors)) @ self._probes
-        return products[:, :-1] / products[:, -1:], products[:, -1]
+        # The last bits depend on how many are multiplied together, and would decide between atoms that tie.
+        return np.round(products[:, :-1] / products[:, -1:], 12), products[:, -1]
 
     def coefficients(self, factors: np.ndarray) -> np.ndarray:
         """(n, n_atoms) for packed Cholesky factors."""

@@ -97,3 +97,12 @@ def test_numpy_numbers_as_settings_can_be_saved(S, tmp_path):
     index.fit(S).save(tmp_path / "index")
     loaded = gdl.SPDIndex.load(tmp_path / "index")
     assert (loaded.dictionary.beta, loaded.coverage, loaded.random_state) == (0.125, 0.5, 3)
+
+
+def test_a_tuple_does_not_depend_on_its_company_even_when_atoms_tie():
+    """The only training matrix whitens to the identity, which many tuples fit equally well."""
+    for seed in range(30):
+        samples = np.random.default_rng(seed).normal(size=(21, 5, 9))
+        matrices = samples @ samples.mT
+        learner = gdl.DictionaryLearner(n_iter=40).fit(matrices[:1])
+        assert learner.tuples(matrices)[0] == learner.tuples(matrices[:1])[0]
