@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import PurePosixPath
 from typing import Any
 
 from PySide6.QtCore import QRectF, QSize
@@ -11,7 +10,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QMenu, QToolButton, QVBoxLayout, QWidget
 
 from gdl_gui.base.text import counted
-from gdl_gui.library.records import SOURCES, Image
+from gdl_gui.library.records import SOURCES
 from gdl_gui.ui import dialogs
 from gdl_gui.ui.actions import add_choice
 from gdl_gui.ui.cutoff import CutoffSlider
@@ -21,6 +20,7 @@ from gdl_gui.ui.results_grid import ResultsGrid
 from gdl_gui.ui.session import Session
 from gdl_gui.ui.text import TERMS, Caption, menu_text, tuple_text
 from gdl_gui.ui.thumbnails import paint_fitted, to_image
+from gdl_gui.workflows.filtering import sub_folders
 
 _MOST_IN_MENU = 30
 _FIRST_CUTOFF_RANK = 20
@@ -138,7 +138,7 @@ class ResultsPane(QWidget):
                 getattr(filters, name),
             )
         for name, anything, values in (
-            ("folder", "", _folders_of(contents.images)),
+            ("folder", "", sorted(sub_folders(contents.images))),
             ("label", None, sorted(contents.labels)),
             ("source", None, SOURCES),
         ):
@@ -161,10 +161,3 @@ class ResultsPane(QWidget):
                 self._session.noted.emit(f"There is no {name} called {value!r}.")
 
         dialogs.choose_text(self, f"Only this {name}", "", values, choose)
-
-
-def _folders_of(images: Sequence[Image]) -> list[str]:
-    """With those that hold only other folders."""
-    own = {image.path.rpartition("/")[0] for image in images}
-    above = {str(parent) for folder in own for parent in PurePosixPath(folder).parents}
-    return sorted((own | above) - {"", "."})

@@ -1,6 +1,7 @@
 """Which rows and boxes a query may return."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -21,10 +22,16 @@ def unknown_in(filters: Filters, snapshot: Snapshot) -> str:
         if filters.label not in labels:
             return f"No box has the label {filters.label!r}; {choices_for(filters.label, labels)}"
     if wanted := _folder_of(filters):
-        folders = {folder for image in snapshot.images.values() for folder in folders_above(image.path)}
+        folders = sub_folders(snapshot.images.values())
         if wanted not in folders:
-            return f"There is no sub-folder {wanted!r}; {choices_for(wanted, folders - {''})}"
+            return f"There is no sub-folder {wanted!r}; {choices_for(wanted, folders)}"
     return ""
+
+
+def sub_folders(images: Iterable[Image]) -> set[str]:
+    """With those that hold only other folders."""
+    one_in_each = {image.path.rpartition("/")[0]: image.path for image in images}.values()
+    return {folder for path in one_in_each for folder in folders_above(path)} - {""}
 
 
 def _folder_of(filters: Filters) -> str:
