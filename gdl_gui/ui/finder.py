@@ -200,12 +200,13 @@ class Finder(QObject):
             make, is_new = self._unborn, True
         shown = 0 if is_new or self.results is None else len(self.results)
         cutoff, count = self.cutoff, max(PAGE, min(shown, 4 * PAGE))
-        self._asked_at, is_indexing = time.perf_counter(), bool(self._session.jobs.active("index"))
+        may_be_early = self._session.jobs.active("index") and not self._session.contents.searchable
+        self._asked_at = time.perf_counter()
 
         def work(job: Job) -> None:
             query, space = renewed(self._store, make()), self._store.space
             job.deliver(lambda made: self._adopt(made, is_new), query)
-            if is_indexing and not len(space.snapshot().factors):
+            if may_be_early and not len(space.snapshot().factors):
                 job.deliver(self._wait_for_pictures)
                 return
             needs_newest_labels = query.filters != Filters(query.filters.other_images)
