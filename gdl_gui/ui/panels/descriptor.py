@@ -109,7 +109,7 @@ class DescriptorPanel(Panel):
         gain = int(limit / whole) if 0 < whole < limit / 3 else 1
         gains = np.repeat([1, gain, 1], side + 1)[:-1]
         self.plot.show_values(values, limit, names, lambda at: names[at % (side + 1)], gains)
-        titles = enumerate(("S", "DCDᵀ" + f" ×{gain}" * (gain > 1), "residual"))
+        titles = enumerate(("matrix", "rebuilt" + f" ×{gain}" * (gain > 1), "residual"))
         self.plot.area.getAxis("bottom").setTicks(
             [[(n * (side + 1) + (side - 1) / 2, text) for n, text in titles]]
         )

@@ -28,9 +28,9 @@ class WhyPanel(Panel):
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
         self.plot = Plot("Terms of the squared distance", "eigenvalue λ, by effect", "(log λ)²")
-        self.plot.legend()
-        self.more = self.plot.add_bars(theme.HIT, 0.8, "more")
-        self.less = self.plot.add_bars(theme.QUERY, 0.8, "less")
+        self.plot.legend(columns=1)
+        self.more = self.plot.add_bars(theme.HIT, 0.8, "result has more")
+        self.less = self.plot.add_bars(theme.QUERY, 0.8, "result has less")
         self.summary, self.terms = Caption(TERMS["distance"], wraps=True), Table("Terms", _HEADINGS)
         self.row.addWidget(self.plot, 2)
         self.row.addLayout(column(self.summary, self.terms), 3)
