@@ -31,8 +31,8 @@ _HOMES = {
     "SPDIndex": "search.index",
     "select_dictionary": "search.selection",
     "evaluate": "search.evaluation",
-    "describe": "workflows.describe",
-    "Library": "workflows.library",
+    "describe": "indexing.describe",
+    "Library": "api",
 }
 __all__ = list(_HOMES)
 

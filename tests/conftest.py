@@ -60,8 +60,8 @@ def app(qtbot):
     """The real window, on the welcome page. The test fails if it leaves a message unread."""
     from PySide6.QtWidgets import QMessageBox
 
-    from gdl_gui.ui import theme
-    from gdl_gui.ui.window import Window
+    from gdl_gui.ui.shell.window import Window
+    from gdl_gui.ui.widgets import theme
     from tests.driving import Driver
 
     theme.apply("light")

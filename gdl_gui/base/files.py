@@ -76,3 +76,10 @@ def _read_member(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         if member.read(1):
             raise ValueError("longer than its array")
     return array
+
+
+def existing_folder(path: PathLike) -> Path:
+    folder = Path(path).expanduser().resolve()
+    if not folder.is_dir():
+        raise InputError(f"{path} is a file, not a folder." if folder.exists() else f"{path} does not exist.")
+    return folder

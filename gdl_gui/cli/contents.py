@@ -14,11 +14,11 @@ from gdl_gui.cli import terminal
 from gdl_gui.cli.terminal import JsonOption, LibraryOption, opened, progress_bar, report, table
 from gdl_gui.descriptors.catalogue import DENSITIES, PURPOSES
 from gdl_gui.descriptors.semantic import weights
-from gdl_gui.workflows.choices import REGION_MODES
+from gdl_gui.indexing.choices import REGION_MODES
 
 if TYPE_CHECKING:
-    from gdl_gui.workflows.indexing import Estimate
-    from gdl_gui.workflows.library import Library
+    from gdl_gui.api import Library
+    from gdl_gui.indexing.describing import Estimate
 
 NewLibraryOption = Annotated[Path | None, Option("--library", "-l", help="Default: in your data directory.")]
 
@@ -42,15 +42,15 @@ def index(
     as_json: JsonOption = False,
 ) -> None:
     """Index image folders, or whatever has changed in them. Settings are remembered."""
-    from gdl_gui.library.locations import default_library, existing_folder
-    from gdl_gui.workflows.library import Library
-    from gdl_gui.workflows.settings import check_settings
+    from gdl_gui.api import Library
+    from gdl_gui.base.files import existing_folder
+    from gdl_gui.indexing.settings import check_settings
 
     if not folders and not library:
         raise InputError("Name a folder of images, or a library to rescan with --library.")
     roots = [existing_folder(folder) for folder in folders or ()]
     if library and library.resolve() in roots:
-        library = default_library(library)
+        library = Library.default_path(library)
     ends = terminal.numbers(intensity_range, "LOW,HIGH") if intensity_range else None
     if weights_folder:
         weights.adopt(weights_folder)
@@ -60,7 +60,7 @@ def index(
     with ExitStack() as stack:
         executor = stack.enter_context(_dask_executor(scheduler)) if scheduler else None
         target = stack.enter_context(
-            Library(library or default_library(*roots)) if roots or not library else opened(library)
+            Library(library or Library.default_path(*roots)) if roots or not library else opened(library)
         )
         with progress_bar() as progress:
             target.index(*roots, progress=progress, executor=executor, confirm=_announce, **settings)
@@ -75,14 +75,13 @@ def import_matrices(
     as_json: JsonOption = False,
 ) -> None:
     """Import your own SPD matrices, with the file's `labels` and `names` if it has them."""
-    from gdl_gui.library.locations import default_library
-    from gdl_gui.workflows.importing import check_matrices
-    from gdl_gui.workflows.library import Library
+    from gdl_gui.api import Library
+    from gdl_gui.indexing.importing import check_matrices
 
     if not file.is_file():
         raise InputError(f"{file} is not a file.")
     matrices = check_matrices(file, variable=variable, shrinkage=shrinkage)
-    with Library(library or default_library(file)) as target:
+    with Library(library or Library.default_path(file)) as target:
         with progress_bar() as progress:
             target.import_matrices(matrices, progress=progress)
         _report_contents(target, as_json)
@@ -171,7 +170,7 @@ def _problems(library: "Library") -> list[dict[str, str]]:
 
 def _report_contents(library: "Library", as_json: bool) -> None:
     images, missing = len(library.images()), len(library.images(missing=True))
-    regions, problems = int(library.store.space.snapshot().live.sum()), _problems(library)
+    regions, problems = library.state.region_count(), _problems(library)
     lines = [f"{counted(images, 'image')} and {counted(regions, 'region')} in {library.path}"]
     if missing:
         lines.append(f"{missing:,} images are missing; their labels are kept.")

@@ -17,12 +17,13 @@ from gdl_gui.cli.terminal import (
     report,
     table,
 )
+from gdl_gui.exporting.choices import EXPORTS
+from gdl_gui.finding.choices import MEASURES
 from gdl_gui.search.methods import METHODS
-from gdl_gui.workflows.choices import EXPORTS, MEASURES
 
 if TYPE_CHECKING:
-    from gdl_gui.workflows.library import Library
-    from gdl_gui.workflows.results import Results
+    from gdl_gui.api import Library
+    from gdl_gui.finding.results import Results
 
 FormatOption = Annotated[str | None, Option("--format", help=f"One of {', '.join(EXPORTS)}.")]
 _FILTERS, _FEEDBACK, _SAVING = "Filters", "Feedback", "Saving"
@@ -165,7 +166,7 @@ def _export(
 
 
 def _report_results(results: "Results", as_json: bool) -> None:
-    from gdl_gui.workflows.filtering import unknown_in
+    from gdl_gui.finding.scope import unknown_in
 
     if not results and (unknown := unknown_in(results.query.filters, results.searchable.snapshot)):
         terminal.note(unknown)

@@ -84,7 +84,7 @@ def learn(
             target.load_metric(load)
             tree, line = {}, "The metric is in use." if load else "Searches use the geodesic distance."
         else:
-            from gdl_gui.workflows.teaching import verdict
+            from gdl_gui.labelling.metric_learning import verdict
 
             with progress_bar() as progress:
                 outcome = target.learn_metric(by_folder, progress)

@@ -14,8 +14,8 @@ from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.base.text import printable
 
 if TYPE_CHECKING:
-    from gdl_gui.library.records import Image, Region
-    from gdl_gui.workflows.library import Library
+    from gdl_gui.api import Library
+    from gdl_gui.regions.records import Image, Region
 
 LibraryOption = Annotated[
     Path, typer.Option("--library", "-l", help="The library, or the folder it was made for.")
@@ -25,7 +25,7 @@ OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace file
 
 
 def opened(path: Path) -> "Library":
-    from gdl_gui.workflows.library import Library
+    from gdl_gui.api import Library
 
     return Library.open(path)
 

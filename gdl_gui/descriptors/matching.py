@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.descriptors.boxes import Box
 from gdl_gui.descriptors.descriptor import Descriptor, Scanner
 from gdl_gui.descriptors.outline import Outline, learn_outline
 from gdl_gui.descriptors.picture import Picture
+from gdl_gui.regions.boxes import Box
 from gdl_gui.spd.factors import factorize
 from gdl_gui.spd.geometry import distances_from, log_spectra
 

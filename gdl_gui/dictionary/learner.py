@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from gdl_gui.base.arguments import NUMBER, WHOLE_NUMBER, require, require_or_none
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, write_whole
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.dictionary.coding import MAX_ATOMS, Coder, fold, outer_products
-from gdl_gui.dictionary.model import Dictionary, Tuple, preprocess
+from gdl_gui.dictionary.model import AtomTuple, Dictionary, preprocess
 from gdl_gui.dictionary.online import OnlineDescent, code_batch, first_atoms
 from gdl_gui.spd.factors import as_stack, factorize, to_matrices, unpack
 from gdl_gui.spd.geometry import rough_mean_factor
@@ -65,6 +66,10 @@ class DictionaryLearner:
         epsilon: float = 1e-3,
         tuple_size: float = 7.5,
     ) -> None:
+        require_or_none(WHOLE_NUMBER, n_atoms=n_atoms, n_iter=n_iter)
+        require(WHOLE_NUMBER, batch_size=batch_size)
+        require_or_none(NUMBER, beta=beta)
+        require(NUMBER, epsilon=epsilon, tuple_size=tuple_size)
         if n_atoms is not None and not 1 <= n_atoms <= MAX_ATOMS:
             raise InputError(f"A dictionary needs 1 to {MAX_ATOMS} atoms, not {n_atoms}.")
         for name, value in (("β", beta), ("ε", epsilon)):
@@ -139,7 +144,7 @@ class DictionaryLearner:
         """(n, n_atoms) coefficients of the preprocessed matrices."""
         return self.dictionary_.coefficients(self._factors(S))
 
-    def tuples(self, S: Any) -> list[Tuple]:
+    def tuples(self, S: Any) -> list[AtomTuple]:
         """Each matrix's Subspace Combination Tuple: the atoms whose coefficient exceeds ε, ascending."""
         codes = self.dictionary_.encode(self._factors(S))
         return [codes.tuple_of(row) for row in range(codes.row_count)]

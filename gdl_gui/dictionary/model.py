@@ -16,7 +16,7 @@ from gdl_gui.dictionary.coding import MAX_ATOMS, Coder, coding_grain, fold, oute
 from gdl_gui.spd.factors import to_matrices
 
 FORMAT_VERSION = 1
-Tuple = tuple[int, ...]
+AtomTuple = tuple[int, ...]
 
 
 class Codes(NamedTuple):
@@ -34,7 +34,7 @@ class Codes(NamedTuple):
     def span(self, row: int) -> slice:
         return slice(self.starts[row], self.starts[row + 1])
 
-    def tuple_of(self, row: int) -> Tuple:
+    def tuple_of(self, row: int) -> AtomTuple:
         return tuple(self.atoms[self.span(row)].tolist())
 
     @staticmethod

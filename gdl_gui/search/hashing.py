@@ -8,7 +8,7 @@ import numpy as np
 from gdl_gui.base.compiled import kernel
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.dictionary.coding import coding_grain
-from gdl_gui.dictionary.model import Codes, Dictionary, Tuple
+from gdl_gui.dictionary.model import AtomTuple, Codes, Dictionary
 from gdl_gui.search.collection import EVERY_ROW
 
 # Codes describe matrices scaled to trace 1, so a difference in log trace is charged beside them.
@@ -16,7 +16,7 @@ _TRACE_WEIGHT = 0.3
 
 
 class Bucket(NamedTuple):
-    atoms: Tuple
+    atoms: AtomTuple
     rows: np.ndarray
 
 
@@ -71,7 +71,7 @@ class HashTable:
             parts.append(self.dictionary.encode(factors[first : first + stride]))
         return HashTable(self.dictionary, Codes.join(parts)) if len(parts) > 1 else self
 
-    def bucket(self, atoms: Tuple) -> np.ndarray:
+    def bucket(self, atoms: AtomTuple) -> np.ndarray:
         """The rows, ascending, whose tuple is exactly this one."""
         keys, order = self._by_key
         key = self._atom_keys[list(atoms)].sum(dtype=np.uint64)

@@ -53,8 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     keep_blas_serial()
     application = _application()
 
-    from gdl_gui.ui.process import as_application
-    from gdl_gui.ui.window import Window
+    from gdl_gui.ui.shell.process import as_application
+    from gdl_gui.ui.shell.window import Window
 
     with as_application(application):
         window = Window()

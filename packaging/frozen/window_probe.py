@@ -19,8 +19,8 @@ def attach_if_asked() -> None:
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication, QMessageBox
 
-    from gdl_gui.ui.panels.plot import Plot
-    from gdl_gui.ui.window import Window
+    from gdl_gui.ui.inspect.plot import Plot
+    from gdl_gui.ui.shell.window import Window
 
     open_sample = Window.open_sample
 

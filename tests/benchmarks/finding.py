@@ -11,11 +11,11 @@ import numpy as np
 from PIL import Image
 
 import gdl_gui as gdl
-from gdl_gui.descriptors.boxes import intersection_over_union
 from gdl_gui.descriptors.catalogue import descriptor_named
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.descriptors.windows import windows
 from gdl_gui.formats.images import read_image
+from gdl_gui.regions.boxes import intersection_over_union
 from tests.benchmarks.measuring import Table
 
 FILTERED = ("appearance", "appearance-any-angle", "objects", "texture", "faces")

@@ -18,10 +18,9 @@ from PIL import Image
 import gdl_gui as gdl
 from gdl_gui.base.errors import Cancelled
 from gdl_gui.base.threads import keep_blas_serial
-from gdl_gui.descriptors.boxes import Box
-from gdl_gui.library.records import Region
-from gdl_gui.workflows.previews import render
-from gdl_gui.workflows.searching import Search
+from gdl_gui.formats.rendering import render
+from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.records import Region
 from tests.benchmarks.measuring import Table, each_seconds
 
 
@@ -167,11 +166,11 @@ def open_folder(path, folder):
         wait_until(lambda: store.database.read("SELECT 1 FROM shards LIMIT 1"))
         searchable = store.space.searchable()
         query = library.query(searchable.snapshot.region(1))
-        assert Search(store, searchable, query, refine=False).top(50)
+        assert next(library.search_in_stages(query, 50, refine=False, newest=False))
         first_search, searches = time.perf_counter() - start, []
         for _ in range(5):
             time.sleep(0.5)
-            searches.append(timed(lambda: Search(store, store.space.searchable(), query, False).top(50)))
+            searches.append(timed(lambda: next(library.search_in_stages(query, 50, refine=False))))
         assert len(store.space.snapshot().factors) > len(searchable.snapshot.factors)
         stopping = cancel()
         return (

@@ -9,13 +9,13 @@ from importlib.util import find_spec
 import cv2
 import numpy as np
 
-from gdl_gui.descriptors.boxes import clipped_boxes
 from gdl_gui.descriptors.catalogue import descriptor_named
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.descriptors.semantic import network, weights
 from gdl_gui.descriptors.semantic.grids import unit_length
 from gdl_gui.descriptors.windows import windows
 from gdl_gui.formats.images import read_image
+from gdl_gui.regions.boxes import clipped_boxes
 from gdl_gui.spd.factors import factorize
 from gdl_gui.spd.geometry import distance_table
 from tests.benchmarks.measuring import Table, each_seconds, one_thread, seconds

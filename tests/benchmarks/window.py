@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import gdl_gui as gdl
-from gdl_gui.descriptors.boxes import Box
+from gdl_gui.regions.boxes import Box
 from tests.benchmarks.measuring import Table
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -66,8 +66,8 @@ def searches(library, queries):
     from PySide6.QtCore import QEventLoop, Qt, QTimer
     from PySide6.QtWidgets import QApplication
 
-    from gdl_gui.ui.process import as_application
-    from gdl_gui.ui.window import Window
+    from gdl_gui.ui.shell.process import as_application
+    from gdl_gui.ui.shell.window import Window
 
     application, ticks = QApplication([]), []
 

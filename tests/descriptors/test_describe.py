@@ -6,11 +6,11 @@ from scipy import ndimage, signal
 
 import gdl_gui as gdl
 from gdl_gui.descriptors import appearance, filtered
-from gdl_gui.descriptors.boxes import intersection_over_union
 from gdl_gui.descriptors.catalogue import descriptor_named
 from gdl_gui.descriptors.moments import add_moments
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.descriptors.windows import window_budget, windows
+from gdl_gui.regions.boxes import intersection_over_union
 from tests.scenes import BALLS, ground, scene
 
 SIDES = {"appearance": 16, "appearance-any-angle": 16, "objects": 7, "texture": 5, "faces": 40}

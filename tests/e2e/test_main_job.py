@@ -3,7 +3,7 @@ from pyriemann.geometry.distance import distance_riemann
 from PySide6.QtTest import QTest
 
 import gdl_gui as gdl
-from gdl_gui.descriptors.boxes import intersection_over_union, same_place
+from gdl_gui.regions.boxes import intersection_over_union, same_place
 from tests.driving import LEFT
 from tests.scenes import BALLS
 

@@ -26,14 +26,14 @@ def test_two_thousand_random_actions(app, folder, qtbot):
     chance = random.Random(0)
     app.open(folder)
     session, path, expected = app.session, app.session.library.path, {}
-    apply = session.store.labels.apply
+    apply = session.library.store.labels.apply
 
     def apply_and_model(edits):
         for image, box, label, source in edits:
             expected[image, box] = label if source else None
         return apply(edits)
 
-    session.store.labels.apply = apply_and_model
+    session.library.store.labels.apply = apply_and_model
 
     def anywhere(widget):
         return QPoint(chance.randrange(widget.width()), chance.randrange(widget.height()))

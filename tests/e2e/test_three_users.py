@@ -10,7 +10,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from scipy.io import savemat
 
-from gdl_gui.descriptors.boxes import intersection_over_union
+from gdl_gui.regions.boxes import intersection_over_union
 from tests.driving import LEFT, PLAIN
 from tests.matrices import clustered_spd
 from tests.scenes import BALLS, TILES, scene

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from gdl_gui.base.errors import Cancelled
-from gdl_gui.descriptors.boxes import Box
 from gdl_gui.formats.annotations import ExportImage, ExportRegion, WouldOverwrite
 from gdl_gui.formats.report import write_report
+from gdl_gui.regions.boxes import Box
 
 
 class Page(HTMLParser):

@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image
 
 import gdl_gui as gdl
-from gdl_gui.library.database import FILE_NAME
-from tests.library.contents import saved, spd_stack, write_coco
+from gdl_gui.storage.database import FILE_NAME
 from tests.scenes import BALLS, TILES, scene
+from tests.storage.contents import saved, spd_stack, write_coco
 
 NAMES = list(BALLS)[:3]
 

@@ -9,7 +9,7 @@ import pytest
 
 import gdl_gui as gdl
 from gdl_gui.base.errors import InputError
-from tests.library.contents import file_contents, saved
+from tests.storage.contents import file_contents, saved
 
 
 @pytest.fixture(params=["format-1"])

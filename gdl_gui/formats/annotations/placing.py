@@ -1,9 +1,9 @@
 """From a shape as a file gives it to a box in whole pixels of the upright image."""
 
-from gdl_gui.descriptors.boxes import Box
 from gdl_gui.formats.annotations.document import Edges, Sheet
 from gdl_gui.formats.annotations.records import ImageInfo
 from gdl_gui.formats.annotations.values import Fault
+from gdl_gui.regions.boxes import Box
 
 
 class Placer:

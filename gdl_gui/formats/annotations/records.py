@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from gdl_gui.descriptors.boxes import Box
+from gdl_gui.regions.boxes import Box
 
 
 class ImageInfo(NamedTuple):

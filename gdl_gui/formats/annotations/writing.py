@@ -6,12 +6,12 @@ from pathlib import Path
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.base.threads import map_watched
-from gdl_gui.descriptors.boxes import Box
 from gdl_gui.formats.annotations import coco, csv_table, geojson, labelme_json, voc, yolo
 from gdl_gui.formats.annotations.export import Export
 from gdl_gui.formats.annotations.output import refuse_existing, write_file
 from gdl_gui.formats.annotations.pacing import WRITING, paced
 from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
+from gdl_gui.regions.boxes import Box
 
 _WRITERS = {
     "coco": coco.write,

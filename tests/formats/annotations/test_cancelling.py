@@ -1,7 +1,6 @@
 import pytest
 
 from gdl_gui.base.errors import Cancelled
-from gdl_gui.descriptors.boxes import Box
 from gdl_gui.formats.annotations import (
     FORMATS,
     ExportImage,
@@ -11,6 +10,7 @@ from gdl_gui.formats.annotations import (
     write_annotations,
 )
 from gdl_gui.formats.annotations.pacing import ITEMS_PER_REPORT
+from gdl_gui.regions.boxes import Box
 
 
 def cancel(_):

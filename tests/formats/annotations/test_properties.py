@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gdl_gui.descriptors.boxes import Box
 from gdl_gui.formats.annotations import ExportImage, ExportRegion, ImageInfo, write_annotations
+from gdl_gui.regions.boxes import Box
 from tests.formats.annotations.folders import HEADER, YOLO_ROW, boxes, coco, labelme, read_folder, voc
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=50)

@@ -8,7 +8,6 @@ import yaml
 from pycocotools.coco import COCO
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.descriptors.boxes import Box
 from gdl_gui.formats.annotations import (
     FORMATS,
     ExportImage,
@@ -18,6 +17,7 @@ from gdl_gui.formats.annotations import (
     write_annotations,
     write_crops,
 )
+from gdl_gui.regions.boxes import Box
 from tests.formats.annotations.folders import BOX, YOLO_ROW, boxes, read_folder
 
 READABLE = [format for format in FORMATS if format != "geojson"]

@@ -1,0 +1,572 @@
+"""The one way into a library, for Python, the command line and the window alike."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from gdl_gui.base.arguments import (
+    FUNCTION,
+    NUMBER,
+    PATH,
+    SEVERAL,
+    TEXT,
+    WHOLE_NUMBER,
+    paths_among,
+    refuse_unknown,
+    require,
+    require_or_none,
+)
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.files import PathLike, existing_folder, write_whole
+from gdl_gui.base.progress import Progress, silent
+from gdl_gui.dictionary.learner import DictionaryLearner
+from gdl_gui.dictionary.model import Dictionary
+from gdl_gui.exporting.export import export
+from gdl_gui.finding.cache import SearchCache
+from gdl_gui.finding.hits import Hit
+from gdl_gui.finding.pipeline import last_stage, search_in_stages
+from gdl_gui.finding.queries import Queries
+from gdl_gui.finding.query import Filters, Query
+from gdl_gui.finding.results import Results
+from gdl_gui.finding.saved_searches import search_named, search_to_bytes
+from gdl_gui.indexing import describing, importing, training, updating
+from gdl_gui.indexing.choices import MATRIX_SUFFIXES
+from gdl_gui.indexing.settings import check_settings
+from gdl_gui.indexing.state import IndexState
+from gdl_gui.inspection.pictures import Pictures
+from gdl_gui.labelling import duplicates, metric_learning, suggestions
+from gdl_gui.labelling.boxes import Boxes
+from gdl_gui.learning.experiment import Outcome
+from gdl_gui.learning.metric import LearningReport, Metric
+from gdl_gui.regions.boxes import Box, clipped_boxes
+from gdl_gui.regions.edits import Edit
+from gdl_gui.regions.records import Image, Problem, Region
+from gdl_gui.search.evaluation import MethodScore, evaluate_factors
+from gdl_gui.search.methods import DEFAULT_COVERAGE, METHODS, checked_method
+from gdl_gui.storage.database import FILE_NAME
+from gdl_gui.storage.locations import default_library, is_library, library_named_by
+from gdl_gui.storage.snapshot import Snapshot
+from gdl_gui.storage.space import Searchable
+from gdl_gui.storage.store import Store
+
+# `Searchable` and `Snapshot` are the unchanging views of the index that `Library` hands out.
+__all__ = ["Library", "Searchable", "Snapshot"]
+
+# A region, a hit, or the id of either.
+RegionLike = Any
+
+_MOST_EVALUATED = 50_000
+
+
+class Library:
+    """A searchable library in the folder `path`, which is made if need be. Image folders are only ever read.
+
+    Methods that take `progress` call it with a `Step` as they go; raising `Cancelled` from it stops them.
+    A box is x, y, w, h in whole pixels of the upright picture.
+
+    An interactive front end needs smaller steps than a script does, and finds them in four attributes:
+    `pictures` reads pixels and previews, `boxes` reads and edits saved boxes with undo, `queries` builds
+    queries piece by piece, and `state` tells how the library is indexed. `store` is for the layers below.
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        require(PATH, path=path)
+        store = self.store = Store(Path(path).expanduser())
+        self.path = store.folder
+        self.pictures, self.boxes = Pictures(store), Boxes(store)
+        self.queries, self.state = Queries(store), IndexState(store)
+        self._cache = SearchCache(store)
+
+    @classmethod
+    def open(cls, path: PathLike) -> Self:
+        """An existing library. `path` is its own folder, or the folder or file that it was made for."""
+        require(PATH, path=path)
+        return cls(library_named_by(path))
+
+    @classmethod
+    def of_folder(cls, folder: PathLike) -> Self:
+        """The library that the window uses for the pictures in `folder`, in the user's data directory."""
+        require(PATH, folder=folder)
+        library = cls(default_library(existing_folder(folder)))
+        library.add_folder(folder)
+        return library
+
+    @classmethod
+    def of_anything(cls, path: Path, shrinkage: float = 0.0, progress: Progress = silent) -> Self:
+        """The library for whatever the user points at. It indexes no pictures.
+
+        path: a library, a file of matrices, a folder of pictures, or a file in one.
+        shrinkage: as for `import_matrices`.
+        """
+        if is_library(path) or path.name == FILE_NAME:
+            return cls.open(path)
+        if not path.is_file():
+            return cls.of_folder(path)
+        if path.suffix.lower() not in MATRIX_SUFFIXES:
+            return cls.of_folder(path.parent)
+        matrices = importing.check_matrices(path, shrinkage=shrinkage)
+        library = cls(default_library(path))
+        try:
+            return library.import_matrices(matrices, progress=progress)
+        except BaseException:
+            library.close()
+            raise
+
+    @staticmethod
+    def default_path(*sources: PathLike) -> Path:
+        """Where the library of `sources`, which are image folders or a matrix file, lives by default."""
+        return default_library(*sources)
+
+    def close(self) -> None:
+        """Releases its files. Leaving a `with` block does this too."""
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Indexing
+
+    def add_folder(self, folder: PathLike) -> None:
+        """Makes the pictures in `folder` and below it part of the library, from the next `index` on."""
+        require(PATH, folder=folder)
+        if self.state.holds_matrices:
+            raise InputError("This library holds imported matrices, so pictures need one of their own.")
+        self.store.images.add_root(existing_folder(folder))
+
+    def index(
+        self,
+        *folders: PathLike | Iterable[PathLike],
+        progress: Progress = silent,
+        executor: Executor | None = None,
+        confirm: Callable[[describing.Estimate], None] | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Adds folders, rescans all of them, indexes what is new or changed, and trains a first dictionary.
+
+        folders: image folders, or lists of them.
+        executor: describes the pictures, in place of this machine's threads.
+        confirm: hears how much there is to do before it starts, and may raise `Cancelled`.
+        settings, which are remembered:
+            descriptor: the name of the recipe for a region's matrix.
+            regions: "all", "whole" for whole pictures, or "annotations". Saved boxes are always indexed.
+            density: the name of how many windows a picture gets.
+            intensity_range: (low, high), the values of black and white in pictures deeper than 8 bits.
+        """
+        require(FUNCTION, progress=progress)
+        require_or_none(FUNCTION, confirm=confirm)
+        refuse_unknown(settings, self.index, check_settings)
+        settings = check_settings(**settings)
+        with self.store.database.transaction():
+            for folder in paths_among(folders):
+                self.add_folder(folder)
+            for name, value in settings.items():
+                self.store.database.set_setting(name, value)
+        updating.update(self.store, progress, executor, confirm)
+        return self
+
+    def catch_up(self, progress: Progress = silent, executor: Executor | None = None) -> None:
+        """Describes known images and saved boxes that have no matrix yet, without looking for new files.
+
+        executor: as for `index`.
+        """
+        updating.catch_up(self.store, progress, executor)
+
+    def describe_new_boxes(self, progress: Progress = silent) -> None:
+        """As `catch_up`, but only for boxes saved on images that are indexed already."""
+        pending = [one for one in describing.pending_work(self.store) if not one.recipe]
+        describing.describe_pending(self.store, pending, progress)
+
+    def import_matrices(
+        self,
+        source: Any,
+        labels: Any = None,
+        names: Any = None,
+        *,
+        variable: str | None = None,
+        shrinkage: float = 0.0,
+        progress: Progress = silent,
+    ) -> Self:
+        """Adds SPD matrices, and indexes them.
+
+        source: an (n, p, p) array, or a .npy, .npz or .mat file that holds one.
+        labels, names: one for each matrix, in place of the file's own.
+        variable: which array of the file, if it has several.
+        shrinkage: the share of a scaled identity to mix into each matrix.
+        """
+        require_or_none(TEXT, variable=variable)
+        require(NUMBER, shrinkage=shrinkage)
+        importing.import_matrices(self.store, source, labels, names, variable, shrinkage, progress)
+        return self.index(progress=progress)
+
+    def relink(
+        self, new: PathLike, old: PathLike | None = None, progress: Progress = silent, *, index: bool = True
+    ) -> Self:
+        """Says where a folder has moved to.
+
+        new: where it is now.
+        old: where it was; needed only if it could be one of several.
+        index: whether to rescan at once.
+        """
+        require(PATH, new=new)
+        require_or_none(PATH, old=old)
+        gone = [root for root in self.folders() if not root.is_dir()] or self.folders()
+        if old is None and len(gone) != 1:
+            raise InputError(f"Say which folder has moved: {', '.join(map(str, gone))}.")
+        # A link may stand where the folder was, so a path that the library knows is not resolved.
+        was = gone[0] if old is None else Path(old).expanduser()
+        self.store.images.relink(was if was in self.folders() else was.resolve(), existing_folder(new))
+        return self.index(progress=progress) if index else self
+
+    def forget_missing(self) -> int:
+        """Drops the missing images that carry no box. Returns how many."""
+        return self.store.images.forget_missing()
+
+    # Contents
+
+    def folders(self) -> list[Path]:
+        """The image folders, or the files that matrices came from."""
+        return list(self.store.images.roots())
+
+    def images(self, missing: bool = False) -> list[Image]:
+        """The readable images and imported matrices; with `missing`, those whose files have gone instead."""
+        return [image for image in self.pictures.all() if (image.missing if missing else image.is_usable)]
+
+    def regions(self, windows: bool = True) -> list[Region]:
+        """Every saved box, those of missing images too; then, with `windows`, whole images and windows."""
+        snapshot = self.store.space.snapshot()
+        saved = [Region(snapshot.images[one.image], *one[1:]) for one in self.store.labels.saved()]
+        rows = snapshot.listed_rows()[len(snapshot.saved_rows) :] if windows else np.empty(0, np.int64)
+        return saved + snapshot.regions(rows)
+
+    def region(self, region: RegionLike) -> Region:
+        """`region`, which is a region, a hit or an id, with the label that it has now."""
+        named = region.region if isinstance(region, Hit) else region
+        if not isinstance(named, str | Region):
+            raise InputError(f"Expected a region, a hit or an id, not {type(named).__name__}.")
+        return self.store.region(named if isinstance(named, str) else named.id)
+
+    def problems(self) -> list[Problem]:
+        """The files that could not be used, each with its `root`, `path` and `reason`."""
+        return self.store.images.problems()
+
+    def _regions(self, regions: RegionLike | Iterable[RegionLike]) -> list[Region]:
+        is_one = isinstance(regions, str | Region | Hit) or not isinstance(regions, Iterable)
+        return list(map(self.region, [regions] if is_one else regions))
+
+    def _picture_at(self, path: PathLike, page: int) -> Image:
+        require(WHOLE_NUMBER, page=page)
+        found = self.pictures.at(Path(path), page) if isinstance(path, str | os.PathLike) else None
+        if found is None or not found.is_usable or found.is_matrix:
+            raise InputError(f"{path} is not the path of one of this library's pictures.")
+        return found
+
+    # Boxes and labels
+
+    def draw(self, image: PathLike, box: Sequence[float], label: str = "", page: int = 0) -> Region:
+        """Saves a box, and returns it.
+
+        image: the picture's path, as a file or relative to its indexed folder.
+        box: cut to the picture if it reaches outside.
+        label: may be empty.
+        page: of a multi-page file, from 0.
+        """
+        require(TEXT, label=label)
+        found = self._picture_at(image, page)
+        if len(boxes := clipped_boxes(box, found.width, found.height)) != 1:
+            raise InputError(f"Draw one box at a time, not {len(boxes)}.")
+        region = Region(found, Box._make(boxes[0].tolist()), label.strip())
+        self.boxes.apply([Edit.saving(region)])
+        return region
+
+    def label(self, regions: Iterable[RegionLike], label: str) -> None:
+        """Saves `regions` (regions, hits or ids) under `label`. An empty one takes the label away."""
+        require(TEXT, label=label)
+        self.boxes.apply(self.boxes.labelling(self._regions(regions), label))
+
+    def delete(self, regions: Iterable[RegionLike]) -> None:
+        """Removes the saved boxes `regions` (regions, hits or ids). Annotation files are left as they are."""
+        self.boxes.apply([Edit.deleting(region) for region in self._regions(regions)])
+
+    def suggest_label(self, region: RegionLike) -> suggestions.Suggestion | None:
+        """The vote of the five labelled boxes nearest to `region`; None if nothing else is labelled."""
+        self.catch_up()
+        return next(iter(self.boxes.suggestions([self.region(region)])), None)
+
+    def likely_mislabels(self, progress: Progress = silent) -> list[suggestions.Suggestion]:
+        """Labelled boxes whose neighbours mostly agree on another label, the surest first."""
+        self.catch_up(progress)
+        return suggestions.likely_mislabels(self.store.space.snapshot(), progress)
+
+    def near_duplicates(self, progress: Progress = silent) -> list[duplicates.Duplicate]:
+        """Each image that is nearly a copy of an earlier one, the most alike first."""
+        return duplicates.near_duplicates(self.store, progress)
+
+    # Searching
+
+    def query(self, source: Any, box: Any = None, page: int = 0) -> Query:
+        """What to search for. Several examples count as their mean.
+
+        source: a picture's path or pixels; a matrix or its name; or a region, a hit or an id, or a list of
+            regions and hits.
+        box: one box of that picture, or several. With none, the whole picture.
+        page: of a multi-page file, from 0.
+        """
+        require(WHOLE_NUMBER, page=page)
+        is_several = isinstance(source, list) and all(isinstance(one, Region | Hit) for one in source)
+        examples = [
+            example
+            for one in (source if is_several else [source])
+            for example in self.queries.examples_from(getattr(one, "region", one), box, page)
+        ]
+        if not examples:
+            raise InputError("A query needs at least one box.")
+        return self.queries.of(examples, metric=self.metric)
+
+    def search(
+        self,
+        like: Any,
+        box: Any = None,
+        k: int = 20,
+        *,
+        page: int = 0,
+        cutoff: float | None = None,
+        method: str | None = None,
+        measure: str | None = None,
+        relevant: Iterable[RegionLike] = (),
+        irrelevant: Iterable[RegionLike] = (),
+        use_metric: bool = True,
+        refine: bool = True,
+        thorough: bool = False,
+        progress: Progress = silent,
+        **filters: Any,
+    ) -> Results:
+        """The regions most like an example, nearest first. It first finishes any interrupted indexing.
+
+        like, box, page: as for `query`. `like` may also be a Query, such as `results.query`.
+        k: how many.
+        cutoff: return all up to this distance instead, or up to this score if they are re-ranked.
+        method: how the index is searched; "exact" unless the query says otherwise.
+        measure: what ranks the results; "geodesic" unless the query says otherwise.
+        relevant, irrelevant: regions, hits or ids to mark ✓ and ✗, which re-ranks the results.
+        use_metric: whether the library's learned metric ranks them, if it has one.
+        refine: whether boxes are fitted to the query, or stay as they were indexed.
+        thorough: try every position of every picture.
+        filters:
+            other_images: leave out the query's own pictures.
+            unlabelled: leave out what lies on a labelled box.
+            folder, label, source: only this sub-folder, label or source of regions.
+        """
+        refuse_unknown(filters, self.search, Filters)
+        require(WHOLE_NUMBER, k=k, page=page)
+        require_or_none(NUMBER, cutoff=cutoff)
+        require_or_none(TEXT, method=method, measure=measure, label=filters.get("label"))
+        require_or_none(PATH, folder=filters.get("folder"))
+        require(SEVERAL, relevant=relevant, irrelevant=irrelevant)
+        require(FUNCTION, progress=progress)
+        if box is not None and isinstance(like, Query):
+            raise InputError("A saved search has its own boxes, so no other can be given.")
+        if k < 1 or (cutoff is not None and not cutoff >= 0):
+            raise InputError("k must be at least 1, and a cut-off zero or more.")
+        if "folder" in filters:
+            filters["folder"] = os.fspath(filters["folder"] or "")
+        self.catch_up(progress)
+        # An empty library is the first thing to complain of, before the example.
+        self.store.space.searchable(progress)
+        query = like if isinstance(like, Query) else self.query(like, box, page)
+        query = replace(
+            query,
+            method=checked_method(method or query.method),
+            measure=measure or query.measure,
+            metric=query.metric if use_metric else None,
+            filters=replace(query.filters, **filters),
+        )
+        for marked, is_relevant in ((relevant, True), (irrelevant, False)):
+            for region in self._regions(marked):
+                query = query.with_mark(region, self.state.factor(region), is_relevant)
+        return last_stage(
+            self.search_in_stages(
+                query, k, cutoff=cutoff, refine=refine, thorough=thorough, progress=progress
+            )
+        )
+
+    def search_in_stages(
+        self,
+        query: Query,
+        k: int = 20,
+        *,
+        cutoff: float | None = None,
+        refine: bool = True,
+        thorough: bool = False,
+        newest: bool = True,
+        progress: Progress = silent,
+    ) -> Iterator[Results]:
+        """Ever better results among what is indexed, of which `search` returns the last.
+
+        The work is done on the thread that iterates, and stops when it does.
+
+        query: from `query`, `saved_search` or earlier results.
+        k, cutoff, refine, thorough: as for `search`.
+        newest: if false, it does not wait for the index to take in the latest edits, unless a filter
+            depends on them.
+        """
+        return search_in_stages(
+            self.store,
+            self._cache,
+            query,
+            k,
+            cutoff=cutoff,
+            refine=refine,
+            thorough=thorough,
+            newest=newest,
+            progress=progress,
+        )
+
+    def save_search(self, name: str, query: Query) -> None:
+        """Keeps `query`, with its marks and metric, in the library under `name`."""
+        require(PATH, name=name)
+        self.store.database.set_document("search", os.fspath(name), search_to_bytes(query))
+
+    def saved_searches(self) -> list[str]:
+        """Their names, sorted."""
+        return self.store.database.document_names("search")
+
+    def saved_search(self, name: PathLike) -> Query:
+        """The query saved as `name` in this library, or in the file `name` by `export_search`."""
+        require(PATH, name=name)
+        return search_named(self.store, os.fspath(name))
+
+    def export_search(self, path: PathLike, query: Query) -> None:
+        """Writes `query` to the file `path`, which any library with the same descriptor can run."""
+        require(PATH, path=path)
+        write_whole(path, search_to_bytes(query))
+
+    # The dictionary and the metric
+
+    @property
+    def dictionary(self) -> Dictionary | None:
+        """None until indexing has ended."""
+        return self.store.space.dictionary()
+
+    def train(
+        self,
+        n_atoms: int | None = None,
+        beta: float | None = None,
+        *,
+        cross_validate: bool = False,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> training.Training:
+        """Replaces the dictionary. Returns it, the training report, and any cross-validation trials.
+
+        n_atoms: its size; by default chosen from the matrices' side.
+        beta: the price of each atom used; by default whatever gives tuples of about seven.
+        cross_validate: choose the size, β and ε by accuracy instead.
+        options: the other parameters of `DictionaryLearner`.
+        """
+        refuse_unknown(options, self.train, DictionaryLearner)
+        require(FUNCTION, progress=progress)
+        if cross_validate and (n_atoms is not None or beta is not None):
+            raise InputError("Cross-validation chooses the number of atoms and β itself, so give neither.")
+        learner = DictionaryLearner(n_atoms, beta, **options)
+        self.catch_up(progress)
+        return training.train(self.store.space, None if cross_validate else learner, progress)
+
+    def save_dictionary(self, path: PathLike) -> None:
+        """Writes the dictionary to the file `path`."""
+        require(PATH, path=path)
+        if self.dictionary is None:
+            raise InputError("This library has no dictionary yet.")
+        write_whole(path, self.dictionary.to_bytes())
+
+    def load_dictionary(self, path: PathLike, progress: Progress = silent) -> Dictionary:
+        """Replaces the dictionary with the one in the file `path`, and codes every region again."""
+        require(PATH, path=path)
+        return training.load_dictionary(self.store.space, path, progress)
+
+    @property
+    def metric(self) -> Metric | None:
+        """The learned metric that ranks searches, if there is one."""
+        return metric_learning.stored_metric(self.store)
+
+    def learn_metric(self, by_folder: bool = False, progress: Progress = silent) -> LearningReport:
+        """Learns from the labels, and adopts the result if the report says that it `helped`.
+
+        by_folder: learn from whole pictures, labelled by their sub-folder, instead.
+        """
+        self.catch_up(progress)
+        return metric_learning.learn_metric(self.store, by_folder, progress)
+
+    def save_metric(self, path: PathLike) -> None:
+        """Writes the learned metric to the file `path`."""
+        require(PATH, path=path)
+        if self.metric is None:
+            raise InputError("This library has no learned metric.")
+        write_whole(path, self.metric.to_bytes())
+
+    def load_metric(self, path: PathLike | None) -> None:
+        """Adopts the metric in the file `path`. With None, the library goes back to the geodesic distance."""
+        require_or_none(PATH, path=path)
+        metric_learning.set_metric(self.store, None if path is None else Metric.read(path))
+
+    # Evaluation and export
+
+    def evaluate(
+        self,
+        methods: Iterable[str] = METHODS,
+        coverage: float = DEFAULT_COVERAGE,
+        progress: Progress = silent,
+    ) -> list[MethodScore]:
+        """Scores search methods on up to 50,000 of the regions, holding 5% out as queries.
+
+        methods: their names.
+        coverage: the share of the regions that a hashing method may shortlist.
+        """
+        require(SEVERAL, methods=methods)
+        require(NUMBER, coverage=coverage)
+        if not 0 < coverage <= 1:
+            raise InputError(f"The coverage is a share, above 0 and at most 1, not {coverage}.")
+        methods = [methods] if isinstance(methods, str) else methods
+        self.catch_up(progress)
+        snapshot = self.store.space.snapshot()
+        factors = snapshot.factors[snapshot.sample_rows(_MOST_EVALUATED)].astype(np.float64)
+        return evaluate_factors(factors, methods, coverage, dictionary=self.dictionary, progress=progress)
+
+    def evaluate_learning(self, by_folder: bool = False, progress: Progress = silent) -> list[Outcome]:
+        """1-NN accuracy before and after learning, at 5, 10, 15 and 30 examples a class.
+
+        by_folder: as for `learn_metric`.
+        """
+        self.catch_up(progress)
+        return metric_learning.learning_experiment(self.store, by_folder, progress)
+
+    def export(
+        self,
+        out: PathLike,
+        format: str,
+        results: Results | None = None,
+        *,
+        label: str = "match",
+        overwrite: bool = False,
+        progress: Progress = silent,
+    ) -> int:
+        """Writes regions out, and returns how many.
+
+        out: a file or a folder, as the format needs.
+        format: its name, such as "coco", "yolo", "csv" or "html".
+        results: a search's results, or some of its hits. With none, all labelled regions; for npz, all.
+        label: for hits that have none.
+        overwrite: whether files that exist may be replaced.
+        """
+        require(PATH, out=out)
+        require(TEXT, format=format, label=label)
+        if format == "npz" and results is None:
+            self.catch_up(progress)
+        return export(self.store, Path(out).expanduser(), format.lower(), results, label, overwrite, progress)

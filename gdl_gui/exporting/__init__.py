@@ -1,0 +1,1 @@
+"""Regions out of a library, in any format."""

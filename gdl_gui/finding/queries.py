@@ -1,0 +1,87 @@
+"""Makes queries out of boxes, pictures and matrices."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress
+from gdl_gui.descriptors.matching import Sweep, Target
+from gdl_gui.descriptors.picture import Picture
+from gdl_gui.finding.query import Example, Query
+from gdl_gui.finding.sweeping import heat
+from gdl_gui.formats.matrices import heat_map, read_stack
+from gdl_gui.formats.rendering import PREVIEW_SIDE, render
+from gdl_gui.regions.boxes import Box, clipped_boxes
+from gdl_gui.regions.records import Region
+from gdl_gui.spd.factors import as_stack, factorize
+from gdl_gui.storage.pictures import outside_picture
+from gdl_gui.storage.store import Store
+
+
+class Queries:
+    """`Library.queries`. Describing a box may decode its picture, so the window calls these in jobs."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def of(self, examples: Sequence[Example], **choices: Any) -> Query:
+        """For the library's present descriptor. The choices are fields of `Query`."""
+        return Query.of(self._store.space.fingerprint, examples, **choices)
+
+    def renewed(self, query: Query) -> Query:
+        """The query for the library's present descriptor, if that has changed since it was asked."""
+        if query.descriptor == self._store.space.fingerprint or len(query.origins) < len(query.examples):
+            return query
+        marks = (mark._replace(factor=self._store.factor(mark.region)) for mark in query.marks if mark.region)
+        return self.of(
+            list(map(self.example_of, query.origins)),
+            marks=tuple(marks),
+            method=query.method,
+            measure=query.measure,
+            filters=query.filters,
+        )
+
+    def example_in(self, picture: Picture, box: Box, region: Region | None = None) -> Example:
+        """`region` says where the box is in the library, if it is there."""
+        target = Target.of(self._store.descriptor, picture, np.array(box))
+        return Example(
+            target.factors, target.size, render(picture, box, PREVIEW_SIDE), region, target.outline
+        )
+
+    def example_of(self, region: Region) -> Example:
+        picture = self._store.picture(region.image)
+        if region.image.is_matrix:
+            factors = self._store.matrix_factor(region.image)[None].copy()
+            return Example(factors, np.ones(2), picture.level(0), region)
+        return self.example_in(picture, region.box, region)
+
+    def examples_from(self, source: Any, boxes: Any = None, page: int = 0) -> list[Example]:
+        """`source` is a region or its id, an image's path, pixels, or a matrix or its name."""
+        store, named = self._store, isinstance(source, str | os.PathLike)
+        image = store.images.at(Path(source), page) if named else None
+        if isinstance(source, str) and not image and store.is_region_id(source):
+            source = store.region(source)
+        if isinstance(source, Region):
+            if boxes is not None:
+                raise InputError("A region has its own box; give its image to search with another.")
+            return [self.example_of(source)]
+        if image and image.is_matrix:
+            return [self.example_of(store.space.snapshot().region_at(image, image.whole, "whole"))]
+        if side := store.matrix_side:
+            if named and not Path(source).is_file():
+                raise InputError(f"This library has no matrix called {os.fspath(source)!r}.")
+            matrices = as_stack(read_stack(Path(source)).matrices if named else source, "The query", side)
+            pairs = zip(factorize(matrices, "The query"), matrices, strict=True)
+            return [Example(factor[None], np.ones(2), heat_map(matrix), None) for factor, matrix in pairs]
+        picture = store.picture(image) if image else outside_picture(store, source, page)
+        size = picture.width, picture.height
+        wanted = map(Box._make, clipped_boxes((0, 0, *size) if boxes is None else boxes, *size).tolist())
+        return [self.example_in(picture, box, image and Region(image, box)) for box in wanted]
+
+    def heat(self, query: Query, picture: Picture, progress: Progress) -> Sweep:
+        """The distance from the query all over one picture."""
+        return heat(self._store, query, picture, progress)

@@ -1,0 +1,109 @@
+"""What is asked: one or more example boxes, the marks made since, and how to rank and filter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdl_gui.descriptors.descriptor import Descriptor
+from gdl_gui.descriptors.matching import Target
+from gdl_gui.descriptors.outline import Outline
+from gdl_gui.learning.model import Metric
+from gdl_gui.regions.records import Region
+from gdl_gui.search.methods import DEFAULT_METHOD
+from gdl_gui.spd.geometry import mean_factor
+
+
+class Example(NamedTuple):
+    # The packed factor of the box, followed by those that `Target` adds.
+    factors: np.ndarray
+    size: np.ndarray
+    preview: np.ndarray
+    # None for a picture or matrix from outside the library.
+    region: Region | None
+    outline: Outline | None = None
+
+
+class Mark(NamedTuple):
+    relevant: bool
+    factor: np.ndarray
+    # None when a saved search runs on a library that lacks it.
+    region: Region | None
+
+
+class Adjustment(NamedTuple):
+    """The user has moved the box of the hit with that id."""
+
+    hit_id: str
+    moved: Region
+
+
+@dataclass(frozen=True)
+class Filters:
+    other_images: bool = False
+    unlabelled: bool = False
+    # A sub-folder, relative to the indexed folder.
+    folder: str = ""
+    label: str | None = None
+    source: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """Plain data that never changes. Several examples count as their Karcher mean, which is `factors`.
+
+    Queries made from one another by marking, filtering or adjusting share the very same `examples`.
+    """
+
+    descriptor: str
+    examples: tuple[Example, ...]
+    factors: np.ndarray
+    size: np.ndarray
+    marks: tuple[Mark, ...] = ()
+    method: str = DEFAULT_METHOD
+    measure: str = "geodesic"
+    filters: Filters = field(default_factory=Filters)
+    metric: Metric | None = None
+    adjustments: tuple[Adjustment, ...] = ()
+
+    @staticmethod
+    def of(descriptor: str, examples: Sequence[Example], **choices: Any) -> "Query":
+        by_ring = np.stack([example.factors for example in examples], axis=1)
+        means = [ring[0] if len(ring) == 1 else mean_factor(ring, 1e-10, 100)[0] for ring in by_ring]
+        size = np.exp(np.mean(np.log([example.size for example in examples]), axis=0)).round()
+        return Query(descriptor, tuple(examples), np.array(means), size, **choices)
+
+    @property
+    def factor(self) -> np.ndarray:
+        return self.factors[0]
+
+    @property
+    def origins(self) -> list[Region]:
+        return [example.region for example in self.examples if example.region]
+
+    def target(self, descriptor: Descriptor) -> Target:
+        outlines = (example.outline for example in self.examples if example.outline)
+        return Target(descriptor, self.factors, self.size, next(outlines, None))
+
+    def marked(self, relevant: bool) -> list[Mark]:
+        return [mark for mark in self.marks if mark.relevant == relevant]
+
+    def mark_on(self, region: Region) -> bool | None:
+        return next(
+            (mark.relevant for mark in self.marks if mark.region and mark.region.id == region.id), None
+        )
+
+    def with_mark(self, region: Region, factor: np.ndarray, relevant: bool | None) -> "Query":
+        """The last word on a region stands; None takes the mark away."""
+        others = tuple(mark for mark in self.marks if not mark.region or mark.region.id != region.id)
+        return replace(self, marks=others if relevant is None else (*others, Mark(relevant, factor, region)))
+
+    def with_adjustment(self, hit: Region, moved: Region) -> "Query":
+        """Results show `moved` in place of the hit, and of any hit that had been moved to there."""
+        earlier = (
+            one._replace(moved=moved) if one.moved.id == hit.id else one
+            for one in self.adjustments
+            if one.hit_id != hit.id
+        )
+        return replace(self, adjustments=(*earlier, Adjustment(hit.id, moved)))

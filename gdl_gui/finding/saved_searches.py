@@ -1,0 +1,108 @@
+"""A search with its marks and metric, as bytes that can run on any library with the same descriptor."""
+
+import io
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from gdl_gui.base.arguments import choices_for
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.files import PathLike, read_archive, write_archive
+from gdl_gui.descriptors.outline import Outline
+from gdl_gui.finding.query import Example, Filters, Mark, Query
+from gdl_gui.indexing.training import require_fit
+from gdl_gui.learning.model import Metric
+from gdl_gui.regions.records import Region
+from gdl_gui.spd.factors import are_factors, side_of
+from gdl_gui.storage.store import Store
+
+FORMAT_VERSION = 1
+
+
+def search_to_bytes(query: Query) -> bytes:
+    """A region is named by its id and its image's content, so that another library's are not taken for it."""
+    if not isinstance(query, Query):
+        raise InputError(f"Expected a query, such as results.query, not {type(query).__name__}.")
+
+    def name(region: Region | None) -> list[str] | None:
+        return [region.id, region.image.fingerprint] if region else None
+
+    header = {
+        "descriptor": query.descriptor,
+        "method": query.method,
+        "measure": query.measure,
+        "filters": asdict(query.filters),
+        "examples": [name(example.region) for example in query.examples],
+        "outlines": [
+            example.outline and [part.tolist() for part in example.outline] for example in query.examples
+        ],
+        "marks": [[mark.relevant, name(mark.region)] for mark in query.marks],
+    }
+    file = io.BytesIO()
+    write_archive(
+        file,
+        "search",
+        FORMAT_VERSION,
+        header,
+        example_factors=np.array([example.factors for example in query.examples]),
+        sizes=np.array([example.size for example in query.examples]),
+        mark_factors=np.array([mark.factor for mark in query.marks], np.float64),
+        metric=np.frombuffer(query.metric.to_bytes() if query.metric else b"", np.uint8),
+        **{f"preview_{number}": example.preview for number, example in enumerate(query.examples)},
+    )
+    return file.getvalue()
+
+
+def search_named(store: Store, name: str) -> Query:
+    if (content := store.database.document("search", name)) is not None:
+        return read_search(store, io.BytesIO(content))
+    if not Path(name).is_file():
+        choices = choices_for(name, store.database.document_names("search"))
+        raise InputError(f"There is no saved search, nor any file, called {name!r}; {choices}")
+    return read_search(store, name)
+
+
+def read_search(store: Store, source: PathLike | IO[bytes]) -> Query:
+    stored = read_archive(source, "search", FORMAT_VERSION)
+
+    def found(name: list[str] | None) -> Region | None:
+        with suppress(InputError):
+            if name and (region := store.region(name[0])).image.fingerprint == name[1]:
+                return region
+        return None
+
+    try:
+        factors, marked = stored["example_factors"], stored["mark_factors"]
+        if not are_factors(np.vstack([*factors, *marked])) or not (stored["sizes"] >= 1).all():
+            raise ValueError("not factors")
+        examples = [
+            Example(
+                factors[number],
+                stored["sizes"][number],
+                stored[f"preview_{number}"],
+                found(name),
+                _outline(stored["outlines"][number]),
+            )
+            for number, name in enumerate(stored["examples"])
+        ]
+        marks = [
+            Mark(bool(kind), factor, found(name))
+            for (kind, name), factor in zip(stored["marks"], marked, strict=True)
+        ]
+        choices = {
+            "method": stored["method"],
+            "measure": stored["measure"],
+            "filters": Filters(**stored["filters"]),
+        }
+        query = Query.of(stored["descriptor"], examples, marks=tuple(marks), **choices)
+    except (KeyError, ValueError, TypeError, IndexError) as error:
+        raise InputError("The saved search is damaged: its parts do not fit together.") from error
+    require_fit("search", query.descriptor, side_of(query.factors), store.space)
+    return replace(query, metric=Metric.read(io.BytesIO(stored["metric"])) if len(stored["metric"]) else None)
+
+
+def _outline(parts: list[list[float]] | None) -> Outline | None:
+    return Outline(np.reshape(parts[0], 4) * 1.0, np.reshape(parts[1], 2) * 1.0) if parts else None

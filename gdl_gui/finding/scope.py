@@ -1,0 +1,111 @@
+"""Which rows and boxes a query may return."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from gdl_gui.base.arguments import choices_for
+from gdl_gui.base.errors import InputError
+from gdl_gui.finding.query import Filters, Query
+from gdl_gui.formats.annotations.matching import folders_above
+from gdl_gui.regions.boxes import SAME_OBJECT, Box, intersection_over_union, same_place
+from gdl_gui.regions.records import SOURCES, Image, Region
+from gdl_gui.storage.snapshot import Snapshot
+
+
+def unknown_in(filters: Filters, snapshot: Snapshot) -> str:
+    """A sentence on the label or sub-folder that the library lacks, if the filters name one."""
+    if filters.label:
+        labels = {one.label for boxes in snapshot.saved.values() for one in boxes.values() if one.label}
+        if filters.label not in labels:
+            return f"No box has the label {filters.label!r}; {choices_for(filters.label, labels)}"
+    if wanted := _folder_of(filters):
+        folders = sub_folders(snapshot.images.values())
+        if wanted not in folders:
+            return f"There is no sub-folder {wanted!r}; {choices_for(wanted, folders)}"
+    return ""
+
+
+def sub_folders(images: Iterable[Image]) -> set[str]:
+    """With those that hold only other folders."""
+    one_in_each = {image.path.rpartition("/")[0]: image.path for image in images}.values()
+    return {folder for path in one_in_each for folder in folders_above(path)} - {""}
+
+
+def _folder_of(filters: Filters) -> str:
+    return "/".join(PurePosixPath(filters.folder.replace("\\", "/").strip("/")).parts)
+
+
+class Scope:
+    def __init__(self, snapshot: Snapshot, query: Query) -> None:
+        self._snapshot, self._filters = snapshot, query.filters
+        if query.filters.source not in (None, *SOURCES):
+            raise InputError(
+                f"There is no source {query.filters.source!r}; choose from {', '.join(SOURCES)}."
+            )
+        self._prefix = f"{folder}/" if (folder := _folder_of(query.filters)) else ""
+        self._left_out = {region.image.id for region in query.origins if query.filters.other_images}
+        self._avoided: dict[int, list[Box]] = defaultdict(list)
+        for region in (*query.origins, *(mark.region for mark in query.marked(False) if mark.region)):
+            self._avoided[region.image.id].append(region.box)
+
+    def images(self) -> list[Image]:
+        return list(filter(self._includes, self._snapshot.images.values()))
+
+    def _includes(self, image: Image | None) -> bool:
+        if image is None or not image.is_usable:
+            return False
+        return image.id not in self._left_out and image.path.startswith(self._prefix)
+
+    @property
+    def allows_windows(self) -> bool:
+        return self._filters.label is None and self._filters.source in (None, "window", "refined")
+
+    def rows(self) -> np.ndarray:
+        snapshot, filters = self._snapshot, self._filters
+        allowed = snapshot.live.copy()
+        if filters.folder:
+            allowed &= np.isin(snapshot.image_ids, [image.id for image in self.images()])
+        if filters.label is not None or filters.source:
+            allowed &= self._of_wanted_kind()
+        doubtful = set(self._avoided)
+        if filters.unlabelled:
+            allowed[[row for row, saved in snapshot.saved_rows.items() if saved.label]] = False
+            doubtful |= snapshot.saved.keys() & np.unique(snapshot.image_ids[allowed]).tolist()
+        for image in doubtful:
+            rows = snapshot.rows_of(image)
+            allowed[rows] &= self.admits(image, snapshot.boxes[rows])
+        return allowed
+
+    def admits(self, image: int, boxes: np.ndarray) -> np.ndarray:
+        """Not the query's own place, nor one marked ✗, nor if so asked one that is labelled."""
+        admitted = np.full(len(boxes), self._includes(self._snapshot.images.get(image)))
+        if avoided := self._avoided.get(image):
+            admitted &= ~same_place(boxes[:, None], avoided).any(axis=1)
+        return admitted & self._passes_as_unlabelled(image, boxes)
+
+    def accepts(self, region: Region) -> bool:
+        """Whether a region that the user named, as the query or by a ✓, passes the filters."""
+        filters = self._filters
+        return (
+            self._includes(self._snapshot.images.get(region.image.id))
+            and filters.label in (None, region.label)
+            and filters.source in (None, region.source)
+            and self._passes_as_unlabelled(region.image.id, np.array([region.box]))[0]
+        )
+
+    def _passes_as_unlabelled(self, image: int, boxes: np.ndarray) -> np.ndarray:
+        saved = self._snapshot.saved.get(image, {}) if self._filters.unlabelled else {}
+        if labelled := [box for box, one in saved.items() if one.label]:
+            return intersection_over_union(boxes[:, None], labelled).max(axis=1) < SAME_OBJECT
+        return np.ones(len(boxes), np.bool_)
+
+    def _of_wanted_kind(self) -> np.ndarray:
+        snapshot, filters = self._snapshot, self._filters
+        wanted = np.full(len(snapshot.live), self.allows_windows)
+        wanted[snapshot.whole_rows()] = filters.source == "whole" and filters.label is None
+        for row, saved in snapshot.saved_rows.items():
+            wanted[row] = filters.label in (None, saved.label) and filters.source in (None, saved.source)
+        return wanted

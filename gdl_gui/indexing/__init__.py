@@ -1,0 +1,1 @@
+"""From folders and matrix files to a searchable library."""

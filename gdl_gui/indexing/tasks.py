@@ -1,0 +1,64 @@
+"""The work of indexing one image. It needs no library, so it can run in a thread or on another machine."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress, silent
+from gdl_gui.descriptors.catalogue import descriptor_named
+from gdl_gui.descriptors.picture import IntensityRange, Picture
+from gdl_gui.descriptors.windows import windows
+from gdl_gui.formats.images import content_fingerprint, read_image
+from gdl_gui.regions.boxes import Box
+from gdl_gui.spd.factors import factorize
+
+
+class Task(NamedTuple):
+    file: Path
+    page: int
+    whole: Box
+    intensity_range: IntensityRange | None
+    descriptor: str
+    channels: int
+    # "all", "whole", or "annotations" for saved boxes only.
+    regions: str
+    density: str
+    saved: list[Box]
+
+
+class Described(NamedTuple):
+    boxes: np.ndarray
+    factors: np.ndarray
+    # How many of the boxes, at the start, were not asked for by name.
+    automatic: int
+    fingerprint: str
+    derived: dict[str, np.ndarray]
+
+
+def describe_file(task: Task, progress: Progress = silent) -> Described | str:
+    """The result, or why the file cannot be read."""
+    try:
+        fingerprint = "" if task.page else content_fingerprint(task.file, progress)
+        picture = Picture(read_image(task.file, task.page, progress=progress), task.intensity_range)
+    except InputError as error:
+        return str(error)
+    if (picture.width, picture.height) != task.whole[2:]:
+        return f"{task.file.name} changed while it was being indexed; rescan the library."
+    return describe_picture(task, picture, progress)._replace(fingerprint=fingerprint)
+
+
+def describe_picture(task: Task, picture: Picture, progress: Progress = silent) -> Described:
+    automatic = (
+        windows(picture, task.density).tolist()
+        if task.regions == "all"
+        else [task.whole] * (task.regions == "whole")
+    )
+    boxes = np.array(list(dict.fromkeys(map(tuple, [*automatic, *task.saved]))), np.int64).reshape(-1, 4)
+    descriptor = descriptor_named(task.descriptor, task.channels)
+    parts = [
+        factorize(descriptor.describe(picture, part, progress)).astype(np.float32)
+        for part in np.array_split(boxes, 1 + len(boxes) * descriptor.side**2 // 20_000_000)
+    ]
+    return Described(boxes, np.concatenate(parts), len(automatic), "", picture.derived)

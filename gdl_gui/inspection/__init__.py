@@ -1,0 +1,1 @@
+"""What lies behind a result: codes, buckets, atoms and the map."""

@@ -1,0 +1,28 @@
+"""The filter responses that a region's matrix is made of, as pictures."""
+
+import math
+
+import cv2
+import numpy as np
+
+from gdl_gui.descriptors.filtered import FilteredDescriptor
+from gdl_gui.descriptors.picture import Picture
+from gdl_gui.regions.boxes import Box
+
+
+def feature_planes(descriptor: FilteredDescriptor, picture: Picture, box: Box) -> np.ndarray:
+    """(features, h, w), at the pyramid level that has the larger share in the box's matrix."""
+    level = max(0, round(math.log2(box.w * box.h / descriptor.full_detail**2) / 2))
+    x, y, halo = box.x >> level, box.y >> level, descriptor.halo
+    right, bottom = x + max(box.w >> level, 1), y + max(box.h >> level, 1)
+    left, top = max(x - halo, 0), max(y - halo, 0)
+    crop = picture.unit_crop(level, slice(top, bottom + halo), slice(left, right + halo))
+    return descriptor.features(crop, left, top)[:, y - top : bottom - top, x - left : right - left]
+
+
+def stretched(plane: np.ndarray, longest: int) -> np.ndarray:
+    """Resized, with its own least and greatest values at 0 and 1."""
+    size = [max(1, round(side * longest / max(plane.shape))) for side in plane.shape[::-1]]
+    small = cv2.resize(np.ascontiguousarray(plane), size, interpolation=cv2.INTER_AREA)
+    # A flat plane stays flat, instead of showing its rounding errors.
+    return (small - small.min()) / max(float(np.ptp(small)), 1e-4)

@@ -1,0 +1,1 @@
+"""Editing boxes and labels, reviewing them, and learning from them."""

@@ -1,0 +1,23 @@
+"""A change to a saved box, as a plain value."""
+
+from typing import NamedTuple
+
+from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.records import Region
+
+
+class Edit(NamedTuple):
+    """What the user says of a box. With no label it is deleted; with no source, they have said nothing."""
+
+    image: int
+    box: Box
+    label: str | None
+    source: str | None
+
+    @staticmethod
+    def saving(region: Region, label: str | None = None) -> "Edit":
+        return Edit(region.image.id, region.box, region.label if label is None else label, region.source)
+
+    @staticmethod
+    def deleting(region: Region) -> "Edit":
+        return Edit(region.image.id, region.box, None, region.source)

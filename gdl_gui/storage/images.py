@@ -1,0 +1,233 @@
+"""The folders of a library, their images, and the files that could not be used."""
+
+import hashlib
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress, Step
+from gdl_gui.formats.pixels import Header
+from gdl_gui.regions.records import Image, Problem, Status
+from gdl_gui.storage.database import CHANGED_SINCE, Database, from_blob, to_blob
+from gdl_gui.storage.walking import reaches
+
+
+class Images:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._known: tuple[int, dict[int, Image]] = 0, {}
+        self._catching_up = threading.Lock()
+
+    def roots(self) -> dict[Path, int]:
+        return {
+            Path(from_blob(path)): id
+            for id, path in self._database.read("SELECT id, path FROM roots ORDER BY 1")
+        }
+
+    def add_root(self, folder: Path) -> None:
+        """A folder inside a known one adds nothing. One that contains known ones takes their images over."""
+        with self._database.transaction() as connection:
+            roots = self.roots()
+            if any(reaches(root, folder) for root in roots):
+                return
+            new = connection.execute("INSERT INTO roots (path) VALUES (?)", (to_blob(str(folder)),)).lastrowid
+            for root in (root for root in roots if reaches(folder, root)):
+                prefix, old = to_blob(f"{root.relative_to(folder).as_posix()}/"), roots[root]
+                connection.execute(
+                    "UPDATE annotations SET file = CAST(? || file AS BLOB)"
+                    " WHERE image IN (SELECT id FROM images WHERE root = ?)",
+                    (prefix, old),
+                )
+                connection.execute(
+                    "UPDATE images SET root = ?, path = CAST(? || path AS BLOB) WHERE root = ?",
+                    (new, prefix, old),
+                )
+                connection.execute("DELETE FROM roots WHERE id = ?", (old,))
+
+    def relink(self, old: Path, new: Path) -> None:
+        roots = self.roots()
+        if old not in roots:
+            raise InputError(f"{old} is not one of this library's folders: {', '.join(map(str, roots))}.")
+        if any(reaches(root, new) or reaches(new, root) for root in roots if root != old):
+            raise InputError(f"{new} overlaps another of this library's folders.")
+        with self._database.transaction() as connection:
+            connection.execute("UPDATE roots SET path = ? WHERE id = ?", (to_blob(str(new)), roots[old]))
+            # So that they count as changed.
+            connection.execute("UPDATE images SET root = root WHERE root = ?", (roots[old],))
+
+    def all(self) -> list[Image]:
+        return list(self.by_id().values())
+
+    def by_id(self) -> Mapping[int, Image]:
+        """In order of folder, path and page. Only what has changed since the last call is read."""
+        # A second reader waits for the first one's answer, rather than slow it by doing the same.
+        with self._catching_up:
+            return self._caught_up()
+
+    def _caught_up(self) -> dict[int, Image]:
+        serial, known = self._known
+        changes = self._database.changes(serial)
+        if not changes.images:
+            return known
+        fresh = {image.id: image for image in self._select(f"WHERE id IN {CHANGED_SINCE}", serial)}
+        images = known | fresh
+        for id in changes.images - fresh.keys():
+            images.pop(id, None)
+        if any(id not in known or _place(known[id]) != _place(image) for id, image in fresh.items()):
+            ranks = self.roots()
+            ordered = sorted(images.values(), key=lambda one: (ranks.get(one.root, 0), *_place(one)[1:]))
+            images = {image.id: image for image in ordered}
+        if not self._database.is_writing:
+            self._known = changes.serial, images
+        return images
+
+    def with_key(self, key: str) -> Image | None:
+        return next(iter(self._select("WHERE key = ?", key)), None)
+
+    def at(self, file: Path, page: int) -> Image | None:
+        """The image that a path names: as a file, or else relative to one of the library's folders."""
+        absolute = file.absolute()
+        for root, id in self.roots().items():
+            spellings = (absolute, absolute.parent.resolve() / file.name, absolute.resolve())
+            paths = [path.relative_to(root) for path in spellings if path.is_relative_to(root)]
+            for path in paths if file.exists() else [*paths, file]:
+                condition = (
+                    "WHERE root = ? AND path = ? AND (page = ? OR sample_type = 'matrix') ORDER BY missing"
+                )
+                for image in self._select(condition, id, to_blob(path.as_posix()), page):
+                    return image
+        return None
+
+    def add(self, root: Path, entries: Iterable[tuple[str, int, Status]]) -> None:
+        """Registers (path, page, status)."""
+        with self._database.transaction() as connection:
+            id = self.roots()[root]
+            for path, page, status in entries:
+                blob, attempt = to_blob(path), 0
+                while not connection.execute(
+                    "INSERT OR IGNORE INTO images (key, root, path, page, size, modified, touched)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    (_key(blob, page, attempt), id, blob, page, *status),
+                ).rowcount:
+                    attempt += 1
+
+    def update(self, image: Image, **changes: Any) -> None:
+        values = {name: value for name, value in changes.items() if getattr(image, name) != value}
+        if "root" in values:
+            values["root"] = self.roots()[values["root"]]
+        for name in values.keys() & {"path", "problem"}:
+            values[name] = to_blob(values[name])
+        if values:
+            assignments = ", ".join(f"{name} = ?" for name in values)
+            self._database.write(f"UPDATE images SET {assignments} WHERE id = ?", *values.values(), image.id)
+
+    def start_afresh(self, pages: Sequence[Image], status: Status) -> None:
+        """For a file whose content has changed: its boxes and labels stay, and all else is learnt again."""
+        for image in pages:
+            self.update(image, **status._asdict(), fingerprint="", width=0, missing=False, problem="")
+            self._database.write("DELETE FROM shards WHERE image = ?", image.id)
+
+    def set_pages(self, pages: Sequence[Image], headers: Sequence[Header], problem: str) -> None:
+        """Makes a file's pages those of its headers, or notes why it has none."""
+        if len(headers) > 1:
+            pages = self._with_pages(pages[0], len(headers))
+        for image in pages:
+            if image.page < len(headers):
+                self.update(image, problem="", **headers[image.page]._asdict())
+            else:
+                self.update(image, problem=problem, missing=not problem)
+
+    def _with_pages(self, first: Image, count: int) -> list[Image]:
+        """A page that the file had lost comes back with its labels."""
+        at = "WHERE root = ? AND path = ?", self.roots()[first.root], to_blob(first.path)
+        known = {image.page: image for image in sorted(self._select(*at), key=lambda one: not one.missing)}
+        self.start_afresh([one for one in known.values() if one.missing and one.page < count], first.status)
+        self.add(first.root, [(first.path, page, first.status) for page in range(count) if page not in known])
+        return [image for image in self._select(*at) if not image.missing]
+
+    def set_matrices(
+        self, root: Path, names: Sequence[str], factors: np.ndarray, p: int, progress: Progress
+    ) -> list[int]:
+        """Stores imported matrices, one image each with its row as the page, and returns their ids."""
+        with self._database.transaction() as connection:
+            id = self.roots()[root]
+            count = connection.execute("SELECT count(*) FROM images WHERE root = ?", (id,)).fetchone()[0]
+            self.add(root, ((names[row], row, Status(0, 0, 0)) for row in range(count, len(names))))
+            connection.execute(
+                "UPDATE images SET width = ?1, height = ?1, sample_type = 'matrix', missing = page >= ?2"
+                " WHERE root = ?3",
+                (p, len(names), id),
+            )
+            connection.execute(
+                "DELETE FROM shards WHERE image IN (SELECT id FROM images WHERE root = ?)", (id,)
+            )
+            ids = [
+                image
+                for (image,) in connection.execute(
+                    "SELECT id FROM images WHERE root = ? ORDER BY page", (id,)
+                )
+            ]
+            for row, name in enumerate(names):
+                progress(Step("Importing", row, len(names)))
+                connection.execute(
+                    "UPDATE images SET path = ?1 WHERE id = ?2 AND path != ?1", (to_blob(name), ids[row])
+                )
+                connection.execute(
+                    "REPLACE INTO matrices VALUES (?, ?)", (ids[row], factors[row].astype("<f8").tobytes())
+                )
+        return ids[: len(names)]
+
+    def annotations_signature(self, root: Path) -> str | None:
+        """Of the files and images as they were when the folder's annotations were last read."""
+        found = self._database.read("SELECT annotations_read FROM roots WHERE path = ?", to_blob(str(root)))
+        return found[0][0] if found else None
+
+    def set_annotations_signature(self, root: Path, signature: str) -> None:
+        self._database.write(
+            "UPDATE roots SET annotations_read = ? WHERE path = ?", signature, to_blob(str(root))
+        )
+
+    def forget_missing(self) -> int:
+        """Drops missing images that carry no box or label. Returns how many."""
+        with self._database.transaction() as connection:
+            return connection.execute(
+                "DELETE FROM images WHERE missing AND id NOT IN"
+                " (SELECT image FROM edits UNION SELECT image FROM annotations)"
+            ).rowcount
+
+    def problems(self) -> list[Problem]:
+        roots = {id: root for root, id in self.roots().items()}
+        rows = self._database.read(
+            "SELECT root, path, reason FROM problems UNION"
+            " SELECT root, path, problem FROM images WHERE length(problem) AND NOT missing ORDER BY 1, 2"
+        )
+        return [Problem(roots[root], from_blob(path), from_blob(reason)) for root, path, reason in rows]
+
+    def set_problems(self, root: Path, stage: str, problems: Sequence[tuple[str, str]]) -> None:
+        with self._database.transaction() as connection:
+            id = self.roots()[root]
+            connection.execute("DELETE FROM problems WHERE root = ? AND stage = ?", (id, stage))
+            rows = [(id, stage, to_blob(path), to_blob(reason)) for path, reason in problems]
+            connection.executemany("INSERT INTO problems VALUES (?, ?, ?, ?)", rows)
+
+    def _select(self, clause: str, *values: Any) -> list[Image]:
+        rows = self._database.read(f"SELECT {', '.join(Image._fields)} FROM images {clause}", *values)
+        roots = {id: root for root, id in self.roots().items()}
+        return [
+            Image._make((*row[:2], roots[row[2]], from_blob(row[3]), *row[4:-1], from_blob(row[-1])))
+            for row in rows
+            if row[2] in roots
+        ]
+
+
+def _key(path: bytes, page: int, attempt: int) -> str:
+    return hashlib.blake2b(b"%d %d %b" % (attempt, page, path), digest_size=6).hexdigest()
+
+
+def _place(image: Image) -> tuple[Path, str, int]:
+    """Matrices keep the order of their rows, whatever their names."""
+    return image.root, "" if image.is_matrix else image.path, image.page

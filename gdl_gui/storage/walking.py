@@ -1,0 +1,75 @@
+"""Finds the image and annotation files under a folder."""
+
+import os
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from gdl_gui.base.progress import Progress, Step
+from gdl_gui.formats import annotations, images
+from gdl_gui.regions.records import Status
+
+# Made by archivers and file servers, and full of copies and thumbnails. Hidden folders are skipped too.
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+
+
+class Listing(NamedTuple):
+    """Keyed by path relative to the folder, with "/"."""
+
+    images: dict[str, Status]
+    annotations: dict[str, Status]
+    problems: list[tuple[str, str]]
+
+
+def reaches(root: Path, folder: Path) -> bool:
+    """Whether listing `root` lists `folder` too."""
+    return folder.is_relative_to(root) and not any(map(_is_skipped, folder.relative_to(root).parts))
+
+
+def list_folder(root: Path, skips: Callable[[Path], bool], progress: Progress) -> Listing:
+    """Symbolic links are followed last and no folder is entered twice, so a file keeps its real path."""
+    # A link to a folder above is a loop too, and would bring in all that lies beside the root.
+    listing, entered = Listing({}, {}, []), set(root.resolve().parents)
+    pending = deque([""])
+    while pending:
+        prefix = pending.popleft()
+        try:
+            if (real := (root / prefix).resolve()) in entered or (prefix and skips(real)):
+                continue
+            entered.add(real)
+            with os.scandir(root / prefix) as found:
+                entries = sorted(found, key=lambda entry: entry.name)
+            for done, entry in enumerate(entries):
+                if done % 16 == 0:
+                    progress(Step("Looking for pictures", len(listing.images)))
+                _note(entry, prefix + entry.name, listing, pending)
+        except OSError as error:
+            listing.problems.append((prefix.rstrip("/") or ".", f"Cannot open the folder: {error.strerror}."))
+    return listing
+
+
+def _is_skipped(name: str) -> bool:
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
+
+
+def _note(entry: os.DirEntry[str], path: str, listing: Listing, pending: deque[str]) -> None:
+    if _is_skipped(entry.name):
+        return
+    suffix = f".{entry.name.rpartition('.')[2].lower()}"
+    try:
+        if entry.is_dir():
+            (pending.append if entry.is_symlink() else pending.appendleft)(f"{path}/")
+            return
+        found = entry.stat()
+        if not entry.is_file():
+            return
+    except OSError as error:
+        if suffix in images.SUFFIXES:
+            listing.problems.append((path, f"Cannot read {entry.name}: {error.strerror}."))
+        return
+    status = Status(found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    if suffix in annotations.SUFFIXES:
+        listing.annotations[path] = status
+    elif suffix in images.SUFFIXES or images.looks_like_image(Path(entry.path)):
+        listing.images[path] = status

@@ -1,0 +1,1 @@
+"""The picture on show, with its boxes and heat map."""

@@ -1,0 +1,84 @@
+import numpy as np
+from PySide6.QtWidgets import QPushButton
+
+from gdl_gui.labelling.metric_learning import pair_changes, verdict
+from gdl_gui.learning.metric import LearningReport
+from gdl_gui.spd.divergences import MEASURES
+from gdl_gui.ui.inspect.layouts import column
+from gdl_gui.ui.inspect.panel import Panel
+from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.shell.jobs import Job
+from gdl_gui.ui.shell.session import Session
+from gdl_gui.ui.widgets.table import Table
+from gdl_gui.ui.widgets.text import PlainLabel
+
+Rows = list[tuple[str, str]]
+_PAIR_HEADINGS = {
+    "Weight": "How much more, or less, the learned metric makes of it.",
+    "Feature pair": "Those that gained and lost most.",
+}
+_MEASURE_HEADINGS = {
+    "Measure": "A way to compare two matrices.",
+    "To the result": "From the query to the selection, or else to the best result.",
+}
+
+
+class MetricPanel(Panel):
+    title = "Metric"
+    purpose = "What your marks and labels have taught the search, and other measures of distance."
+
+    def __init__(self, session: Session, finder: Finder) -> None:
+        super().__init__(session, finder)
+        self.button, self.summary = QPushButton("Learn from labels"), PlainLabel(wraps=True)
+        self.pairs = Table("Feature pairs", _PAIR_HEADINGS)
+        self.measures = Table("Distances", _MEASURE_HEADINGS)
+        self._verdict = ""
+        self.row.addLayout(column(self.summary, self.button, stretched=0), 2)
+        self.row.addWidget(self.pairs, 4)
+        self.row.addWidget(self.measures, 3)
+        self.button.clicked.connect(self.learn)
+        self.depends_on(session.models_changed, finder.results_changed, finder.selection_changed)
+
+    def learn(self) -> None:
+        session = self.session
+
+        def work(job: Job) -> LearningReport:
+            return session.library.learn_metric(progress=job)
+
+        session.editor.when_saved(
+            lambda: session.jobs.start("work", work, self._finish, title="Learning from labels")
+        )
+
+    def refresh(self) -> None:
+        names, query, compared = self.session.library.state.row_names, self.query, self.compared_subject()
+        metric = (query.metric if query else None) or (
+            self.session.contents.metric if self.searchable else None
+        )
+        state = (
+            "A learned metric ranks the results."
+            if metric
+            else "Label some boxes, or sort pictures into sub-folders, then learn."
+        )
+        self.summary.setText(self._verdict or state)
+
+        def work(_: Job) -> tuple[Rows, Rows]:
+            pairs = (
+                [(f"×{factor:.2f}", pair) for pair, factor in pair_changes(metric, names)] if metric else []
+            )
+            if not query or not compared:
+                return pairs, []
+            factors = np.array([compared.factor()])
+            return pairs, [
+                (name, f"{measure(query.factor, factors)[0]:.4g}") for name, measure in MEASURES.items()
+            ]
+
+        self.compute(work, self._show)
+
+    def _show(self, tables: tuple[Rows, Rows]) -> None:
+        pairs, measures = tables
+        self.pairs.fill(pairs or [("", "No metric has been learned.")])
+        self.measures.fill(measures or [("Search first.", "")])
+
+    def _finish(self, report: LearningReport) -> None:
+        self._verdict = verdict(report)
+        self.session.refresh(self.invalidate)

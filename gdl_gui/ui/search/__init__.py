@@ -1,0 +1,1 @@
+"""The current search and its results."""

@@ -1,0 +1,173 @@
+"""The results as cards, with their tuples and the buttons that mark them."""
+
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPalette
+from PySide6.QtWidgets import QListView
+
+from gdl_gui.finding.hits import Hit
+from gdl_gui.finding.results import Results
+from gdl_gui.regions.boxes import same_place
+from gdl_gui.regions.records import Region
+from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.shell.session import Session
+from gdl_gui.ui.widgets import theme
+from gdl_gui.ui.widgets.cards import Card, CardView, LazyCards
+from gdl_gui.ui.widgets.painting import paint_tag, paint_tuple
+from gdl_gui.ui.widgets.text import TERMS, tuple_text
+
+_BUTTON = 20
+
+
+class ResultsGrid(CardView):
+    def __init__(self, session: Session, finder: Finder) -> None:
+        super().__init__(session.thumbnails, "Results", QSize(108, 84), lines=4)
+        self._session, self._finder = session, finder
+        self._results: Results | None = None
+        self._rows_by_image: dict[int, list[int]] = {}
+        self._labels: dict[str, str] = {}
+        self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.picked.connect(finder.select)
+        self.opened.connect(lambda region: finder.search_regions([region]))
+        self.verticalScrollBar().valueChanged.connect(self._page_on)
+        session.jobs.changed.connect(self._page_on)
+        finder.results_changed.connect(self._show)
+        finder.selection_changed.connect(self._follow_selection)
+        session.editor.saved.connect(self._forget_labels)
+        self._show()
+
+    @property
+    def hits(self) -> list[Hit]:
+        return self._results or []
+
+    def selected_hits(self) -> list[Hit]:
+        return [self.hits[row] for row in self.selected_rows()]
+
+    def advance(self) -> None:
+        """To the result after the selection."""
+        if (rows := self.selected_rows()) and rows[-1] + 1 < len(self.hits):
+            self.set_current(rows[-1] + 1)
+            self._finder.select(self.hits[rows[-1] + 1].region)
+
+    def button_area(self, row: int, relevant: bool) -> QRectF:
+        card = QRectF(self.visualRect(self.model().index(row, 0)))
+        return QRectF(
+            card.right() - 4 - _BUTTON * (1 + relevant) - relevant, card.top() + 4, _BUTTON, _BUTTON
+        )
+
+    def label_of(self, region: Region) -> str:
+        if region.id not in self._labels:
+            saved = self._session.library.boxes.under(region)
+            self._labels[region.id] = saved.label if saved else ""
+        return self._labels[region.id]
+
+    def details(self, row: int) -> list[str]:
+        hit = self.hits[row]
+        lines = [*super().details(row), TERMS["distance"]]
+        return (
+            [*lines, f"{tuple_text(hit.sct)}  {TERMS['tuple']} Bold ones are shared with the query."]
+            if hit.sct is not None
+            else lines
+        )
+
+    def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
+        super().paint_card(painter, area, row)
+        hit, query = self.hits[row], self._finder.query
+        paint_tag(painter, area.topLeft(), str(row + 1), theme.HIT)
+        if hit.sct is not None and self._results is not None:
+            colours = self.palette().text().color(), self.palette().color(QPalette.ColorRole.PlaceholderText)
+            paint_tuple(painter, self.line(area, 2, 2), hit.sct, self._results.sct or (), *colours)
+        for relevant, sign, colour in ((True, "✓", theme.GOOD), (False, "✗", theme.BAD)):
+            button = self.button_area(row, relevant)
+            painter.fillRect(
+                button, colour if query and query.mark_on(hit.region) is relevant else QColor(0, 0, 0, 120)
+            )
+            painter.setPen(QColor("white"))
+            painter.drawText(button, Qt.AlignmentFlag.AlignCenter, sign)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if not self._mark_at(event.position()):
+            super().mousePressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if not self._mark_at(event.position()):
+            super().mouseDoubleClickEvent(event)
+
+    def _mark_at(self, point: QPointF) -> bool:
+        row = self.indexAt(point.toPoint()).row()
+        for relevant in (True, False):
+            if row >= 0 and self.button_area(row, relevant).contains(point):
+                self._finder.mark([self.hits[row]], relevant)
+                return True
+        return False
+
+    def _row_of(self, region: Region | None) -> int | None:
+        """A box that has been fitted since still counts as the same result."""
+        if region is None:
+            return None
+        boxes = {row: self.hits[row].region.box for row in self._rows_by_image.get(region.image.id, ())}
+        rows = [row for row, box in boxes.items() if box == region.box]
+        rows = rows or [row for row, box in boxes.items() if same_place(box, region.box)]
+        return rows[0] if rows else None
+
+    def _show(self) -> None:
+        finder, before, chosen = self._finder, self._results, [hit.region for hit in self.selected_hits()]
+        results = self._results = finder.results
+        hits = self.hits
+        is_same = (
+            before is not None and results is not None and before.query.examples is results.query.examples
+        )
+        self._labels.clear()
+        self._rows_by_image = {}
+        for row, hit in enumerate(hits):
+            self._rows_by_image.setdefault(hit.region.image.id, []).append(row)
+        self.set_cards(
+            LazyCards(len(hits), lambda row: _card(hits[row])),
+            finder.problem or _advice(results, self._session),
+            is_same,
+        )
+        current = self._row_of(finder.selected)
+        if is_same and (current is not None or len(chosen) > 1):
+            rows = [row for row in map(self._row_of, chosen) if row is not None]
+            self.set_current(current, rows, scroll=False)
+        if current is not None and finder.selected and finder.selected.id != hits[current].region.id:
+            finder.select(hits[current].region)
+        elif current is None and finder.selected in chosen:
+            # A key must never act on a result that has left the list.
+            finder.select(None)
+
+    def _follow_selection(self) -> None:
+        if (row := self._row_of(self._finder.selected)) is None or row != self.currentIndex().row():
+            self.set_current(row)
+
+    def _forget_labels(self) -> None:
+        self._labels.clear()
+        self.viewport().update()
+
+    def _page_on(self) -> None:
+        bar = self.verticalScrollBar()
+        if bar.value() and bar.value() >= bar.maximum() - self.card_size.height():
+            self._finder.load_more()
+
+
+def _card(hit: Hit) -> Card:
+    return Card(
+        hit.region,
+        f"d {hit.distance:.3f}" if hit.score is None else f"d {hit.distance:.2f} · s {hit.score:.2f}",
+    )
+
+
+def _advice(results: Results | None, session: Session) -> str:
+    if results is None:
+        return (
+            "Click a matrix to find its nearest."
+            if session.library.state.holds_matrices
+            else "Drag a box on the picture, and everything like it appears here."
+        )
+    if results.method == "bucket":
+        return "The query's own bucket holds nothing else. The Bucket tab shows the nearest ones."
+    return (
+        "Nothing is within the cut-off."
+        if results.cutoff is not None
+        else "Nothing is left: check the filters."
+    )

@@ -1,0 +1,139 @@
+"""The library's pictures and labels."""
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+
+from gdl_gui.base.text import printable
+from gdl_gui.regions.records import Region
+from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.shell.session import Session
+from gdl_gui.ui.widgets import theme
+from gdl_gui.ui.widgets.cards import Card, CardView, LazyCards
+from gdl_gui.ui.widgets.painting import paint_tag
+from gdl_gui.ui.widgets.properties import having
+from gdl_gui.ui.widgets.text import PlainLabel
+
+_LABELS_IN_SIGHT = 7
+
+
+class _ImageCards(CardView):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session.thumbnails, "Pictures", QSize(80, 60), lines=1)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.counts: dict[int, int] = {}
+
+    def details(self, row: int) -> list[str]:
+        image = self.cards[row].region.image
+        return [
+            image.title,
+            "Missing. Its labels are kept."
+            if image.missing
+            else image.problem or f"{image.width}×{image.height}",
+        ]
+
+    def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
+        super().paint_card(painter, area, row)
+        image = self.cards[row].region.image
+        if image.missing or image.problem:
+            paint_tag(painter, area.topLeft(), "missing" if image.missing else "unreadable", theme.BAD)
+        elif count := self.counts.get(image.id):
+            paint_tag(painter, area.topLeft(), f"{count} here", theme.HIT)
+
+
+class Browser(QWidget):
+    def __init__(self, session: Session, finder: Finder) -> None:
+        super().__init__()
+        self._session, self._finder = session, finder
+        self._shown_ids: list[int] = []
+        # In the order of first use, so that a label keeps its key while the library is open.
+        self.label_names: list[str] = []
+        self.filter = having(
+            QLineEdit(),
+            placeholderText="Filter by name",
+            clearButtonEnabled=True,
+            accessibleName="Filter the pictures",
+        )
+        self.images, self.labels = _ImageCards(session), having(QListWidget(), accessibleName="Labels")
+        self.labels.setToolTip(
+            "A label's number gives it to the selection, and 0 repeats the last. F2 renames or merges."
+        )
+        self._heading = PlainLabel()
+        layout = having(QVBoxLayout(self), spacing=4)
+        layout.setContentsMargins(4, 2, 2, 0)
+        for widget in (self.filter, self.images, self._heading, self.labels):
+            layout.addWidget(widget, widget is self.images)
+        self.filter.textChanged.connect(self._list_images)
+        self.images.picked.connect(self._pick)
+        session.images_changed.connect(self._list_images)
+        session.picture_changed.connect(self._follow_picture)
+        session.contents_changed.connect(self._list_labels)
+        finder.results_changed.connect(self._count_results)
+        self._list_labels()
+
+    def step(self, direction: int) -> None:
+        row = self.images.currentIndex().row() + direction
+        if 0 <= row < len(self._shown_ids):
+            self._pick(self.images.cards[row].region)
+
+    @property
+    def current_label(self) -> str | None:
+        return self.label_names[max(self.labels.currentRow(), 0)] if self.label_names else None
+
+    def _pick(self, region: Region) -> None:
+        self._finder.select(None)
+        self._session.show_image(region.image)
+        if region.image.is_matrix:
+            self._finder.search_regions([region])
+
+    def _list_images(self) -> None:
+        wanted, images = self.filter.text().casefold(), self._session.contents.images
+        shown = [image for image in images if wanted in image.path.casefold()] if wanted else images
+        before, self._shown_ids = self._shown_ids, [image.id for image in shown]
+        cards = LazyCards(len(shown), lambda row: Card(Region(shown[row], shown[row].whole, "", "whole"), ""))
+        if before and before == self._shown_ids:
+            self.images.cards = cards
+            self.images.viewport().update()
+        else:
+            self.images.set_cards(cards, "No name contains that." if wanted else "")
+            self._follow_picture()
+
+    def _follow_picture(self) -> None:
+        image, ids = self._session.image, self._shown_ids
+        self.images.set_current(ids.index(image.id) if image and image.id in ids else None)
+
+    def _count_results(self) -> None:
+        results = self._finder.results
+        self.images.counts = (
+            {image.id: n for image, n in results.counts().items()}
+            if results and results.cutoff is not None
+            else {}
+        )
+        self.images.viewport().update()
+
+    def _list_labels(self) -> None:
+        counts, row = self._session.contents.labels, self.labels.currentRow()
+        names = _in_key_order(self.label_names, counts)
+        keys = [f"{number}   " if number < 10 else "" for number in range(1, len(names) + 1)]
+        texts = [f"{key}{printable(name)}  ({counts[name]:,})" for key, name in zip(keys, names, strict=True)]
+        self._heading.setText("Labels" if counts else "No labels yet: select, then press L")
+        self.labels.setVisible(bool(counts))
+        if texts == [self.labels.item(number).text() for number in range(self.labels.count())]:
+            return
+        self.label_names = names
+        self.labels.clear()
+        for name, text in zip(names, texts, strict=True):
+            (swatch := QPixmap(10, 10)).fill(theme.label_colour(name))
+            QListWidgetItem(QIcon(swatch), text, self.labels)
+        self.labels.setCurrentRow(row)
+        self.labels.setFixedHeight(min(len(names), _LABELS_IN_SIGHT) * self.labels.sizeHintForRow(0) + 6)
+
+
+def _in_key_order(before: list[str], counts: dict[str, int]) -> list[str]:
+    """Labels keep their places. That of one that has gone is taken by a new one, or else by the last."""
+    new = sorted(counts.keys() - set(before), key=lambda name: (-counts[name], name))
+    names = [new.pop(0) if name not in counts and new else name for name in before] + new
+    for gone in [name for name in reversed(names) if name not in counts]:
+        names[names.index(gone)] = names[-1]
+        names.pop()
+    return names

@@ -1,0 +1,118 @@
+"""Folders, indexing settings and problems."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QWidget
+
+from gdl_gui.base.text import printable
+from gdl_gui.descriptors.catalogue import DENSITIES
+from gdl_gui.descriptors.semantic import weights
+from gdl_gui.descriptors.windows import window_budget
+from gdl_gui.ui.shell.actions import Actions, add_choice
+from gdl_gui.ui.shell.jobs import Job
+from gdl_gui.ui.shell.session import Session
+from gdl_gui.ui.widgets import dialogs
+from gdl_gui.ui.widgets.text import ask
+
+
+class LibraryCommands:
+    def __init__(self, parent: QWidget, session: Session, actions: Actions) -> None:
+        self._parent, self._session, self._actions = parent, session, actions
+        self.handlers: dict[str, Callable[[], object]] = {
+            "problems": self._show_problems,
+            "rescan": session.index,
+        }
+        if not session.library.state.holds_matrices:
+            self.handlers |= {
+                "add_folder": lambda: dialogs.choose_folder(
+                    parent, "Add a folder to this library", session.index
+                ),
+                "relink": self._relink,
+                "forget_missing": session.library.forget_missing,
+                "/density": self._offer_densities,
+            }
+
+    def use_descriptor(self, name: str) -> None:
+        session = self._session
+        if name == session.library.state.descriptor_name:
+            return
+        if name != "semantic":
+            session.index(descriptor=name)
+            return
+
+        def check(_: Job) -> bool:
+            weights.require_runtime()
+            return weights.is_ready()
+
+        session.jobs.start(
+            "work", check, lambda ready: session.index(descriptor=name) if ready else self._offer_weights()
+        )
+
+    def _offer_weights(self) -> None:
+        def get(fetch: Callable[[Job], None]) -> None:
+            self._session.jobs.start(
+                "work", fetch, lambda _: self._session.index(descriptor="semantic"), title="Getting the model"
+            )
+
+        def adopt(folder: Path) -> None:
+            get(lambda _: weights.adopt(folder))
+
+        ask(
+            self._parent,
+            f"This descriptor needs the model {weights.REPOSITORY} ({weights.DOWNLOAD_MEGABYTES} MB) "
+            "from Hugging Face. None of your pictures is sent anywhere.",
+            {
+                "Download": lambda: get(weights.download),
+                "Use a folder…": lambda: dialogs.choose_folder(
+                    self._parent, "The folder with the model", adopt
+                ),
+            },
+        )
+
+    def _offer_densities(self) -> None:
+        for name in DENSITIES:
+            text = f"{name.title()}: {window_budget(640, 480, name):,} windows in a 640×480 picture"
+            add_choice(
+                self._actions.menus["/density"],
+                text,
+                partial(self._confirm_density, name),
+                name == self._session.library.state.density,
+            )
+
+    def _confirm_density(self, density: str) -> None:
+        session = self._session
+        session.jobs.start(
+            "work",
+            lambda _: session.library.state.estimate(density),
+            lambda size: ask(
+                self._parent,
+                f"Index again at this density? That is {size}.",
+                {"Index": lambda: session.index(density=density)},
+            ),
+        )
+
+    def _relink(self) -> None:
+        session = self._session
+        folders = session.library.folders()
+        old = next((folder for folder in folders if not folder.is_dir()), folders[0])
+
+        def relink(new: Path) -> None:
+            session.library.relink(new, old, index=False)
+            session.index()
+
+        dialogs.choose_folder(self._parent, f"Where is {printable(old.name)} now?", relink)
+
+    def _show_problems(self) -> None:
+        problems = self._session.contents.problems
+        rows = ((problem.path, problem.reason) for problem in problems)
+        note = "Double-click one to open its folder." if problems else "Every file could be used."
+        table = dialogs.show_table(self._parent, "Problems", ("File", "Reason"), rows, note)
+
+        def open_folder(row: int) -> None:
+            QDesktopServices.openUrl(QUrl.fromLocalFile((problems[row].root / problems[row].path).parent))
+
+        table.activated.connect(lambda index: open_folder(index.row()))

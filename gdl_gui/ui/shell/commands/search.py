@@ -1,0 +1,121 @@
+"""Asking, marking and saving searches."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QMimeData
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtWidgets import QApplication
+
+from gdl_gui.formats.images import SUFFIXES
+from gdl_gui.ui.canvas.picture_pane import PicturePane
+from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.search.results_grid import ResultsGrid
+from gdl_gui.ui.shell.actions import Actions, Handlers, add_choice
+from gdl_gui.ui.shell.commands.selection import selection
+from gdl_gui.ui.shell.session import Session
+from gdl_gui.ui.widgets import dialogs
+from gdl_gui.ui.widgets.text import ask, menu_text
+
+
+class SearchCommands:
+    def __init__(
+        self, session: Session, finder: Finder, pane: PicturePane, grid: ResultsGrid, actions: Actions
+    ) -> None:
+        self._session, self._finder, self._actions = session, finder, actions
+        self._pane, self._grid = pane, grid
+        self.handlers: Handlers = {
+            "search_selected": self._search_selected,
+            "search_whole": pane.search_whole,
+            "new_box": pane.draw_in_the_middle,
+            "search_file": lambda: dialogs.choose_file(
+                pane, "Search with a picture", SUFFIXES, self.search_with
+            ),
+            "paste": lambda: self.search_with_dropped(QApplication.clipboard().mimeData()),
+            "thorough": partial(finder.run_again, thorough=True),
+            "relevant": partial(self._mark, True),
+            "irrelevant": partial(self._mark, False),
+            "clear_marks": finder.clear_marks,
+            "back": partial(finder.step, -1),
+            "forward": partial(finder.step, 1),
+            "save_search": self._save,
+            "/saved": self._offer_saved,
+        }
+
+    def search_with(self, source: Any) -> None:
+        """Shows a file or pixels, and searches with the whole of it."""
+        pictures = self._session.library.pictures
+        self._finder.select(None)
+        if isinstance(source, Path) and (image := pictures.at(source)) and image.is_usable:
+            self._session.show_image(image)
+            self._finder.search_box(image.whole)
+        else:
+            self._session.show_outside(lambda: pictures.read_outside(source), self._pane.search_whole)
+
+    def search_with_dropped(self, data: QMimeData | None) -> None:
+        if data and (files := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]):
+            self.search_with(Path(files[0]))
+        elif data and data.hasImage() and not (image := QImage(data.imageData())).isNull():
+            self.search_with(_pixels_of(image))
+        else:
+            self._session.noted.emit("There is no picture to search with: copy one first.")
+
+    def _search_selected(self) -> None:
+        if regions := selection(self._session, self._finder, self._pane, self._grid):
+            self._finder.search_regions(regions)
+
+    def _mark(self, relevant: bool) -> None:
+        if hits := self._grid.selected_hits():
+            self._grid.advance()
+            self._finder.mark(hits, relevant)
+        else:
+            self._session.noted.emit("Select a result first.")
+
+    def _save(self) -> None:
+        query, library = self._finder.query, self._session.library
+
+        def keep(name: str) -> None:
+            if query and name in library.saved_searches():
+                ask(
+                    self._pane,
+                    f"Replace the saved search {name}?",
+                    {"Replace": lambda: library.save_search(name, query)},
+                )
+            elif query and name:
+                library.save_search(name, query)
+
+        if query:
+            dialogs.choose_text(self._pane, "Name this search", "", (), keep)
+
+    def _offer_saved(self) -> None:
+        menu, library, query = self._actions.menus["/saved"], self._session.library, self._finder.query
+        for name in library.saved_searches():
+            add_choice(menu, menu_text(name), partial(self._run_saved, name))
+        menu.addSeparator()
+        add_choice(
+            menu,
+            "Run one from a file…",
+            lambda: dialogs.choose_file(self._pane, "Run a saved search", [".npz"], self._run_saved),
+        )
+        if query:
+            write = partial(library.export_search, query=query)
+            add_choice(
+                menu,
+                "Write this one to a file…",
+                lambda: dialogs.choose_target(self._pane, "Save the search", "search.npz", write),
+            )
+
+    def _run_saved(self, name: str | Path) -> None:
+        self._finder.open_query(lambda: self._session.library.saved_search(name))
+
+
+def _pixels_of(image: QImage) -> np.ndarray:
+    """RGB, over white as files are."""
+    flat = QImage(image.size(), QImage.Format.Format_RGBX8888)
+    flat.fill("white")
+    image.setDevicePixelRatio(1)
+    with QPainter(flat) as painter:
+        painter.drawImage(0, 0, image)
+    return np.frombuffer(flat.constBits(), np.uint8).reshape(flat.height(), flat.width(), 4)[:, :, :3].copy()

@@ -1,0 +1,139 @@
+"""Everything the window shows of one library, put together."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMainWindow, QSplitter, QVBoxLayout, QWidget
+
+from gdl_gui.api import Library
+from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.records import Region
+from gdl_gui.ui.canvas.picture_pane import PicturePane
+from gdl_gui.ui.inspect.tabs import PanelTabs
+from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.search.results_pane import ResultsPane
+from gdl_gui.ui.shell import preferences
+from gdl_gui.ui.shell.actions import Actions, Handlers
+from gdl_gui.ui.shell.browser import Browser
+from gdl_gui.ui.shell.commands.files import FileCommands
+from gdl_gui.ui.shell.commands.labels import LabelCommands
+from gdl_gui.ui.shell.commands.library import LibraryCommands
+from gdl_gui.ui.shell.commands.search import SearchCommands
+from gdl_gui.ui.shell.session import Session
+from gdl_gui.ui.shell.status import StatusLine
+from gdl_gui.ui.shell.toolbar import Toolbar
+from gdl_gui.ui.widgets.properties import having
+from gdl_gui.ui.widgets.text import tell
+
+
+class Workspace(QWidget):
+    def __init__(
+        self,
+        window: QMainWindow,
+        actions: Actions,
+        library: Library,
+        first_query: tuple[str, tuple[int, ...]] | None,
+    ) -> None:
+        super().__init__()
+        self._actions, self._first_query = actions, first_query
+        session = self.session = Session(self, library)
+        finder = self.finder = Finder(session)
+        self.toolbar, self.browser = Toolbar(session, finder, actions), Browser(session, finder)
+        self.picture, self.results = PicturePane(session, finder), ResultsPane(session, finder)
+        self.panels = PanelTabs(session, finder, self.picture.canvas)
+        self.status = StatusLine(session.jobs, lambda: session.compiler.is_busy)
+        self._arrange()
+        window.statusBar().addWidget(self.status, 1)
+
+        self.library_commands = LibraryCommands(self, session, actions)
+        self.search_commands = SearchCommands(session, finder, self.picture, self.results.grid, actions)
+        self.file_commands = FileCommands(self, session, finder, actions)
+        canvas = self.picture.canvas
+        self._handlers: Handlers = {
+            **self.library_commands.handlers,
+            **self.search_commands.handlers,
+            **self.file_commands.handlers,
+            **LabelCommands(session, finder, self.picture, self.results.grid, self.browser).handlers,
+            **self.panels.handlers,
+            "zoom_in": partial(canvas.zoom, 1.5),
+            "zoom_out": partial(canvas.zoom, 1 / 1.5),
+            "fit": canvas.fit,
+            "heat": self.picture.heat.toggle,
+            "display": self.picture.edit_display,
+            "previous_image": partial(self.browser.step, -1),
+            "next_image": partial(self.browser.step, 1),
+        }
+        actions.handle(self._handlers)
+
+        self.toolbar.descriptor.activated.connect(self._choose_descriptor)
+        self.status.problems.clicked.connect(actions["problems"].trigger)
+        session.jobs.failed.connect(self._tell)
+        session.noted.connect(self.status.message.setText)
+        session.contents_changed.connect(self._describe_library)
+        session.images_changed.connect(self._ask_first_query)
+        finder.results_changed.connect(self._describe_results)
+        session.index()
+
+    def shut_down(self) -> None:
+        for name, splitter in self._splitters.items():
+            preferences.settings().setValue(name, splitter.saveState())
+        self._actions.release(self._handlers)
+        self.session.close()
+        self.status.hide()
+        self.status.deleteLater()
+
+    def _arrange(self) -> None:
+        across, down = QSplitter(Qt.Orientation.Horizontal), QSplitter(Qt.Orientation.Vertical)
+        left = QSplitter(Qt.Orientation.Horizontal)
+        for splitter, parts in (
+            (left, ((self.browser, 0, 204), (self.picture, 1, 600))),
+            (down, ((left, 1, 440), (self.panels, 0, 230))),
+            (across, ((down, 1, 830), (self.results, 0, 490))),
+        ):
+            for number, (widget, stretch, _) in enumerate(parts):
+                splitter.addWidget(widget)
+                splitter.setStretchFactor(number, stretch)
+            splitter.setSizes([size for _, _, size in parts])
+        self._splitters = {"browser width": left, "panel height": down, "results width": across}
+        for name, splitter in self._splitters.items():
+            if state := preferences.settings().value(name):
+                splitter.restoreState(state)
+        layout = having(QVBoxLayout(self), spacing=0)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.toolbar)
+        layout.addWidget(across, 1)
+
+    def _tell(self, text: str) -> None:
+        tell(self, text)
+
+    def _choose_descriptor(self) -> None:
+        name = self.toolbar.descriptor.currentData()
+        self.library_commands.use_descriptor(name)
+        if name == "semantic":
+            self.toolbar.descriptor.show_choice(self.session.library.state.descriptor_name)
+
+    def _ask_first_query(self) -> None:
+        for image in self.session.contents.images:
+            if self._first_query and image.path == self._first_query[0] and image.is_usable:
+                self.session.show_image(image)
+                self.finder.search_regions([Region(image, Box(*self._first_query[1]))])
+                self._first_query = None
+
+    def _describe_library(self) -> None:
+        contents = self.session.contents
+        self.status.show_problem_count(len(contents.problems))
+        if self.finder.results is None and contents.searchable and not self.session.jobs.active("index"):
+            missing = sum(image.missing for image in contents.images)
+            regions = contents.searchable.snapshot.live.sum()
+            counts = f"{len(contents.images) - missing:,} images · {regions:,} regions"
+            self.status.message.setText(
+                counts + f" · {missing:,} missing (File → Find a moved folder)" * bool(missing)
+            )
+
+    def _describe_results(self) -> None:
+        results = self.finder.results
+        self.status.message.setText(
+            self.finder.problem
+            if results is None
+            else f"{results.summary()} · {self.finder.milliseconds:,.0f} ms"
+        )
