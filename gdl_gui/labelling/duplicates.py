@@ -10,6 +10,7 @@ import numpy as np
 
 from gdl_gui.base.batches import for_each
 from gdl_gui.base.errors import InputError
+from gdl_gui.base.pca import randomised_pca
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.formats.images import read_image
@@ -88,7 +89,7 @@ def _sketches(signatures: np.ndarray) -> np.ndarray:
     Each holds a signature's coordinates along a few main directions, and the length of what is left.
     """
     sample = signatures[:: len(signatures) // 1000 + 1]
-    axes = np.linalg.qr(sample.T @ (sample @ sample[:_SKETCHED].T))[0]
+    _, axes = randomised_pca(sample, _SKETCHED, oversampling=0, iterations=2)
     leading = signatures @ axes
     rest = np.vecdot(signatures, signatures) - np.vecdot(leading, leading)
     return np.column_stack([leading, np.sqrt(np.maximum(rest, 0))])

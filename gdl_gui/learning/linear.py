@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdl_gui.base.progress import Progress, Step
+from gdl_gui.base.pca import randomised_pca
+from gdl_gui.base.progress import Progress
 
 # Below this share of the largest, an eigenvalue of a Gram matrix is rounding noise.
 _NOISE = 1e-13
-_ITERATIONS = 3
 
 
 class Stretch(NamedTuple):
@@ -55,14 +55,8 @@ def leading_axes(rows: np.ndarray, rank: int, progress: Progress) -> np.ndarray:
     one exact decomposition would take seconds, with no chance to cancel."""
     if min(rows.shape) <= 4 * rank:
         return principal_axes(rows, rank)[1]
-    basis = np.random.default_rng(0).normal(size=(rows.shape[1], rank + rank // 4))
-    for done in range(_ITERATIONS):
-        progress(step := Step("Finding the principal axes", done, _ITERATIONS))
-        basis = rows.T @ (rows @ basis)
-        progress(step)
-        basis = np.linalg.qr(basis).Q
-    progress(step)
-    return basis @ principal_axes(rows @ basis, rank)[1]
+    values, axes = randomised_pca(rows, rank, oversampling=rank // 4, iterations=3, progress=progress)
+    return axes[:, values > _NOISE * values[0]]
 
 
 def squared_lengths(rows: np.ndarray) -> np.ndarray:

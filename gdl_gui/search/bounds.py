@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdl_gui.base.lanes import DOUBLES, SINGLES, aligned_zeros, padded
+from gdl_gui.base.pca import randomised_pca
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.base.threads import core_count, map_slices
 from gdl_gui.spd.factors import grain_for, side_of
@@ -43,7 +44,8 @@ def fit_bounds(factors: np.ndarray, keep_whole: bool, progress: Progress = silen
     reference = rough_mean_factor(factors)
     sample = tangent_vectors(factors[:: len(factors) // _PCA_SAMPLE + 1], reference)
     centre = sample.mean(axis=0)
-    axes = _principal_axes(sample - centre, length if length <= 40 else _PREFIX - 1)
+    count = length if length <= 40 else _PREFIX - 1
+    _, axes = randomised_pca(sample - centre, count, oversampling=16, iterations=2)
     return extend_bounds(empty_bounds(reference, centre, axes, keep_whole), factors, progress)
 
 
@@ -113,17 +115,6 @@ def _quantised(logs: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     return [high, np.rint(logs * LOW_PARTS)], np.hstack(
         [units, units * np.sqrt(np.vecdot(logs, logs))[:, None]]
     )
-
-
-def _principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
-    """Orthonormal even when the sample has fewer directions than that."""
-    basis = np.eye(centred.shape[1])
-    if len(basis) > 4 * count:
-        basis = np.random.default_rng(0).normal(size=(len(basis), count + 16))
-        for _ in range(2):
-            basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
-    reduced = centred @ basis
-    return basis @ np.linalg.eigh(reduced.T @ reduced)[1][:, ::-1][:, :count]
 
 
 def _prefixes(logs: np.ndarray, axes: np.ndarray, prefix: int) -> np.ndarray:
