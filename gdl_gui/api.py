@@ -39,7 +39,7 @@ from gdl_gui.indexing.choices import MATRIX_SUFFIXES
 from gdl_gui.indexing.settings import check_settings
 from gdl_gui.indexing.state import IndexState
 from gdl_gui.inspection.pictures import Pictures
-from gdl_gui.labelling import duplicates, metric_learning, suggestions
+from gdl_gui.labelling import checking, duplicates, metric_learning, suggestions
 from gdl_gui.labelling.boxes import Boxes
 from gdl_gui.learning.experiment import Outcome
 from gdl_gui.learning.metric import LearningReport, Metric
@@ -294,6 +294,25 @@ class Library:
     def delete(self, regions: Iterable[RegionLike]) -> None:
         """Removes the saved boxes `regions` (regions, hits or ids). Annotation files are left as they are."""
         self.boxes.apply([Edit.deleting(region) for region in self._regions(regions)])
+
+    def check(
+        self, image: PathLike | Image | list[PathLike | Image], checked: bool = True, page: int = 0
+    ) -> None:
+        """Records that a picture's saved boxes are complete, for the labels that exist now. It may have none.
+
+        image: as for `draw`, or one of `images()`, or a list of either.
+        checked: False takes the check away.
+        page: of a multi-page file that is given by its path, from 0.
+        """
+        pictures = [
+            self._picture_at(one.file, one.page) if isinstance(one, Image) else self._picture_at(one, page)
+            for one in (image if isinstance(image, list) else [image])
+        ]
+        checking.set_checked(self.store, pictures, checked)
+
+    def checked(self) -> dict[Image, set[str]]:
+        """Each checked picture among `images()`, and the labels for which its saved boxes are complete."""
+        return checking.checked_pictures(self.store)
 
     def suggest_label(self, region: RegionLike) -> suggestions.Suggestion | None:
         """The vote of the five labelled boxes nearest to `region`; None if nothing else is labelled."""

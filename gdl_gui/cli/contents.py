@@ -131,6 +131,17 @@ def label(
         target.label(ids, text)
 
 
+def check(
+    images: Annotated[list[Path], Argument(help="Pictures of the library.")],
+    library: LibraryOption,
+    undo: Annotated[bool, Option("--undo", help="Take the check away.")] = False,
+    page: Annotated[int, Option(min=0, help="Of a multi-page TIFF.")] = 0,
+) -> None:
+    """Record that the saved boxes of pictures are complete, for the labels that exist now."""
+    with opened(library) as target:
+        target.check([*images], not undo, page)
+
+
 def _get_weights(agreed: bool) -> None:
     weights.require_runtime()
     question = f"Download the {weights.REPOSITORY} model ({weights.DOWNLOAD_MEGABYTES} MB) from Hugging Face?"

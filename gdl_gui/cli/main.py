@@ -22,6 +22,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "list": contents.list_contents,
     "search": finding.search,
     "label": contents.label,
+    "check": contents.check,
     "export": finding.export,
     "train": learning.train,
     "learn": learning.learn,

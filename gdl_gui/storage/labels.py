@@ -3,11 +3,13 @@ so that reading the files again never undoes an edit.
 """
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from gdl_gui.regions.boxes import SAME_OBJECT, Box, intersection_over_union
 from gdl_gui.regions.edits import Edit
+from gdl_gui.storage.checks import Checks
 from gdl_gui.storage.database import CHANGED_SINCE, Database, from_blob, to_blob
 
 _AT = "image = ? AND x = ? AND y = ? AND w = ? AND h = ?"
@@ -27,7 +29,7 @@ class Saved(NamedTuple):
 
 class Labels:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self.checks = database, Checks(database)
 
     def saved(self, image: int | None = None) -> list[Saved]:
         """A box that annotation files give two labels comes twice."""
@@ -50,7 +52,7 @@ class Labels:
     def apply(self, edits: Sequence[Edit]) -> list[Edit]:
         """Saves the edits together, and returns those that undo them."""
         undoing = []
-        with self._database.transaction() as connection:
+        with self._database.transaction() as connection, self._checks_following_renames(edits):
             for image, box, label, source in edits:
                 place = (image, *map(int, box))
                 old, old_source = connection.execute(
@@ -106,6 +108,30 @@ class Labels:
             connection.execute("DELETE FROM classes")
             rows = [(to_blob(label), number) for label, number in {**classes, **kept}.items()]
             connection.executemany("INSERT INTO classes VALUES (?, ?)", rows)
+
+    @contextmanager
+    def _checks_following_renames(self, edits: Sequence[Edit]) -> Iterator[None]:
+        """Edits rename a label if all its boxes, and no others, take a new one. So does undoing that."""
+        if not self.checks.any():
+            yield
+            return
+        images = {edit.image for edit in edits}
+        before = self._places_by_label(images)
+        yield
+        after = self._places_by_label(images)
+        arrived = {frozenset(after[label]): label for label in after.keys() - before.keys()}
+        for old in before.keys() - after.keys():
+            if new := arrived.get(frozenset(before[old])):
+                counts = self.counts()
+                if old not in counts and counts[new] == len(after[new]):
+                    self.checks.rename(old, new)
+
+    def _places_by_label(self, images: Iterable[int]) -> dict[str, set[tuple[int, Box]]]:
+        places: dict[str, set[tuple[int, Box]]] = {}
+        for one in self.saved_on(images):
+            if one.label:
+                places.setdefault(one.label, set()).add((one.image, one.box))
+        return places
 
     def _select(self, condition: str, *values: object) -> list[Saved]:
         rows = self._database.read(f"SELECT * FROM ({_SAVED}) {condition} ORDER BY 1, 2, 3, 4, 5, 6", *values)

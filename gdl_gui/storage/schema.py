@@ -53,4 +53,12 @@ _TRIGGERS_1 = "".join(
     for event, row in (("insert", "new"), ("update", "new"), ("delete", "old"))
 )
 
-MIGRATIONS: list[str] = [_TABLES_1 + _TRIGGERS_1]
+# Two tables, since a picture can be checked before there is any label.
+_TABLES_2 = """
+    CREATE TABLE checks (image INTEGER PRIMARY KEY REFERENCES images ON DELETE CASCADE);
+    CREATE TABLE checked_labels (
+        image INTEGER NOT NULL REFERENCES checks ON DELETE CASCADE, label BLOB NOT NULL,
+        PRIMARY KEY (image, label)) WITHOUT ROWID;
+"""
+
+MIGRATIONS: list[str] = [_TABLES_1 + _TRIGGERS_1, _TABLES_2]

@@ -34,6 +34,7 @@ def write_library(out):
         library.label([relabelled], "bälle")
         library.delete([deleted])
         tile = library.draw("a.png", quartered(TILES["a.png"]), "tile")
+        library.check("a.png")
         library.train(10)
         library.load_metric(out / "metric.npz")
         query = library.search(tile, irrelevant=[relabelled]).query
@@ -41,6 +42,7 @@ def write_library(out):
         library.export_search(out / "search.npz", query)
         expected = {"saved": saved(library), "ids": [region.id for region in library.regions(windows=False)]}
         expected |= {"marked": relabelled.id, "example": tile.id, "atoms": library.dictionary.atoms.tolist()}
+        expected["checked"] = {image.path: sorted(labels) for image, labels in library.checked().items()}
         library.store.images.relink(pictures, Path("/gone/pictures"))
     with closing(sqlite3.connect(out / "library" / FILE_NAME)) as connection:
         connection.execute("VACUUM")

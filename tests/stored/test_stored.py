@@ -12,7 +12,7 @@ from gdl_gui.base.errors import InputError
 from tests.storage.contents import file_contents, saved
 
 
-@pytest.fixture(params=["format-1"])
+@pytest.fixture(params=["format-1", "format-2"])
 def stored(request, tmp_path):
     return shutil.copytree(Path(__file__).with_name(request.param), tmp_path / "stored")
 
@@ -37,6 +37,13 @@ def test_the_library_opens_with_all_that_the_user_made(stored, expected):
             assert len(library.search(query, k=5)) == 5
 
 
+def test_the_library_keeps_its_checks_and_takes_more(stored, expected):
+    with gdl.Library(stored / "library") as library:
+        library.relink(stored / "pictures").check("c.png")
+        checked = {image.path: sorted(labels) for image, labels in library.checked().items()}
+    assert checked == expected.get("checked", {}) | {"c.png": ["ball", "bälle", "tile"]}
+
+
 def test_fitted_files_give_the_answers_they_gave(stored, expected):
     queries = np.array(expected["queries"])
     codes = gdl.DictionaryLearner.load(stored / "dictionary.npz").transform(queries)
@@ -56,6 +63,8 @@ def test_newer_and_pickled_files_are_refused_untouched(kind, fault, stored):
     else:
         arrays["header"] = json.dumps(json.loads(str(arrays["header"])) | {"version": 99})
     np.savez(file, **arrays)
+    # Opening an older library upgrades it.
+    gdl.Library(stored / "library").close()
     before = file_contents(stored)
     with gdl.Library(stored / "library") as library, pytest.raises(InputError, match=fault):
         loaders = {"dictionary": library.load_dictionary, "metric": library.load_metric}
