@@ -17,8 +17,8 @@ from gdl_gui.cli.terminal import (
     report,
     table,
 )
-from gdl_gui.exporting.choices import EXPORTS
 from gdl_gui.finding.choices import MEASURES
+from gdl_gui.formats.annotations.table import EXPORTS
 from gdl_gui.search.methods import METHODS
 
 if TYPE_CHECKING:

@@ -9,18 +9,17 @@ from pathlib import Path
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress
 from gdl_gui.exporting.arrays import export_arrays
-from gdl_gui.exporting.choices import EXPORTS
 from gdl_gui.exporting.report import export_report
 from gdl_gui.finding.hits import Hit
 from gdl_gui.finding.results import Results
 from gdl_gui.formats.annotations import ExportImage, ExportRegion, write_annotations, write_crops
 from gdl_gui.formats.annotations.output import distinct_names
 from gdl_gui.formats.annotations.pacing import WRITING, paced
+from gdl_gui.formats.annotations.table import EXPORTS, PICTURE_EXPORTS
 from gdl_gui.formats.images import encode_image
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.storage.store import Store
 
-_PICTURE_FORMATS = ("coco", "yolo", "voc", "labelme", "geojson", "crops")
 # A region, with its distance and score if a search found it.
 _Found = tuple[Region, float | None, float | None]
 
@@ -40,7 +39,7 @@ def export(
     """
     if format not in EXPORTS:
         raise InputError(f"There is no export format {format!r}; choose from {', '.join(EXPORTS)}.")
-    if store.matrix_side and format in _PICTURE_FORMATS:
+    if store.matrix_side and format in PICTURE_EXPORTS:
         raise InputError(
             f"A library of matrices has no pictures to export as {format}; use npz, csv or html."
         )

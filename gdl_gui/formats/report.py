@@ -9,8 +9,7 @@ from pathlib import Path
 
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.base.text import counted
-from gdl_gui.formats.annotations.escapes import escaped
-from gdl_gui.formats.annotations.output import refuse_existing, writing
+from gdl_gui.formats.annotations.output import escaped, refuse_existing, writing
 from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
 
 _HEAD = """<!DOCTYPE html>

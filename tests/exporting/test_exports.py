@@ -7,7 +7,7 @@ import pytest
 from pycocotools.coco import COCO
 
 import gdl_gui as gdl
-from gdl_gui.exporting.choices import EXPORTS
+from gdl_gui.formats.annotations.table import EXPORTS
 from tests.scenes import BALLS, TILES
 from tests.storage.contents import file_contents, saved, write_coco
 

@@ -1,25 +1,31 @@
 """COCO: one JSON file of images, categories and annotations, joined by ids."""
 
+import re
 from typing import Any
 
-from gdl_gui.base.progress import Progress
 from gdl_gui.formats.annotations.document import (
+    STAMP_KEY,
     Document,
     Edges,
     Shape,
     Sheet,
     edges_around,
     edges_from_corner,
+    read_stamp,
     recorded_size,
 )
-from gdl_gui.formats.annotations.export import Export, Files, measurements
 from gdl_gui.formats.annotations.output import json_bytes
 from gdl_gui.formats.annotations.pacing import READING, WRITING, paced
-from gdl_gui.formats.annotations.stamp import STAMP_KEY, read_stamp
-from gdl_gui.formats.annotations.values import Fault, as_dict, as_list, as_text, number, quoted
+from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_list, as_text, number, quoted
+from gdl_gui.formats.annotations.writing import Export, Files, measurements
+
+TELLING_NAME = re.compile(r"instances|coco", re.IGNORECASE)
+TELLING_CONTENT = re.compile(rb'"(annotations|bbox|file_name|categories)"', re.IGNORECASE)
 
 
-def read(tree: dict[str, Any], progress: Progress) -> Document | None:
+def read(file: SourceFile) -> Document | None:
+    """The boxes in `file`, or None if it is not COCO."""
+    tree, progress = as_dict(file.json), file.progress
     entries = list(map(as_dict, as_list(tree.get("annotations"))))
     # Captions come in the same wrapping.
     has_shapes = any("bbox" in entry or "segmentation" in entry for entry in entries)
@@ -82,6 +88,7 @@ def _edges(entry: dict[str, Any]) -> Edges:
 
 
 def write(export: Export) -> Files:
+    """The one file that holds all of `export`."""
     image_ids = {image: position for position, image in enumerate(export.by_image, 1)}
     images = [
         {

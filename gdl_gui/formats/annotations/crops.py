@@ -8,7 +8,7 @@ from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.formats.annotations.output import WouldOverwrite, distinct_names, folded, write_file
 from gdl_gui.formats.annotations.records import ExportRegion
 
-MARKER = ".gdl-gui-crops"
+_MARKER = ".gdl-gui-crops"
 
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
 _MAX_NAME_BYTES = 100
@@ -22,7 +22,16 @@ def write_crops(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Returns each region's file. `encode` gives the content and the suffix."""
+    """Saves each region's pixels, and returns each region's file.
+
+    Args:
+        out: The folder that gets a sub-folder for each label.
+        regions: The boxes to cut out, in the order in which they are encoded.
+        encode: Gives the content and the suffix of a region's file.
+        library_id: Noted in the new folders, so that this library does not index the crops.
+        overwrite: If false, nothing is written and `WouldOverwrite` is raised when any target exists.
+        progress: Called for each crop; it cancels by raising.
+    """
     labels = sorted({region.label for region in regions})
     folders = dict(zip(labels, distinct_names(_safe_name(x or "unlabelled") for x in labels), strict=True))
     stems = distinct_names(f"{folders[region.label]}/{_crop_stem(region)}" for region in regions)
@@ -45,12 +54,12 @@ def write_crops(
 
 
 def is_own_crop_folder(folder: Path, library_id: str) -> bool:
-    """Whether that library made the folder for its crops."""
+    """Whether the library `library_id` made `folder` for its crops."""
     return library_id.encode() in _marked_libraries(folder)
 
 
 def _marked_libraries(folder: Path) -> list[bytes]:
-    marker = folder / MARKER
+    marker = folder / _MARKER
     try:
         return marker.read_bytes().splitlines() if marker.is_file() else []
     except OSError:
@@ -62,7 +71,7 @@ def _mark(folder: Path, library_id: str) -> None:
     # Marking a folder that holds anything else would hide the user's own images from the library.
     if libraries or all(entry.name.startswith(".") for entry in folder.glob("*")):
         lines = sorted({*libraries, library_id.encode()})
-        write_file(folder / MARKER, b"".join(line + b"\n" for line in lines))
+        write_file(folder / _MARKER, b"".join(line + b"\n" for line in lines))
 
 
 def _crop_stem(region: ExportRegion) -> str:

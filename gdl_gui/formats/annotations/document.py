@@ -4,12 +4,31 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from gdl_gui.formats.annotations.stamp import Stamp
-from gdl_gui.formats.annotations.values import Fault, whole_number
+from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_text, whole_number
+
+STAMP_KEY = "gdl_gui"
 
 Item = TypeVar("Item")
 # Left, top, right and bottom, along the edges of pixels, from 0.
 Edges = tuple[float, float, float, float]
+
+
+class Stamp(NamedTuple):
+    """The note that an export carries for each image, by which it is known when read again."""
+
+    library: str
+    # The image's path in that library, and as seen from the folder of the exported file.
+    path: str
+    link: str
+    page: int
+
+
+def read_stamp(value: object) -> Stamp | None:
+    fields = as_dict(value)
+    if "library" not in fields:
+        return None
+    library, path, link = (as_text(fields.get(key)) for key in ("library", "path", "link"))
+    return Stamp(library, path, link, whole_number(fields.get("page")) or 0)
 
 
 class Shape(NamedTuple):
@@ -60,6 +79,10 @@ class Document:
     def number_class(self, label: str, value: object) -> None:
         if label and label not in self.classes and (number := whole_number(value)) is not None:
             self.classes[label] = number
+
+
+# A format's `read`: None for a file in another format.
+Reader = Callable[[SourceFile], Document | None]
 
 
 def recorded_size(width: object, height: object) -> tuple[int, int] | None:

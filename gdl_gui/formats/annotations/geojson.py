@@ -1,11 +1,12 @@
 """GeoJSON as QuPath imports it: pixel coordinates, with y pointing down. Written only."""
 
-from gdl_gui.formats.annotations.export import Export, Files, measurements
 from gdl_gui.formats.annotations.output import json_bytes
 from gdl_gui.formats.annotations.records import ExportRegion
+from gdl_gui.formats.annotations.writing import Export, Files, measurements
 
 
 def write(export: Export) -> Files:
+    """A file for each image of `export`."""
     return {
         target: json_bytes({"type": "FeatureCollection", "features": list(map(_feature, regions))})
         for target, _, regions in export.sidecars(".geojson")

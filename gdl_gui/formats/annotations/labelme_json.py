@@ -1,24 +1,30 @@
 """labelme: a JSON file of shapes for each image."""
 
 import math
+import re
 from typing import Any
 
 from gdl_gui.formats.annotations.document import (
+    STAMP_KEY,
     Document,
     Edges,
     Shape,
     Sheet,
     edges_around,
     edges_from_centre,
+    read_stamp,
     recorded_size,
 )
-from gdl_gui.formats.annotations.export import Export, Files, measurements
 from gdl_gui.formats.annotations.output import json_bytes
-from gdl_gui.formats.annotations.stamp import STAMP_KEY, read_stamp
-from gdl_gui.formats.annotations.values import Fault, as_dict, as_list, as_text, number
+from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_list, as_text, number
+from gdl_gui.formats.annotations.writing import Export, Files, measurements
+
+TELLING_CONTENT = re.compile(rb'"(shapes|imagePath)"', re.IGNORECASE)
 
 
-def read(tree: dict[str, Any]) -> Document | None:
+def read(file: SourceFile) -> Document | None:
+    """The shapes in `file`, or None if it is not labelme's."""
+    tree = as_dict(file.json)
     shapes = list(map(as_dict, as_list(tree.get("shapes"))))
     if not ("imagePath" in tree or any("label" in shape and "points" in shape for shape in shapes)):
         return None
@@ -48,6 +54,7 @@ def _edges(shape: dict[str, Any]) -> Edges:
 
 
 def write(export: Export) -> Files:
+    """A file for each image of `export`."""
     files = {}
     for target, image, regions in export.sidecars(".json"):
         stamp = export.stamp(image, target)

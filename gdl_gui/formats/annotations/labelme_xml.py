@@ -1,13 +1,17 @@
 """MIT LabelMe: an XML file of polygons and masks for each image. Read only."""
 
+import re
 from xml.etree.ElementTree import Element
 
 from gdl_gui.formats.annotations.document import Document, Shape, Sheet, edges_around, recorded_size
-from gdl_gui.formats.annotations.syntax import text_at
-from gdl_gui.formats.annotations.values import number
+from gdl_gui.formats.annotations.parsing import SourceFile, number, text_at
+
+TELLING_CONTENT = re.compile(rb"<annotation\b", re.IGNORECASE)
 
 
-def read(root: Element) -> Document | None:
+def read(file: SourceFile) -> Document | None:
+    """The outlines in `file`, or None if it is not LabelMe's."""
+    root = file.xml
     has_outlines = root.find("object/polygon") is not None or root.find("object/segm") is not None
     # VOC has the same root, and some tools add polygons to its boxes.
     if root.tag != "annotation" or not has_outlines or root.find("object/bndbox") is not None:

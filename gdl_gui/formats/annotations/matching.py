@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 from gdl_gui.formats.annotations.document import Sheet
 from gdl_gui.formats.annotations.output import folded
+from gdl_gui.formats.annotations.parsing import Fault, quoted
 from gdl_gui.formats.annotations.records import ImageInfo
-from gdl_gui.formats.annotations.values import Fault, quoted
 
 # Folders named for the kind of file in them, by which parallel trees differ.
 _KIND_FOLDER = re.compile(r"(jpeg|png)?(images?|imgs?)|labels?|annotations?|anns?|xmls?|jsons?")

@@ -1,7 +1,8 @@
-"""Writing exported files, under distinct names and never unasked over others."""
+"""Writing exported files: under distinct names, never unasked over others, and with any text made safe."""
 
 import json
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,6 +12,11 @@ from typing import IO
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import replacing
+
+_UNWRITABLE = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
+# Readers trim the ends of a value, and would take a literal \u0041 for an escape.
+_NEEDS_ESCAPE = re.compile(_UNWRITABLE + r"|\A\s|\s\Z|\\(?=u[0-9a-f]{4})")
+_ESCAPE = re.compile(r"\\u([0-9a-f]{4})")
 
 
 class WouldOverwrite(InputError):
@@ -63,3 +69,12 @@ def distinct_names(names: Iterable[str]) -> list[str]:
         uses[folded(name)] = 1
         distinct.append(name)
     return distinct
+
+
+def escaped(text: str) -> str:
+    """A reversible spelling of `text`, which XML, CSV or HTML may not be able to hold as it is."""
+    return _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)

@@ -1,116 +1,225 @@
-"""Telling which format each file is in, and having that format's reader read it."""
+"""From a file to text, trees and single values, within limits on size and nesting."""
 
-import posixpath
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
-from gdl_gui.base.progress import Progress
-from gdl_gui.formats.annotations import coco, csv_table, labelme_json, labelme_xml, voc, yolo, yolo_classes
-from gdl_gui.formats.annotations.document import Document
-from gdl_gui.formats.annotations.syntax import not_blank, read_json, read_text, read_xml, read_yaml
-from gdl_gui.formats.annotations.values import Fault, as_dict
+import numpy as np
+import yaml
+from charset_normalizer import from_bytes
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
+
+from gdl_gui.base.progress import Progress, silent
+from gdl_gui.formats.annotations.pacing import ITEMS_PER_REPORT, READING
+from gdl_gui.formats.annotations.table import MAX_MEGABYTES
 
 Result = TypeVar("Result")
 
-_YAML_SUFFIXES = (".yaml", ".yml")
-_TELLING_NAME = re.compile(r"annot|label|instances|coco|box|classes|^data\.|\.names$", re.IGNORECASE)
-_TELLING_CONTENT = re.compile(
-    rb'<annotation\b|"(shapes|imagePath|annotations|bbox|file_name|categories)"|^names *:|x.?min|filename[,;]'
-    rb"|\.(jpe?g|png|tiff?)[,;\t]\d",
-    re.IGNORECASE | re.MULTILINE,
-)
+# Far beyond any image, and small enough that sums and products of coordinates stay finite.
+_LARGEST = 1e15
+_PLAIN_SIGNS = str.maketrans(",，．−－", "...--")
+
+YAML_SUFFIXES = (".yaml", ".yml")
+MAX_NESTING = 64
+
+# Among all code pages, a few accented words are too little to choose by.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_NOT_BRACKETS_OR_QUOTES = bytes(set(range(256)) - set(b'[]{}"'))
 
 
-class FolderParser:
-    """Parses the annotation files under one root, which may depend on class lists and manifests there."""
+class Fault(Exception):
+    """Something wrong in a file. The message continues a sentence: "line 3" + "has no points"."""
 
-    def __init__(self, root: Path, progress: Progress) -> None:
-        self._root, self._progress = root, progress
-        self._manifest_entries: dict[str, Any] = {}
-        self._class_lists = yolo_classes.ClassLists({})
-        self.failures: dict[str, str] = {}
 
-    def documents(self, files: Sequence[str]) -> Iterator[tuple[str, Document | None]]:
-        """Each file that may hold boxes, with None if it does not. Any that fails is noted in `failures`."""
-        manifests = [file for file in files if posixpath.basename(file) == yolo.MANIFEST]
-        for file in manifests:
-            for name, entry in (self._attempt(file, self._manifest) or {}).items():
-                self._manifest_entries[posixpath.join(posixpath.dirname(file), name)] = entry
-        lists = {file: found for file in files if (found := self._attempt(file, self._class_list))}
-        self._class_lists = yolo_classes.ClassLists(lists)
-        done = {*manifests, *lists, *self.failures}
-        for file in files:
-            yield file, None if file in done else self._attempt(file, self._document)
+class SourceFile:
+    """A file on offer to the formats. Each view of it is parsed once, however many formats look at it."""
 
-    def seems_meant_as_annotations(self, file: str) -> bool:
-        """For a file that cannot be parsed: whether its name or its start suggests that anyone will care."""
-        path = self._root / file
+    def __init__(self, root: Path, name: str, progress: Progress) -> None:
+        # The name is the path from the root, with "/".
+        self.name, self.path, self.progress = name, root / name, progress
+        self.suffix = self.path.suffix.lower()
+
+    @cached_property
+    def text(self) -> str:
+        return read_text(self.path)
+
+    @cached_property
+    def json(self) -> Any:
+        return read_json(self.path, self.progress)
+
+    @cached_property
+    def xml(self) -> Element:
+        return read_xml(self.path)
+
+
+@dataclass
+class SourceFolder:
+    """The files under one root that may hold annotations, and what has become of them."""
+
+    root: Path
+    files: Sequence[str]
+    progress: Progress
+    # Files that only serve others, such as class lists. No format is asked for their boxes.
+    companions: set[str] = field(default_factory=set)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def attempt(self, name: str, read: Callable[[SourceFile], Result]) -> Result | None:
+        """What `read` makes of the file `name`, or None with the reason noted in `failures`."""
         try:
-            if _TELLING_NAME.search(path.name) or not path.is_file():
-                return True
-            with path.open("rb") as stream:
-                start = stream.read(65536).replace(b"\0", b"")
-        except OSError:
-            return True
-        # A crash while saving leaves a file empty or full of zeros.
-        is_blank = not start.strip() and path.suffix.lower() not in _YAML_SUFFIXES
-        return is_blank or _TELLING_CONTENT.search(start) is not None
-
-    def _attempt(self, file: str, read: Callable[[str], Result]) -> Result | None:
-        try:
-            return read(file)
+            return read(SourceFile(self.root, name, self.progress))
         except Fault as fault:
-            self.failures[file] = f"the file {fault}"
+            self.failures[name] = f"the file {fault}"
         except OSError as error:
-            self.failures[file] = f"the file cannot be read ({error.strerror})"
+            self.failures[name] = f"the file cannot be read ({error.strerror})"
         return None
 
-    def _manifest(self, file: str) -> dict[str, Any]:
-        return yolo.read_manifest(self._root / file)
 
-    def _class_list(self, file: str) -> yolo_classes.ClassList | None:
-        if file.lower().endswith(_YAML_SUFFIXES):
-            return yolo_classes.read_yaml_list(as_dict(read_yaml(self._root / file)))
-        if yolo_classes.is_plain_list(file) and file not in self._manifest_entries:
-            text = read_text(self._root / file)
-            if not yolo.has_rows(text):
-                return yolo_classes.read_plain_list(not_blank(text))
+# Single values, which may be of any type or missing
+
+
+def quoted(value: object) -> str:
+    """A value as a message shows it: short, on one line and printable."""
+    text = repr(value)
+    return text if len(text) <= 120 else f"{text[:60]}…{text[-59:]}"
+
+
+def number(value: Any) -> float:
+    """A number, or text that spells one with a decimal point or comma."""
+    if value is None or value == "":
+        raise Fault("lacks a coordinate")
+    try:
+        result = float(value.translate(_PLAIN_SIGNS) if isinstance(value, str) else value)
+        if abs(result) < _LARGEST and not isinstance(value, bool):
+            return result
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise Fault(f"has {quoted(value)} where a number belongs")
+
+
+def whole_number(value: object) -> int | None:
+    """0, 1, 2 and so on, however spelled; None for anything else."""
+    try:
+        result = number(value)
+    except Fault:
         return None
+    return int(result) if result >= 0 and result.is_integer() else None
 
-    def _document(self, file: str) -> Document | None:
-        path = self._root / file
-        match path.suffix.lower():
-            case ".json":
-                tree = as_dict(read_json(path, self._progress))
-                return coco.read(tree, self._progress) or labelme_json.read(tree)
-            case ".xml":
-                root = read_xml(path)
-                return labelme_xml.read(root) or voc.read(root)
-            case ".csv" | ".tsv":
-                return csv_table.read(not_blank(read_text(path)), self._progress)
-            case ".txt":
-                return self._text_document(file, read_text(path))
-        return None
 
-    def _text_document(self, file: str, text: str) -> Document | None:
-        labels = self._yolo_document(file, text) if yolo.has_rows(text) or not text.strip() else None
-        if labels and not labels.is_doubtful:
-            return labels
-        # Spreadsheets save tables as .txt, but a README may show one as an example.
-        table = csv_table.read(text, self._progress)
-        return replace(table, is_doubtful=True) if table else labels
+def as_text(value: object) -> str:
+    return str(value) if isinstance(value, str | int | float) else ""
 
-    def _yolo_document(self, file: str, text: str) -> Document:
-        entry = as_dict(self._manifest_entries.get(file))
-        try:
-            classes, faults = self._class_lists.serving(file, is_exported=bool(entry)), []
-        except Fault as fault:
-            classes, faults = yolo_classes.ClassList({}), [str(fault)]
-        document = yolo.read(text, classes, entry)
-        document.class_list = classes.names
-        if document.sheets[0].shapes:
-            document.faults += faults
-        return document
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_dict(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+# Whole files
+
+
+def read_bytes(path: Path) -> bytes:
+    limit = MAX_MEGABYTES[path.suffix.lower()]
+    if path.stat().st_size > limit * 1_000_000:
+        raise Fault(f"is larger than the limit of {limit} MB")
+    if not path.is_file():
+        raise Fault("is not an ordinary file")
+    return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    # A sample of one character leaves validity to decide: rating how natural a table of labels looks
+    # takes good UTF-8 for Windows-1252.
+    text = from_bytes(read_bytes(path), steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS).best()
+    if text is None:
+        raise Fault("is not text in a known encoding; save it as UTF-8")
+    return str(text)
+
+
+def not_blank(text: str) -> str:
+    if not text.strip():
+        raise Fault("is empty")
+    return text
+
+
+def _check_nesting(depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise Fault(f"is nested deeper than the limit of {MAX_NESTING} levels")
+
+
+def _json_depth(text: str) -> int:
+    plain = text.encode("ascii", "ignore").replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(plain.translate(None, _NOT_BRACKETS_OR_QUOTES), np.uint8)
+    quotes = marks == ord('"')
+    brackets = marks[~(quotes | np.logical_xor.accumulate(quotes))]
+    steps = np.where(np.isin(brackets, list(b"[{")), np.int8(1), np.int8(-1))
+    return int(steps.cumsum(dtype=np.int32).max(initial=0))
+
+
+def read_json(path: Path, progress: Progress = silent) -> Any:
+    text = not_blank(read_text(path))
+    _check_nesting(_json_depth(text))
+    objects = count(1)
+
+    # Without a hook in Python, the parser would keep every other thread waiting until it is done.
+    def reporting(entries: dict[str, Any]) -> dict[str, Any]:
+        if not next(objects) % ITEMS_PER_REPORT:
+            progress(READING)
+        return entries
+
+    try:
+        return json.loads(text, strict=False, object_hook=reporting)
+    except ValueError as error:
+        raise Fault(f"is not valid JSON ({error})") from error
+
+
+class _PlainTreeBuilder(TreeBuilder):
+    """Builds a tree of limited depth whose tags are in lower case and have no namespace."""
+
+    depth = 0
+
+    def start(self, tag: Any, attributes: Any, /) -> Element:
+        self.depth += 1
+        _check_nesting(self.depth)
+        return super().start(tag.rpartition("}")[2].lower(), attributes)
+
+    def end(self, tag: str, /) -> Element:
+        self.depth -= 1
+        return super().end(tag.rpartition("}")[2].lower())
+
+
+def read_xml(path: Path) -> Element:
+    parser = DefusedXMLParser(target=_PlainTreeBuilder())
+    try:
+        parser.feed(read_bytes(path).lstrip())
+        return parser.close()
+    except DefusedXmlException as error:
+        raise Fault("declares XML entities, which are not allowed") from error
+    except (ParseError, ValueError, LookupError) as error:
+        raise Fault(f"is not valid XML ({error})") from error
+
+
+def text_at(element: Element, path: str) -> str:
+    return element.findtext(path, "").strip()
+
+
+def read_yaml(path: Path) -> Any:
+    """Every scalar stays text, so that a class called "no" or "007" keeps its name."""
+    text = not_blank(read_text(path))
+    try:
+        depth = 0
+        for event in yaml.parse(text, yaml.BaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            _check_nesting(depth)
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise Fault("is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from error

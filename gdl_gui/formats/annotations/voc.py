@@ -1,20 +1,31 @@
 """Pascal VOC: an XML file for each image. Corners count from 1 and both belong to the box."""
 
 import posixpath
+import re
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from gdl_gui.formats.annotations.document import Document, Shape, Sheet, edges_around, recorded_size
-from gdl_gui.formats.annotations.escapes import escaped, unescaped
-from gdl_gui.formats.annotations.export import Export, Files, measurements
-from gdl_gui.formats.annotations.stamp import STAMP_KEY, read_stamp
-from gdl_gui.formats.annotations.syntax import text_at
-from gdl_gui.formats.annotations.values import Fault, number
+from gdl_gui.formats.annotations.document import (
+    STAMP_KEY,
+    Document,
+    Shape,
+    Sheet,
+    edges_around,
+    read_stamp,
+    recorded_size,
+)
+from gdl_gui.formats.annotations.output import escaped, unescaped
+from gdl_gui.formats.annotations.parsing import Fault, SourceFile, number, text_at
+from gdl_gui.formats.annotations.writing import Export, Files, measurements
+
+TELLING_CONTENT = re.compile(rb"<annotation\b", re.IGNORECASE)
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
-def read(root: Element) -> Document | None:
+def read(file: SourceFile) -> Document | None:
+    """The objects in `file`, or None if it is not VOC."""
+    root = file.xml
     if root.tag != "annotation":
         return None
     stamp = read_stamp({field.tag: unescaped(field.text or "") for field in root.findall(f"{STAMP_KEY}/*")})
@@ -42,6 +53,7 @@ def read(root: Element) -> Document | None:
 
 
 def write(export: Export) -> Files:
+    """A file for each image of `export`."""
     files = {}
     for target, image, regions in export.sidecars(".xml"):
         folder, name = posixpath.split(image.path)

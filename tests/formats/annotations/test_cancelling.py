@@ -2,7 +2,6 @@ import pytest
 
 from gdl_gui.base.errors import Cancelled
 from gdl_gui.formats.annotations import (
-    FORMATS,
     ExportImage,
     ExportRegion,
     ImageInfo,
@@ -10,6 +9,7 @@ from gdl_gui.formats.annotations import (
     write_annotations,
 )
 from gdl_gui.formats.annotations.pacing import ITEMS_PER_REPORT
+from gdl_gui.formats.annotations.table import WRITABLE
 from gdl_gui.regions.boxes import Box
 
 
@@ -31,7 +31,7 @@ def write(format, root, count, **options):
     )
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", WRITABLE)
 def test_a_large_export_stops_before_it_writes(tmp_path, format):
     with pytest.raises(Cancelled):
         write(format, tmp_path, ITEMS_PER_REPORT, progress=cancel)

@@ -9,7 +9,6 @@ from pycocotools.coco import COCO
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.formats.annotations import (
-    FORMATS,
     ExportImage,
     ExportRegion,
     WouldOverwrite,
@@ -17,10 +16,11 @@ from gdl_gui.formats.annotations import (
     write_annotations,
     write_crops,
 )
+from gdl_gui.formats.annotations.table import WRITABLE
 from gdl_gui.regions.boxes import Box
 from tests.formats.annotations.folders import BOX, YOLO_ROW, boxes, read_folder
 
-READABLE = [format for format in FORMATS if format != "geojson"]
+READABLE = [format for format, row in WRITABLE.items() if row.reads]
 LABELS = ["=1+1", "<b>", "../x", "a\0\x1b\r\nb", " cat ", "'x", "a;=1", "\\u0041", "\udcff", "no", "猫", ""]
 
 
@@ -120,7 +120,7 @@ def test_no_csv_cell_is_a_formula(tmp_path, separator):
     assert not [cell for row in rows for cell in row if cell.startswith(tuple("=+-@\t\r"))]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", WRITABLE)
 def test_nothing_is_written_if_anything_is_in_the_way(tmp_path, format):
     regions = [region(tmp_path), region(tmp_path, "../b.jpg")]
     *others, last = export(format, tmp_path, regions)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from gdl_gui.exporting.choices import EXPORTS, FILE_SUFFIXES
 from gdl_gui.finding.results import Results
 from gdl_gui.formats.annotations import WouldOverwrite
+from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.shell.actions import Actions, Handlers, add_choice
 from gdl_gui.ui.shell.jobs import Job

@@ -1,0 +1,75 @@
+"""The table of formats. The window and the commands read it before NumPy has loaded.
+
+A format is a row here and a module beside this one, which defines what its row promises:
+
+- with `reads`: `read(file: SourceFile) -> Document | None`, which gives None for a file in another format.
+  If files depend on one another, `make_reader(folder: SourceFolder)` returns that function instead.
+  The patterns `TELLING_NAME` and `TELLING_CONTENT`, if there, tell a damaged file from an unrelated one.
+- with `title`: `write(export: Export) -> Files`.
+"""
+
+import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import ModuleType
+
+
+@dataclass(frozen=True)
+class Format:
+    # As `--format` and `Library.export` take it.
+    name: str
+    # None for an export that needs pixels or matrices, which `write_annotations` is not given.
+    module: str | None
+    # In the Export menu. A format without one is only read.
+    title: str = ""
+    # Of the one file that is exported. A format without one is exported as a folder.
+    suffix: str = ""
+    # The suffixes that are read, the usual one first, each with the largest file in megabytes.
+    reads: Mapping[str, int] = field(default_factory=dict)
+    # False if a library of matrices can be exported too.
+    needs_pictures: bool = True
+    # Where class numbers start if no label came with one.
+    first_class: int = 0
+
+    def load(self) -> ModuleType:
+        """The format's module, imported on first use."""
+        return importlib.import_module(f"{__package__}.{self.module}")
+
+
+# In the order of the Export menu. Of the formats that share a usual suffix, the earlier is tried first.
+FORMATS = (
+    Format(
+        "csv",
+        "csv_table",
+        "Table of boxes (CSV)",
+        suffix=".csv",
+        reads={".csv": 2000, ".tsv": 2000, ".txt": 64},
+        needs_pictures=False,
+    ),
+    Format("counts", "counts", "Counts for each picture (CSV)", suffix=".csv", needs_pictures=False),
+    # Detectors trained on COCO keep 0 for the background.
+    Format("coco", "coco", "COCO", suffix=".json", reads={".json": 2000}, first_class=1),
+    Format(
+        "yolo",
+        "yolo",
+        "YOLO",
+        reads={".txt": 64, ".yaml": 4, ".yml": 4, ".names": 4, ".labels": 4, ".json": 2000},
+    ),
+    # Before VOC, which takes any file with their common root.
+    Format("labelme-xml", "labelme_xml", reads={".xml": 64}),
+    Format("voc", "voc", "Pascal VOC", reads={".xml": 64}),
+    Format("labelme", "labelme_json", "labelme", reads={".json": 2000}),
+    Format("geojson", "geojson", "GeoJSON for QuPath"),
+    Format("crops", None, "Folder of crops"),
+    Format("html", None, "HTML report", suffix=".html", needs_pictures=False),
+    Format("npz", None, "Matrices, codes and dictionary (NumPy)", suffix=".npz", needs_pictures=False),
+)
+
+EXPORTS = {row.name: row.title for row in FORMATS if row.title}
+FILE_SUFFIXES = {row.name: row.suffix for row in FORMATS if row.suffix}
+PICTURE_EXPORTS = tuple(row.name for row in FORMATS if row.title and row.needs_pictures)
+WRITABLE = {row.name: row for row in FORMATS if row.title and row.module}
+READABLE = {row.name: row for row in FORMATS if row.reads}
+SUFFIXES = frozenset(suffix for row in FORMATS for suffix in row.reads)
+# A file is opened before its format is known, so the most generous row decides.
+MAX_MEGABYTES = {suffix: max(row.reads.get(suffix, 0) for row in FORMATS) for suffix in SUFFIXES}
