@@ -29,7 +29,7 @@ from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.exporting.export import export
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.hits import Hit
-from gdl_gui.finding.pipeline import last_stage, search_in_stages
+from gdl_gui.finding.pipeline import Pipeline, last_stage
 from gdl_gui.finding.queries import Queries
 from gdl_gui.finding.query import Filters, Query
 from gdl_gui.finding.results import Results
@@ -377,44 +377,121 @@ class Library:
         relevant, irrelevant: regions, hits or ids to mark ✓ and ✗, which re-ranks the results.
         use_metric: whether the library's learned metric ranks them, if it has one.
         refine: whether boxes are fitted to the query, or stay as they were indexed.
-        thorough: try every position of every picture.
+        thorough: look through every picture for a top k too, as a cut-off always does.
         filters:
             other_images: leave out the query's own pictures.
             unlabelled: leave out what lies on a labelled box.
             folder, label, source: only this sub-folder, label or source of regions.
         """
         refuse_unknown(filters, self.search, Filters)
-        require(WHOLE_NUMBER, k=k, page=page)
+        require(WHOLE_NUMBER, k=k)
         require_or_none(NUMBER, cutoff=cutoff)
-        require_or_none(TEXT, method=method, measure=measure, label=filters.get("label"))
-        require_or_none(PATH, folder=filters.get("folder"))
-        require(SEVERAL, relevant=relevant, irrelevant=irrelevant)
-        require(FUNCTION, progress=progress)
-        if box is not None and isinstance(like, Query):
-            raise InputError("A saved search has its own boxes, so no other can be given.")
+        require_or_none(TEXT, method=method, measure=measure)
         if k < 1 or (cutoff is not None and not cutoff >= 0):
             raise InputError("k must be at least 1, and a cut-off zero or more.")
-        if "folder" in filters:
-            filters["folder"] = os.fspath(filters["folder"] or "")
-        self.catch_up(progress)
-        # An empty library is the first thing to complain of, before the example.
-        self.store.space.searchable(progress)
-        query = like if isinstance(like, Query) else self.query(like, box, page)
+        query = self._asked(like, box, page, (), relevant, irrelevant, filters, progress)
         query = replace(
             query,
             method=checked_method(method or query.method),
             measure=measure or query.measure,
             metric=query.metric if use_metric else None,
-            filters=replace(query.filters, **filters),
         )
-        for marked, is_relevant in ((relevant, True), (irrelevant, False)):
-            for region in self._regions(marked):
-                query = query.with_mark(region, self.state.factor(region), is_relevant)
         return last_stage(
             self.search_in_stages(
                 query, k, cutoff=cutoff, refine=refine, thorough=thorough, progress=progress
             )
         )
+
+    def find(
+        self,
+        like: Any = None,
+        box: Any = None,
+        k: int | None = None,
+        *,
+        labels: str | Iterable[str] = (),
+        min_confidence: float | None = None,
+        page: int = 0,
+        relevant: Iterable[RegionLike] = (),
+        irrelevant: Iterable[RegionLike] = (),
+        thorough: bool = False,
+        executor: Executor | None = None,
+        progress: Progress = silent,
+        **filters: Any,
+    ) -> Results:
+        """Every object like the examples, surest first. The examples themselves are among them.
+
+        It trains a detector, which takes a few seconds, and runs it over every picture in scope.
+
+        like, box, page: as for `query`. `like` may also be a Query. That of earlier results brings its
+            detector along, which is trained again only if marks are added.
+        k: how many at most. With none, all.
+        labels: in place of `like`, classes to learn from the saved boxes and checked pictures. They compete.
+        min_confidence: from 0, for no threshold, to 1. With none it is 0.5, where the threshold chosen for
+            you lies.
+        relevant, irrelevant: regions, hits or ids to mark ✓ and ✗, which it learns from.
+        thorough: look at every picture for a top k too, and not only at the few hundred most promising.
+        executor: where pictures are looked at, such as a Dask client's executor.
+        filters: as for `search`.
+        """
+        refuse_unknown(filters, self.find, Filters)
+        require_or_none(WHOLE_NUMBER, k=k)
+        require_or_none(NUMBER, min_confidence=min_confidence)
+        require(SEVERAL, labels=labels)
+        labels = list(dict.fromkeys([labels] if isinstance(labels, str) else labels))
+        for label in labels:
+            require(TEXT, label=label)
+        if (like is None) != bool(labels) or (labels and box is not None):
+            raise InputError("Give either a picture and a box, or the labels of saved boxes, to learn from.")
+        if (k is not None and k < 1) or (min_confidence is not None and not 0 <= min_confidence <= 1):
+            raise InputError("k must be at least 1, and a confidence from 0 to 1.")
+        if self.store.matrix_side:
+            raise InputError(
+                "This library holds imported matrices, which have no objects to find; use search."
+            )
+        query = self._asked(like, box, page, labels, relevant, irrelevant, filters, progress)
+        return last_stage(
+            self.find_in_stages(
+                query,
+                k,
+                min_confidence=min_confidence,
+                thorough=thorough,
+                executor=executor,
+                progress=progress,
+            )
+        )
+
+    def _asked(
+        self,
+        like: Any,
+        box: Any,
+        page: int,
+        labels: Sequence[str],
+        relevant: Iterable[RegionLike],
+        irrelevant: Iterable[RegionLike],
+        filters: dict[str, Any],
+        progress: Progress,
+    ) -> Query:
+        """The query that the arguments of `search` or `find` make, once indexing has caught up."""
+        require(WHOLE_NUMBER, page=page)
+        require_or_none(TEXT, label=filters.get("label"))
+        require_or_none(PATH, folder=filters.get("folder"))
+        require(SEVERAL, relevant=relevant, irrelevant=irrelevant)
+        require(FUNCTION, progress=progress)
+        if box is not None and isinstance(like, Query):
+            raise InputError("A saved search has its own boxes, so no other can be given.")
+        if "folder" in filters:
+            filters["folder"] = os.fspath(filters["folder"] or "")
+        self.catch_up(progress)
+        # An empty library is the first thing to complain of, before the example.
+        self.store.space.searchable(progress)
+        if labels:
+            like = self.queries.of_labels(labels)
+        query = like if isinstance(like, Query) else self.query(like, box, page)
+        query = replace(query, filters=replace(query.filters, **filters))
+        for marked, is_relevant in ((relevant, True), (irrelevant, False)):
+            for region in self._regions(marked):
+                query = query.with_mark(region, self.state.factor(region), is_relevant)
+        return query
 
     def search_in_stages(
         self,
@@ -436,17 +513,30 @@ class Library:
         newest: if false, it does not wait for the index to take in the latest edits, unless a filter
             depends on them.
         """
-        return search_in_stages(
-            self.store,
-            self._cache,
-            query,
-            k,
-            cutoff=cutoff,
-            refine=refine,
-            thorough=thorough,
-            newest=newest,
-            progress=progress,
+        yield from Pipeline(self.store, self._cache, query, newest, progress).search(
+            k, cutoff, refine, thorough
         )
+
+    def find_in_stages(
+        self,
+        query: Query,
+        k: int | None = None,
+        *,
+        min_confidence: float | None = None,
+        thorough: bool = False,
+        first: Image | None = None,
+        executor: Executor | None = None,
+        newest: bool = True,
+        progress: Progress = silent,
+    ) -> Iterator[Results]:
+        """The detections of ever more pictures, of which `find` returns the last.
+
+        query, newest: as for `search_in_stages`.
+        k, min_confidence, thorough, executor: as for `find`.
+        first: a picture to look at before all others, and already with a draft of the detector.
+        """
+        pipeline = Pipeline(self.store, self._cache, query, newest, progress)
+        yield from pipeline.find(k, min_confidence, thorough, first, executor)
 
     def save_search(self, name: str, query: Query) -> None:
         """Keeps `query`, with its marks and metric, in the library under `name`."""

@@ -2,15 +2,19 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from gdl_gui.base.errors import Cancelled
 from gdl_gui.base.progress import Progress, Step
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 def core_count() -> int:
@@ -27,6 +31,30 @@ def keep_blas_serial() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+class _SerialBlas:
+    """While any thread is inside it, BLAS keeps to one thread, so that its sums have one order."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+        self._controller: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._controller = self._controller or ThreadpoolController()
+                self._limits = self._controller.limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limits.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+
 def map_slices(work: Callable[[slice], T], count: int, grain: int) -> list[T]:
     """Calls `work` on consecutive slices of range(count), each `grain` long, and keeps their order."""
     if count <= grain:
@@ -39,13 +67,35 @@ def map_slices(work: Callable[[slice], T], count: int, grain: int) -> list[T]:
 
 
 def map_watched(
-    work: Callable[[T, Progress], None], items: Sequence[T], stage: str, progress: Progress
-) -> None:
+    work: Callable[[T, Progress], R], items: Sequence[T], stage: str, progress: Progress
+) -> list[R]:
     """Runs `work` on each item across the cores. The callback it gets raises once the caller stops."""
     with watched_pool() as (pool, watch):
         futures = [pool.submit(work, item, watch) for item in items]
-        for done, future in enumerate(futures):
-            result_of(future, Step(stage, done, len(items)), progress)
+        return [result_of(one, Step(stage, done, len(items)), progress) for done, one in enumerate(futures)]
+
+
+def results_in_order(
+    submit: Callable[[T], Future[R]],
+    items: Sequence[T],
+    weigh: Callable[[T], float],
+    stage: str,
+    progress: Progress,
+) -> Generator[R, None, None]:
+    """Submits items ahead while their weights add up to at most 1. Closing it cancels those that wait."""
+    running: deque[Future[R]] = deque()
+    submitted, weight = 0, 0.0
+    try:
+        for done, item in enumerate(items):
+            while submitted < len(items) and (not running or weight + weigh(items[submitted]) <= 1):
+                running.append(submit(items[submitted]))
+                submitted, weight = submitted + 1, weight + weigh(items[submitted])
+            yield result_of(running[0], Step(stage, done, len(items)), progress)
+            running.popleft()
+            weight -= weigh(item)
+    finally:
+        for future in running:
+            future.cancel()
 
 
 @contextmanager

@@ -1,8 +1,6 @@
 """Commands that fill a library, list it and edit its labels."""
 
-from collections.abc import Iterator
-from concurrent.futures import CancelledError, Executor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +9,7 @@ from typer import Argument, Option
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.text import counted
 from gdl_gui.cli import terminal
+from gdl_gui.cli.cluster import dask_executor
 from gdl_gui.cli.terminal import JsonOption, LibraryOption, opened, progress_bar, report, table
 from gdl_gui.descriptors.catalogue import DENSITIES, PURPOSES
 from gdl_gui.descriptors.semantic import weights
@@ -58,7 +57,7 @@ def index(
         _get_weights(yes)
     settings = check_settings(descriptor, regions, density, ends)
     with ExitStack() as stack:
-        executor = stack.enter_context(_dask_executor(scheduler)) if scheduler else None
+        executor = stack.enter_context(dask_executor(scheduler))
         target = stack.enter_context(
             Library(library or Library.default_path(*roots)) if roots or not library else opened(library)
         )
@@ -148,26 +147,6 @@ def _get_weights(agreed: bool) -> None:
     if not weights.is_ready() and (agreed or terminal.agreed(question)):
         with progress_bar() as progress:
             weights.download(progress)
-
-
-@contextmanager
-def _dask_executor(address: str) -> Iterator[Executor]:
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError as error:
-        raise InputError(
-            "--scheduler needs Dask: in the gdl-gui checkout, run `uv sync --extra cluster`."
-        ) from error
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}.") from error
-    with client:
-        try:
-            yield client.get_executor(pure=False)
-        except (KilledWorker, CancelledError) as error:
-            cause = "Workers keep dying" if isinstance(error, KilledWorker) else "The scheduler was lost"
-            raise InputError(f"{cause}; what was indexed is kept, so run this again to go on.") from error
 
 
 def _announce(estimate: "Estimate") -> None:

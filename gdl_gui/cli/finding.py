@@ -1,4 +1,4 @@
-"""Commands that search and export."""
+"""Commands that search, find and export."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +8,7 @@ from typer import Argument, Option
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.text import counted
 from gdl_gui.cli import terminal
+from gdl_gui.cli.cluster import dask_executor
 from gdl_gui.cli.terminal import (
     JsonOption,
     LibraryOption,
@@ -27,15 +28,36 @@ if TYPE_CHECKING:
 
 FormatOption = Annotated[str | None, Option("--format", help=f"One of {', '.join(EXPORTS)}.")]
 _FILTERS, _FEEDBACK, _SAVING = "Filters", "Feedback", "Saving"
+ImageArgument = Annotated[
+    str | None, Argument(help="Any image file, a region id, or a matrix's name or file.")
+]
+BoxOption = Annotated[list[str] | None, Option(metavar="X,Y,W,H", help="Repeat it to ask with several.")]
+PageOption = Annotated[int, Option(min=0, help="Of a multi-page TIFF.")]
+OtherImagesOption = Annotated[
+    bool, Option("--other-images", help="Not the query's own.", rich_help_panel=_FILTERS)
+]
+UnlabelledOption = Annotated[
+    bool, Option("--unlabelled", help="Not on a labelled box.", rich_help_panel=_FILTERS)
+]
+FolderOption = Annotated[str | None, Option(help="Only this sub-folder.", rich_help_panel=_FILTERS)]
+RelevantOption = Annotated[
+    list[str] | None, Option(metavar="ID", help="A good result.", rich_help_panel=_FEEDBACK)
+]
+IrrelevantOption = Annotated[
+    list[str] | None, Option(metavar="ID", help="A bad result.", rich_help_panel=_FEEDBACK)
+]
+ExportOption = Annotated[
+    Path | None, Option("--export", help="Export the results here.", rich_help_panel=_SAVING)
+]
+LabelAsOption = Annotated[str, Option(help="The exported label of unlabelled hits.", rich_help_panel=_SAVING)]
+ThoroughOption = Annotated[bool, Option("--thorough", help="Look through every picture for a top k too.")]
 
 
 def search(
     library: LibraryOption,
-    image: Annotated[
-        str | None, Argument(help="Any image file, a region id, or a matrix's name or file.")
-    ] = None,
-    box: Annotated[list[str] | None, Option(metavar="X,Y,W,H", help="Repeat it to ask with several.")] = None,
-    page: Annotated[int, Option(min=0, help="Of a multi-page TIFF.")] = 0,
+    image: ImageArgument = None,
+    box: BoxOption = None,
+    page: PageOption = 0,
     k: Annotated[int, Option("-k", help="How many results.")] = 20,
     cutoff: Annotated[
         float | None, Option(help="Return everything up to this distance or score instead.")
@@ -43,24 +65,16 @@ def search(
     method: Annotated[str | None, Option(help=f"One of {', '.join(METHODS)}.")] = None,
     measure: Annotated[str | None, Option(help=f"One of {', '.join(MEASURES)}.")] = None,
     refine: Annotated[bool, Option(help="Fit the boxes of the results to the query.")] = True,
-    thorough: Annotated[bool, Option("--thorough", help="Try every position of every picture.")] = False,
-    other_images: Annotated[
-        bool, Option("--other-images", help="Not the query's own.", rich_help_panel=_FILTERS)
-    ] = False,
-    unlabelled: Annotated[
-        bool, Option("--unlabelled", help="Not on a labelled box.", rich_help_panel=_FILTERS)
-    ] = False,
-    folder: Annotated[str | None, Option(help="Only this sub-folder.", rich_help_panel=_FILTERS)] = None,
+    thorough: ThoroughOption = False,
+    other_images: OtherImagesOption = False,
+    unlabelled: UnlabelledOption = False,
+    folder: FolderOption = None,
     label: Annotated[str | None, Option(help="Only boxes with this label.", rich_help_panel=_FILTERS)] = None,
     source: Annotated[
         str | None, Option(help="Only regions of this source.", rich_help_panel=_FILTERS)
     ] = None,
-    relevant: Annotated[
-        list[str] | None, Option(metavar="ID", help="A good result.", rich_help_panel=_FEEDBACK)
-    ] = None,
-    irrelevant: Annotated[
-        list[str] | None, Option(metavar="ID", help="A bad result.", rich_help_panel=_FEEDBACK)
-    ] = None,
+    relevant: RelevantOption = None,
+    irrelevant: IrrelevantOption = None,
     metric: Annotated[
         bool, Option(help="Use the library's learned metric.", rich_help_panel=_FEEDBACK)
     ] = True,
@@ -73,13 +87,9 @@ def search(
     save_to: Annotated[
         Path | None, Option(help="Write this search to a file.", rich_help_panel=_SAVING)
     ] = None,
-    out: Annotated[
-        Path | None, Option("--export", help="Export the results here.", rich_help_panel=_SAVING)
-    ] = None,
+    out: ExportOption = None,
     format: FormatOption = None,
-    label_as: Annotated[
-        str, Option(help="The exported label of unlabelled hits.", rich_help_panel=_SAVING)
-    ] = "match",
+    label_as: LabelAsOption = "match",
     overwrite: OverwriteOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -121,6 +131,68 @@ def search(
             target.save_search(save_as, results.query)
         if save_to:
             target.export_search(save_to, results.query)
+        if out and format:
+            _export(target, out, format, results, label_as, overwrite)
+        _report_results(results, as_json)
+
+
+def find(
+    library: LibraryOption,
+    image: ImageArgument = None,
+    box: BoxOption = None,
+    classes: Annotated[
+        list[str] | None,
+        Option(
+            "--class",
+            metavar="NAME",
+            help="Learn from the saved boxes with this label instead. Repeat it for several.",
+        ),
+    ] = None,
+    page: PageOption = 0,
+    k: Annotated[int | None, Option("-k", help="At most this many; all, if not given.")] = None,
+    min_confidence: Annotated[
+        float | None, Option(help="From 0, for no threshold, to 1. It is 0.5 if not given.")
+    ] = None,
+    thorough: ThoroughOption = False,
+    scheduler: Annotated[
+        str | None, Option(help="The address of a Dask scheduler to look at pictures on.")
+    ] = None,
+    other_images: OtherImagesOption = False,
+    unlabelled: UnlabelledOption = False,
+    folder: FolderOption = None,
+    relevant: RelevantOption = None,
+    irrelevant: IrrelevantOption = None,
+    saved: Annotated[
+        str | None, Option(help="Learn from a saved search, by name or file.", rich_help_panel=_SAVING)
+    ] = None,
+    out: ExportOption = None,
+    format: FormatOption = None,
+    label_as: LabelAsOption = "match",
+    overwrite: OverwriteOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Find and count every object like a box of an image, or like the saved boxes of some classes."""
+    if sum(map(bool, (image, classes, saved))) != 1:
+        raise InputError("Give one of these to learn from: an image with --box, --class, or --saved.")
+    boxes = [terminal.numbers(text, "X,Y,W,H") for text in box] if box else None
+    format = _format_for(out, format) if out else None
+    filters = {"other_images": other_images, "unlabelled": unlabelled, "folder": folder}
+    with opened(library) as target:
+        with dask_executor(scheduler) as executor, progress_bar() as progress:
+            results = target.find(
+                target.saved_search(saved) if saved else image,
+                boxes,
+                k,
+                labels=classes or (),
+                min_confidence=min_confidence,
+                page=page,
+                relevant=relevant or (),
+                irrelevant=irrelevant or (),
+                thorough=thorough,
+                executor=executor,
+                progress=progress,
+                **{name: value for name, value in filters.items() if value},
+            )
         if out and format:
             _export(target, out, format, results, label_as, overwrite)
         _report_results(results, as_json)
@@ -174,13 +246,23 @@ def _report_results(results: "Results", as_json: bool) -> None:
         terminal.region_json(hit.region)
         | {"distance": hit.distance, "sct": hit.sct}
         | ({} if hit.score is None else {"score": hit.score})
+        | ({} if hit.confidence is None else {"confidence": hit.confidence})
         for hit in results
     ]
     counts = [
         {"image": image.path, "page": image.page, "count": count} for image, count in results.counts().items()
     ]
     tree = {"query": {"sct": results.sct}, "results": rows, "counts": counts, "summary": results.summary()}
-    columns = ["distance", *["score"] * bool(results.ranked_by), "image", "box", "label", "sct", "id"]
+    columns = [
+        *["confidence"] * results.are_detections,
+        "distance",
+        *["score"] * bool(results.ranked_by),
+        "image",
+        "box",
+        "label",
+        "sct",
+        "id",
+    ]
     lines = table(
         ["rank", *columns], ([rank, *(row[name] for name in columns)] for rank, row in enumerate(rows, 1))
     )

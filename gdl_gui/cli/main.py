@@ -21,6 +21,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "import": contents.import_matrices,
     "list": contents.list_contents,
     "search": finding.search,
+    "find": finding.find,
     "label": contents.label,
     "check": contents.check,
     "export": finding.export,

@@ -9,7 +9,7 @@ import numpy as np
 
 from gdl_gui.base.compiled import kernel, routine
 from gdl_gui.descriptors.filtered import FilteredDescriptor
-from gdl_gui.descriptors.picture import as_colour
+from gdl_gui.descriptors.picture import with_channels
 
 # Added before the logarithm, so that noise in the shadows is not amplified without limit.
 _DARK = np.float32(0.15)
@@ -151,7 +151,7 @@ class Appearance(FilteredDescriptor):
     def features(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
         planes = np.empty((len(self.ridges), *crop.shape[:2]), np.float32)
         colours, structure = planes[: self.channels], planes[self.channels :]
-        logs = logarithms(self._own_channels(crop))
+        logs = logarithms(with_channels(crop, self.channels))
         if self.channels == 3:
             cv2.split(opponent_colours(logs), list(colours))
             brightness = colours[0]
@@ -170,12 +170,6 @@ class Appearance(FilteredDescriptor):
             _pool(measured[: len(pooled)], pooled)
         structure[11] = coarse[1:-1, 1:-1]
         return planes
-
-    def _own_channels(self, crop: np.ndarray) -> np.ndarray:
-        if self.channels == 3:
-            return as_colour(crop)
-        missing = max(self.channels - crop.shape[2], 0)
-        return np.pad(crop, ((0, 0), (0, 0), (0, missing))) if missing else crop[:, :, : self.channels]
 
 
 class UnorientedAppearance(Appearance):

@@ -20,8 +20,8 @@ class Descriptor(ABC):
     version: int
     # One for each row of the matrix.
     row_names: tuple[str, ...]
-    # Whether it sees detail finer than the indexed windows, so that sweeping for a small box is worthwhile.
-    sweeps: bool = True
+    # Whether it sees detail finer than the indexed windows, so that looking for a small box is worthwhile.
+    sees_small_things: bool = True
 
     @property
     def side(self) -> int:

@@ -1,13 +1,13 @@
 """Looks for a query in one picture at boxes that were not indexed: locally, or everywhere."""
 
+from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.descriptors.descriptor import Descriptor, Scanner
+from gdl_gui.descriptors.descriptor import Descriptor
 from gdl_gui.descriptors.outline import Outline, learn_outline
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.regions.boxes import Box
@@ -47,9 +47,6 @@ class Target(NamedTuple):
         return Target(
             descriptor, factorize(descriptor.describe(picture, boxes)), box[2:], learn_outline(picture, box)
         )
-
-    def distances(self, scanner: Scanner, boxes: np.ndarray) -> np.ndarray:
-        return distances_from(self.factors[0], factorize(scanner(boxes)))
 
 
 def _with_rings(corners: np.ndarray) -> np.ndarray:
@@ -133,44 +130,45 @@ def _pattern_search(target: Target, picture: Picture, box: np.ndarray) -> np.nda
 
 
 class Sweep(NamedTuple):
-    """The distance of a box of the query's size at every position of a grid."""
+    """A value for a box of one size at every position of a grid."""
 
     lefts: np.ndarray
     tops: np.ndarray
     size: np.ndarray
-    distances: np.ndarray
+    values: np.ndarray
 
-    def best_boxes(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The deepest local minima: their (n, 4) boxes and distances."""
-        lowest = cv2.erode(self.distances, np.ones((3, 3), np.uint8))
-        rows, columns = np.nonzero(self.distances <= lowest)
-        order = np.argsort(self.distances[rows, columns], kind="stable")[:count]
-        rows, columns = rows[order], columns[order]
-        boxes = np.stack(np.broadcast_arrays(self.lefts[columns], self.tops[rows], *self.size), axis=1)
-        return boxes, self.distances[rows, columns]
+    def listed(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (n, 4) boxes and their values."""
+        return _grid_of_boxes(self.lefts, self.tops, self.size), self.values.ravel()
+
+
+def _grid_of_boxes(lefts: np.ndarray, tops: np.ndarray, size: np.ndarray) -> np.ndarray:
+    return np.stack(np.broadcast_arrays(lefts, tops[:, None], *size), axis=-1).reshape(-1, 4)
 
 
 def sweep(
-    target: Target, picture: Picture, area: np.ndarray, stride: np.ndarray, progress: Progress = silent
+    descriptor: Descriptor,
+    measure: Callable[[np.ndarray], np.ndarray],
+    size: np.ndarray,
+    picture: Picture,
+    stride: np.ndarray,
+    progress: Progress = silent,
 ) -> Sweep:
-    """Tries every `stride` pixels, with the box's corner within (left, top, right, bottom)."""
+    """Describes a box of `size` every `stride` pixels. `measure` gives a value for each packed factor."""
     extent = np.array([picture.width, picture.height])
-    size = np.minimum(target.size, extent).astype(np.int64)
-    last = np.minimum(area[2:] - 1, extent - size)
+    size = np.minimum(size, extent).astype(np.int64)
     lefts, tops = (
-        np.append(np.arange(area[axis], last[axis] - 0.5, stride[axis]).round(), last[axis]).astype(np.int64)
-        for axis in (0, 1)
+        np.append(np.arange(0, last - 0.5, step).round(), last).astype(np.int64)
+        for last, step in zip(extent - size, np.maximum(stride, 1), strict=True)
     )
-    distances = np.empty((len(tops), len(lefts)))
-    block = max(8, _BLOCK_ENTRIES // target.descriptor.side)
+    values = np.empty((len(tops), len(lefts)))
+    block = max(8, _BLOCK_ENTRIES // descriptor.side)
     for row, column in product(range(0, len(tops), block), range(0, len(lefts), block)):
         progress(Step("Sweeping"))
         xs, ys = lefts[column : column + block], tops[row : row + block]
         covered = np.array([xs[0], ys[0], xs[-1] + size[0], ys[-1] + size[1]])
-        scanner = target.descriptor.scanner(picture, covered, np.minimum(stride, size))
-        boxes = np.stack(np.broadcast_arrays(xs, ys[:, None], *size), axis=-1).reshape(-1, 4)
-        found = [target.distances(scanner, boxes[first : first + 256]) for first in range(0, len(boxes), 256)]
-        distances[row : row + block, column : column + block] = np.concatenate(found).reshape(
-            len(ys), len(xs)
-        )
-    return Sweep(lefts, tops, size, distances)
+        scanner = descriptor.scanner(picture, covered, np.minimum(stride, size))
+        batches = np.array_split(_grid_of_boxes(xs, ys, size), len(xs) * len(ys) // 256 + 1)
+        found = np.concatenate([measure(factorize(scanner(boxes))) for boxes in batches])
+        values[row : row + block, column : column + block] = found.reshape(len(ys), len(xs))
+    return Sweep(lefts, tops, size, values)

@@ -150,5 +150,13 @@ def as_colour(crop: np.ndarray) -> np.ndarray:
     return crop @ (hues / hues.sum(axis=0))
 
 
+def with_channels(crop: np.ndarray, channels: int) -> np.ndarray:
+    """For a library with that many: three are RGB, and of any other number the missing ones are black."""
+    if channels == 3:
+        return as_colour(crop)
+    missing = max(channels - crop.shape[2], 0)
+    return np.pad(crop, ((0, 0), (0, 0), (0, missing))) if missing else crop[:, :, :channels]
+
+
 def as_grey(crop: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) if crop.shape[2] == 3 else crop.mean(axis=2)

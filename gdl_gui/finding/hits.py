@@ -1,40 +1,62 @@
-"""A search result, and the rule that leaves one for each thing found."""
+"""A search result."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gdl_gui.dictionary.model import AtomTuple
-from gdl_gui.regions.boxes import Box
-from gdl_gui.regions.records import Region
-from gdl_gui.regions.suppression import distinct_places
+from gdl_gui.regions.boxes import Box, intersection_over_union
+from gdl_gui.regions.records import Image, Region
+from gdl_gui.storage.snapshot import Snapshot
+from gdl_gui.storage.space import Searchable
+
+# A detection that overlaps a saved box this much is that box.
+_ON_SAVED = 0.5
 
 
 class Hit(NamedTuple):
     region: Region
     factor: np.ndarray
+    # Geodesic, from the query.
     distance: float
-    # What the results are ordered by, if not the distance.
-    score: float | None
-    sct: AtomTuple | None
+    # What `search` orders the results by, if not the distance.
+    score: float | None = None
+    sct: AtomTuple | None = None
     # The object that the box is only a part of, if it is known to be.
     part_of: Box | None = None
+    # From `find`, between 0 and 1. It is 1 for what the user boxed or marked ✓.
+    confidence: float | None = None
 
     @property
     def value(self) -> float:
         return self.distance if self.score is None else self.score
 
+    @property
+    def label(self) -> str:
+        """The class that it was found as, or else its saved label, if any."""
+        return self.region.label
 
-def suppress_hits(hits: Iterable[Hit], preferred: Collection[str]) -> list[Hit]:
-    """Best first. On one place, a hit with a preferred id stays, or else the best that is not a mere part."""
-    rivals = sorted(
-        hits,
-        key=lambda hit: (not preferred or hit.region.id not in preferred, bool(hit.part_of), _order(hit)),
-    )
-    kept = distinct_places([hit.region for hit in rivals], [hit.part_of or hit.region.box for hit in rivals])
-    return sorted((rivals[index] for index in kept), key=_order)
+    @property
+    def order(self) -> tuple[object, ...]:
+        """Sorts the best first, and leaves no ties."""
+        image = self.region.image
+        return -(self.confidence or 0), self.value, image.path, image.page, self.region.box
 
 
-def _order(hit: Hit) -> tuple[object, ...]:
-    return hit.value, hit.region.image.path, hit.region.image.page, hit.region.box
+def with_tuples(hits: Sequence[Hit], searchable: Searchable) -> list[Hit]:
+    if not hits or not (table := searchable.searcher.table):
+        return list(hits)
+    codes = table.dictionary.encode(np.array([hit.factor for hit in hits], np.float64))
+    return [hit._replace(sct=codes.tuple_of(row)) for row, hit in enumerate(hits)]
+
+
+def regions_for(snapshot: Snapshot, image: Image, boxes: Iterable[Sequence[int]]) -> list[Region]:
+    """For each detected box of a picture: the saved box that it lies on, or else itself."""
+    saved = np.reshape(list(filter(image.contains, snapshot.saved.get(image.id, ()))), (-1, 4))
+    regions = []
+    for box in boxes:
+        if len(saved) and (overlaps := intersection_over_union(box, saved)).max() >= _ON_SAVED:
+            box = saved[overlaps.argmax()].tolist()
+        regions.append(snapshot.region_at(image, Box._make(box), "refined"))
+    return regions

@@ -1,34 +1,26 @@
-"""The regions nearest to a query: taken from the index in order, fitted, and joined by those of a sweep."""
+"""The regions nearest to a query, taken from the index in order."""
 
-from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
-from gdl_gui.base.errors import InputError
-from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.dictionary.model import AtomTuple
+from gdl_gui.base.progress import Progress, Step
 from gdl_gui.finding.cache import WorkOn
 from gdl_gui.finding.candidates import Candidates
-from gdl_gui.finding.hits import Hit
+from gdl_gui.finding.hits import Hit, with_tuples
 from gdl_gui.finding.places import one_for_each_place
 from gdl_gui.finding.query import Query
 from gdl_gui.finding.ranking import ranking_for
 from gdl_gui.finding.scope import Scope
-from gdl_gui.finding.sweeping import Swept, sweep_library
-from gdl_gui.regions.boxes import Box
-from gdl_gui.regions.records import Region
-from gdl_gui.regions.suppression import distinct_places
-from gdl_gui.search.methods import EXACT_METHODS, checked_method
+from gdl_gui.search.methods import checked_method
 from gdl_gui.search.searcher import Stream
 from gdl_gui.storage.space import Searchable
 from gdl_gui.storage.store import Store
 
 PAGE = 50
-# Tightening seldom brings a window nearer by more than this factor.
-_USUAL_GAIN = 1.25
-_LONG_RUN = 4 * PAGE
+# So many of the nearest places are fitted, whatever k is, so that a short list is the start of a long one.
+FITTED = 120
 # How many of the geodesically nearest rows are scored together when another ranking is asked for.
 _SHORTLIST_ENTRIES = 200_000
 
@@ -39,121 +31,67 @@ class NearestSearch:
     def __init__(
         self, store: Store, searchable: Searchable, query: Query, work_on: WorkOn, refine: bool
     ) -> None:
-        self.query, self.searchable, self._store, self._work_on = query, searchable, store, work_on
+        self._query, self._searchable = query, searchable
         snapshot, searcher = searchable
-        if query.descriptor != store.space.fingerprint:
-            raise InputError(
-                f"This query was made with {query.descriptor}, which the library no longer uses."
-            )
         self.method = checked_method(query.method)
         self.ranking = ranking_for(store, snapshot, query)
-        self._scope = Scope(snapshot, query)
+        self.scope = Scope(snapshot, query)
         refine &= query.filters.source != "window"
         # The paper's method is kept as it is: a tightened box would leave the bucket.
         self.refines = refine and store.region_mode == "all" and self.method != "bucket"
-        self.swept = Swept([], 0, 0)
-        self._candidates = Candidates(
-            store, searchable, query, self.ranking, self._scope, work_on, self.refines
-        )
+        self.candidates = Candidates(store, snapshot, query, self.ranking, self.scope, work_on, self.refines)
         self._shortlist = max(200, _SHORTLIST_ENTRIES // len(query.factor))
         batch = self._shortlist if self.ranking.by_factors else 4 * PAGE
-        self._stream = Stream(searcher, self.method, self.ranking.centre, self._scope.rows(), batch)
+        self._stream = Stream(searcher, self.method, self.ranking.centre, self.scope.rows(), batch)
         self._places = one_for_each_place(snapshot, self._ranked_rows(), self._stream.allowed)
-        self._exhausted = False
-        self._unswept: deque[tuple[float, int, Box]] = deque()
-        # Of the rows taken from the index: the greatest distance, and the last one's value.
-        self._reached = self._last_value = 0.0
+        self.is_spent = False
+        # How many places have been taken from the index, and the least value among the last of them.
+        self._taken, self._reached = 0, -np.inf
 
     @property
     def compared(self) -> int:
         return self._stream.compared
 
-    @property
-    def sct(self) -> AtomTuple | None:
-        """The query's own tuple."""
-        table = self.searchable.searcher.table
-        return table.dictionary.encode(self.query.factor[None]).tuple_of(0) if table else None
-
-    @property
-    def is_spent(self) -> bool:
-        return self._exhausted and not self._unswept
-
     def as_indexed(self, k: int) -> list[Hit]:
-        """The first k, before any box is fitted."""
-        self._extend(k - len(self._candidates))
-        return self._candidates.hits()[:k]
+        """The first k or so, before any box is fitted."""
+        self._extend(min(k, FITTED))
+        return with_tuples(self.candidates.hits()[:k], self._searchable)
+
+    def fit(self, progress: Progress) -> None:
+        """Scoring crops is as slow as fitting boxes, so it too is done for a fixed number."""
+        if self.refines or self.ranking.by_regions:
+            self._extend(FITTED - self._taken)
+            self.candidates.fit(progress)
+
+    def top(self, k: int, progress: Progress) -> list[Hit]:
+        """The best k. The index is read until nothing in it could be among them."""
+        self._extend(k - self._taken)
+        while not self._is_beyond_last_of(hits := self.candidates.hits(), k):
+            progress(Step("Collecting", len(hits)))
+            self._extend(max(k - len(hits), self._taken // 4, 4))
+        return with_tuples(hits[:k], self._searchable)
+
+    def within(self, cutoff: float, progress: Progress) -> list[Hit]:
+        """Every hit whose value is at most `cutoff`."""
+        while not self.is_spent and self._reached <= cutoff:
+            progress(Step("Collecting", self._taken))
+            self._extend(4 * PAGE if self.ranking.name else PAGE)
+        return with_tuples([hit for hit in self.candidates.hits() if hit.value <= cutoff], self._searchable)
+
+    def _is_beyond_last_of(self, hits: list[Hit], k: int) -> bool:
+        if self.is_spent or len(hits) < k:
+            return self.is_spent
+        return self._reached >= hits[k - 1].value or bool(self.ranking.by_regions)
 
     def _extend(self, count: int) -> None:
         """Takes the next distinct places from the index."""
-        if count > 0:
-            found = self._candidates.add(np.fromiter(islice(self._places, count), np.int64))
-            self._exhausted = len(found) < count
-            self._reached = max([self._reached, *(hit.distance for hit in found)])
-            self._last_value = found[-1].value if found else np.inf
-
-    def sweep(self, progress: Progress = silent, thorough: bool = False) -> bool:
-        """Sweeps for a small or long query, or for any if `thorough`. Returns whether there was need."""
-        if (
-            self.refines
-            and self.method in EXACT_METHODS
-            and self._scope.allows_windows
-            and self._store.descriptor.sweeps
-        ):
-            self.swept = sweep_library(
-                self._store,
-                self.searchable.snapshot,
-                self.query,
-                self._scope.images(),
-                self._work_on,
-                thorough,
-                progress,
-            )
-            self._unswept = deque(self.swept.places)
-        return self.swept.tiles > 0
-
-    def top(self, k: int, progress: Progress = silent) -> list[Hit]:
-        """The best k, tightened. Some more than k are looked at, since tightening reorders them."""
-        pool = max(k, PAGE) * 6 // 5 if self.refines else k
-        pool += 2 * PAGE * bool(self.ranking.by_regions)
-        self._extend(pool - len(self._candidates))
-        self._tighten(progress)
-        while len(hits := self._candidates.hits()) < k and not self.is_spent:
-            self._extend(k - len(hits) + 4 * self.refines)
-            self._tighten(progress)
-        return hits[:k]
-
-    def within(self, cutoff: float, progress: Progress = silent) -> list[Hit]:
-        """Every hit whose value is at most `cutoff`, tightened.
-
-        It stops once a run of windows has brought no new place: a short run if they are well beyond it.
-        """
-        places: dict[int, list[Region]] = defaultdict(list)
-        seen = last_new = 0
-        while not self.is_spent:
-            progress(Step("Collecting", sum(map(len, places.values()))))
-            self._extend(PAGE)
-            self._tighten(progress)
-            settled = self._candidates.settled
-            new = [number for number in range(seen, len(settled)) if settled[number].value <= cutoff]
-            known = [one for image in {settled[n].region.image.id for n in new} for one in places[image]]
-            for index in distinct_places([*known, *(settled[n].region for n in new)])[len(known) :]:
-                number = new[index - len(known)]
-                places[settled[number].region.image.id].append(settled[number].region)
-                last_new = number + 1
-            seen = len(settled)
-            is_beyond = self._last_value > cutoff * (_USUAL_GAIN if self.refines else 1)
-            if seen - last_new >= (PAGE // 2 if is_beyond else _LONG_RUN):
-                break
-        return [hit for hit in self._candidates.hits() if hit.value <= cutoff]
-
-    def _tighten(self, progress: Progress) -> None:
-        """Fits the boxes of all windows taken so far, and of swept places that are as near."""
-        waiting, places = self._unswept, self._candidates.swept
-        while waiting and len(places) < PAGE and (self._exhausted or waiting[0][0] <= self._reached):
-            distance, image, box = waiting.popleft()
-            if self._scope.admits(image, np.array([box]))[0]:
-                places[Region(self.searchable.snapshot.images[image], box)] = distance
-        self._candidates.tighten(progress)
+        if count > 0 and not self.is_spent:
+            values = [
+                hit.value for hit in self.candidates.add(np.fromiter(islice(self._places, count), np.int64))
+            ]
+            self._taken, self.is_spent = self._taken + len(values), len(values) < count
+            # Other rankings are in order only within each shortlist, or not at all.
+            self._reached = min(values if self.ranking.name else values[-1:], default=np.inf)
 
     def _ranked_rows(self) -> Iterator[int]:
         nearest = (row for _, row in self._stream)
@@ -161,5 +99,5 @@ class NearestSearch:
             yield from nearest
             return
         while len(rows := np.fromiter(islice(nearest, self._shortlist), np.int64)):
-            scores = self.ranking.by_factors(self.searchable.snapshot.factors[rows])
+            scores = self.ranking.by_factors(self._searchable.snapshot.factors[rows])
             yield from rows[np.argsort(scores, kind="stable")].tolist()

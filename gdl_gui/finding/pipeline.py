@@ -1,62 +1,174 @@
-"""The one way to run a search. The window shows each stage; scripts and commands take the last."""
+"""The one way to run a search. The window shows each stage; scripts and commands take the last.
 
+`search` and `find` both rank the index, order the pictures by it, and look through those with a detector.
+`search` orders all that by geodesic distance. `find` trains the detector further, and orders by confidence.
+"""
+
+import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
 
-from gdl_gui.base.progress import Progress, silent
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress
 from gdl_gui.finding.cache import SearchCache
+from gdl_gui.finding.candidates import with_slack
+from gdl_gui.finding.detecting import DetectionHits, logit_of
 from gdl_gui.finding.hits import Hit
+from gdl_gui.finding.lessons import train_classes
+from gdl_gui.finding.looking import Task, look_at
 from gdl_gui.finding.nearest import NearestSearch
-from gdl_gui.finding.query import Filters, Query
-from gdl_gui.finding.results import Results, Stage
+from gdl_gui.finding.promise import affordable, by_promise, slips_between_windows
+from gdl_gui.finding.query import Filters, Query, TrainedClass
+from gdl_gui.finding.results import Coverage, Results, Stage
+from gdl_gui.regions.records import Image
+from gdl_gui.search.methods import EXACT_METHODS
 from gdl_gui.storage.store import Store
 
+# Unless it is thorough, a top k looks at as many pictures as hold this many positions of the proposer. For a
+# 30 px object those are 21 and 280 megapixels.
+_SEARCH_POSITIONS, _FIND_POSITIONS = 3_000_000, 40_000_000
+_CHOSEN_CONFIDENCE = 0.5
+_SECONDS_BETWEEN_STAGES = 0.5
 
-def search_in_stages(
-    store: Store,
-    cache: SearchCache,
-    query: Query,
-    k: int,
-    *,
-    cutoff: float | None = None,
-    refine: bool = True,
-    thorough: bool = False,
-    newest: bool = True,
-    progress: Progress = silent,
-) -> Iterator[Results]:
-    """Yields ever better results, at least once. `Library.search_in_stages` explains the parameters."""
-    needs_labels = query.filters != Filters(query.filters.other_images)
-    searchable = store.space.searchable(progress) if newest or needs_labels else store.space.latest()
-    searchable.searcher.prepare(query.method, progress)
-    search = NearestSearch(store, searchable, query, cache.for_query(query), refine)
 
-    def results(stage: Stage, hits: list[Hit]) -> Results:
-        return Results(
-            hits,
-            query=query,
-            stage=stage,
-            searchable=searchable,
-            sct=search.sct,
-            method=search.method,
-            ranked_by=search.ranking.name,
-            cutoff=cutoff,
-            has_more=cutoff is None and not search.is_spent,
-            compared=search.compared,
-            swept_tiles=search.swept.tiles,
-            sweepable_tiles=search.swept.all_tiles,
+class Pipeline:
+    """One run of one query, on the library as it is when it starts."""
+
+    def __init__(
+        self, store: Store, cache: SearchCache, query: Query, newest: bool, progress: Progress
+    ) -> None:
+        needs_labels = query.labels or query.filters != Filters(query.filters.other_images)
+        self._searchable = (
+            store.space.searchable(progress) if newest or needs_labels else store.space.latest()
+        )
+        if query.descriptor != store.space.fingerprint:
+            raise InputError(
+                f"This query was made with {query.descriptor}, which the library no longer uses."
+            )
+        self._store, self._cache, self._query, self._progress = store, cache, query, progress
+
+    def search(self, k: int, cutoff: float | None, refine: bool, thorough: bool) -> Iterator[Results]:
+        """`Library.search_in_stages` explains the parameters."""
+        store, query, progress = self._store, self._query, self._progress
+        self._searchable.searcher.prepare(query.method, progress)
+        search = NearestSearch(store, self._searchable, query, self._cache.for_work(query.examples), refine)
+
+        def results(stage: Stage, hits: list[Hit], coverage: Coverage | None = None) -> Results:
+            has_more = cutoff is None and (not search.is_spent or len(hits) == k)
+            facts = {"method": search.method, "ranked_by": search.ranking.name, "compared": search.compared}
+            return self._results(hits, stage, cutoff=cutoff, has_more=has_more, coverage=coverage, **facts)
+
+        # A part of the set within a cut-off would be taken for the count, so that has only one stage.
+        if cutoff is None and (search.refines or search.ranking.by_regions):
+            yield results(Stage.INDEXED, search.as_indexed(k))
+        search.fit(progress)
+        can_look = search.refines and search.method in EXACT_METHODS and search.scope.allows_windows
+        images = list(filter(query.fits_within, search.scope.images())) if can_look else []
+        chosen = images if thorough or cutoff is not None else self._for_small_things(images)
+        coverage = Coverage(0, len(images)) if images else None
+        if cutoff is None:
+            yield results(Stage.FITTED, search.top(k, progress), coverage)
+        if chosen:
+            unread, task = [], Task(self._draft(), -np.inf, store.descriptor)
+            for image, found in look_at(store, self._cache, task, chosen, progress):
+                if found:
+                    search.candidates.add_detections(
+                        image, found, np.inf if cutoff is None else with_slack(cutoff)
+                    )
+                else:
+                    unread.append(image)
+            coverage = Coverage(len(chosen), len(images), tuple(unread))
+        if chosen or cutoff is not None:
+            hits = search.top(k, progress) if cutoff is None else search.within(cutoff, progress)
+            yield results(Stage.LOOKED if chosen else Stage.FITTED, hits, coverage)
+
+    def find(
+        self,
+        k: int | None,
+        min_confidence: float | None,
+        thorough: bool,
+        first: Image | None,
+        executor: Executor | None,
+    ) -> Iterator[Results]:
+        """`Library.find_in_stages` explains the parameters."""
+        store, progress = self._store, self._progress
+        least = _CHOSEN_CONFIDENCE if min_confidence is None else min_confidence
+        judge = DetectionHits(store, self._searchable, self._query)
+        images = judge.scope.images()
+        opened = [image for image in images if first and image.id == first.id]
+
+        def results(stage: Stage, hits: list[Hit], looked_at: int, unread: Sequence[Image] = ()) -> Results:
+            hits.sort(key=lambda hit: hit.order)
+            coverage, has_more = (
+                Coverage(looked_at, len(images), tuple(unread)),
+                k is not None and len(hits) > k,
+            )
+            return self._results(hits[:k], stage, min_confidence=least, has_more=has_more, coverage=coverage)
+
+        if opened and not self._query.trained and not self._query.marks and not self._query.labels:
+            task = Task(self._draft(), logit_of(least), store.descriptor)
+            ((image, found),) = look_at(store, self._cache, task, opened, progress)
+            yield results(Stage.DRAFTED, judge.of(image, found, task.trained), 1)
+        trained = self._query.trained or train_classes(store, self._searchable, self._query, progress)
+        self._query = replace(self._query, trained=trained)
+
+        chosen = self._in_order(images)
+        if k is not None and not thorough:
+            chosen = affordable(chosen, self._query.size, _FIND_POSITIONS)
+        chosen = list(dict.fromkeys([*opened, *chosen]))
+        passed_over = filter(judge.has_known, set(images) - set(chosen))
+        hits, unread = [hit for image in passed_over for hit in judge.of(image, None, trained)], []
+        task, due = (
+            Task(trained, logit_of(least), store.descriptor),
+            time.monotonic() + _SECONDS_BETWEEN_STAGES,
+        )
+        for done, (image, found) in enumerate(
+            look_at(store, self._cache, task, chosen, progress, executor), 1
+        ):
+            hits += judge.of(image, found, trained)
+            unread += [] if found else [image]
+            if (now := time.monotonic()) > due and done < len(chosen):
+                yield results(Stage.LOOKING, hits, done, unread)
+                # Long lists are slow to sort and to show, so they come less often.
+                due = time.monotonic() + max(_SECONDS_BETWEEN_STAGES, 10 * (time.monotonic() - now))
+        yield results(Stage.LOOKED, hits, len(chosen), unread)
+
+    def _results(self, hits: list[Hit], stage: Stage, **facts: Any) -> Results:
+        table = self._searchable.searcher.table
+        sct = table.dictionary.encode(self._query.factor[None]).tuple_of(0) if table else None
+        return Results(hits, query=self._query, stage=stage, searchable=self._searchable, sct=sct, **facts)
+
+    def _draft(self) -> tuple[TrainedClass, ...]:
+        """It learns from the examples alone, so that marks only ever reorder a geodesic search."""
+        bare = replace(self._query, marks=(), adjustments=(), labels=())
+        return self._cache.draft(
+            bare.examples,
+            lambda: train_classes(self._store, self._searchable, bare, self._progress, is_draft=True),
         )
 
-    if cutoff is not None:
-        # A part of the set would be taken for the count, so there is only one stage.
-        stage = Stage.SWEPT if search.sweep(progress, thorough) else Stage.FITTED
-        yield results(stage, search.within(cutoff, progress))
-        return
-    # Scoring crops is slow too, and it looks further down the index than k.
-    if search.refines or search.ranking.by_regions:
-        yield results(Stage.INDEXED, search.as_indexed(k))
-    yield results(Stage.FITTED, search.top(k, progress))
-    if search.sweep(progress, thorough):
-        yield results(Stage.SWEPT, search.top(k, progress))
+    def _in_order(self, images: list[Image]) -> list[Image]:
+        """The examples' own pictures first, and then as the index suggests."""
+        query = self._query
+        own = {region.image.id for region in query.origins}
+        ranked = by_promise(self._searchable, images, query.factor, query.size, self._store.density)
+        return sorted(ranked, key=lambda image: image.id not in own)
+
+    def _for_small_things(self, images: list[Image]) -> list[Image]:
+        """The pictures that a top k looks at although it is not thorough."""
+        size, density = self._query.size, self._store.density
+        if not images or not self._store.descriptor.sees_small_things:
+            return []
+        one_of_each_size = {(image.width, image.height): image for image in images}
+        sizes = {
+            own for own, image in one_of_each_size.items() if slips_between_windows(size, image, density)
+        }
+        missed = [image for image in images if (image.width, image.height) in sizes]
+        return affordable(self._in_order(missed), size, _SEARCH_POSITIONS) if missed else []
 
 
 def last_stage(stages: Iterator[Results]) -> Results:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,21 @@ import numpy as np
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress
-from gdl_gui.descriptors.matching import Sweep, Target
+from gdl_gui.descriptors.matching import Sweep, Target, sweep
 from gdl_gui.descriptors.picture import Picture
+from gdl_gui.finding.lessons import patch_of, saved_as
 from gdl_gui.finding.query import Example, Query
-from gdl_gui.finding.sweeping import heat
 from gdl_gui.formats.matrices import heat_map, read_stack
 from gdl_gui.formats.rendering import PREVIEW_SIDE, render
 from gdl_gui.regions.boxes import Box, clipped_boxes
 from gdl_gui.regions.records import Region
 from gdl_gui.spd.factors import as_stack, factorize
+from gdl_gui.spd.geometry import distances_from
 from gdl_gui.storage.pictures import outside_picture
 from gdl_gui.storage.store import Store
+
+_HEAT_POSITIONS = 12_000
+_EXAMPLES_OF_A_CLASS = 3
 
 
 class Queries:
@@ -32,6 +37,13 @@ class Queries:
         """For the library's present descriptor. The choices are fields of `Query`."""
         return Query.of(self._store.space.fingerprint, examples, **choices)
 
+    def of_labels(self, labels: Sequence[str], **choices: Any) -> Query:
+        """For `find`. Its examples are the first few saved boxes of each class."""
+        snapshot, examples = self._store.space.snapshot(), list[Example]()
+        for label in labels:
+            examples += map(self.example_of, saved_as(snapshot, label)[:_EXAMPLES_OF_A_CLASS])
+        return self.of(examples, labels=tuple(labels), **choices)
+
     def renewed(self, query: Query) -> Query:
         """The query for the library's present descriptor, if that has changed since it was asked."""
         if query.descriptor == self._store.space.fingerprint or len(query.origins) < len(query.examples):
@@ -43,14 +55,14 @@ class Queries:
             method=query.method,
             measure=query.measure,
             filters=query.filters,
+            labels=query.labels,
         )
 
     def example_in(self, picture: Picture, box: Box, region: Region | None = None) -> Example:
         """`region` says where the box is in the library, if it is there."""
         target = Target.of(self._store.descriptor, picture, np.array(box))
-        return Example(
-            target.factors, target.size, render(picture, box, PREVIEW_SIDE), region, target.outline
-        )
+        preview, patch = render(picture, box, PREVIEW_SIDE), patch_of(self._store, picture, box)
+        return Example(target.factors, target.size, preview, region, target.outline, patch)
 
     def example_of(self, region: Region) -> Example:
         picture = self._store.picture(region.image)
@@ -84,4 +96,13 @@ class Queries:
 
     def heat(self, query: Query, picture: Picture, progress: Progress) -> Sweep:
         """The distance from the query all over one picture."""
-        return heat(self._store, query, picture, progress)
+        stride = np.maximum(query.size / 6, 2)
+        stride *= max(1, np.sqrt(picture.width * picture.height / stride.prod() / _HEAT_POSITIONS))
+        return sweep(
+            self._store.descriptor,
+            partial(distances_from, query.factor),
+            query.size,
+            picture,
+            stride,
+            progress,
+        )

@@ -9,8 +9,10 @@ import numpy as np
 from gdl_gui.descriptors.descriptor import Descriptor
 from gdl_gui.descriptors.matching import Target
 from gdl_gui.descriptors.outline import Outline
+from gdl_gui.finding.detector.lesson import Detector
+from gdl_gui.finding.detector.patches import Patch
 from gdl_gui.learning.model import Metric
-from gdl_gui.regions.records import Region
+from gdl_gui.regions.records import Image, Region
 from gdl_gui.search.methods import DEFAULT_METHOD
 from gdl_gui.spd.geometry import mean_factor
 
@@ -23,6 +25,8 @@ class Example(NamedTuple):
     # None for a picture or matrix from outside the library.
     region: Region | None
     outline: Outline | None = None
+    # What a detector learns from. None for a matrix.
+    patch: Patch | None = None
 
 
 class Mark(NamedTuple):
@@ -37,6 +41,14 @@ class Adjustment(NamedTuple):
 
     hit_id: str
     moved: Region
+
+
+class TrainedClass(NamedTuple):
+    # Empty for a query by example.
+    label: str
+    detector: Detector
+    # The packed factor from which its hits' distances are measured.
+    factor: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,10 @@ class Query:
     filters: Filters = field(default_factory=Filters)
     metric: Metric | None = None
     adjustments: tuple[Adjustment, ...] = ()
+    # For `find`: the classes whose saved boxes teach it. The examples are then a few of those.
+    labels: tuple[str, ...] = ()
+    # What `find` has learned from it. That is kept until the marks change, whatever becomes of the library.
+    trained: tuple[TrainedClass, ...] = ()
 
     @staticmethod
     def of(descriptor: str, examples: Sequence[Example], **choices: Any) -> "Query":
@@ -82,6 +98,10 @@ class Query:
     def origins(self) -> list[Region]:
         return [example.region for example in self.examples if example.region]
 
+    def fits_within(self, image: Image) -> bool:
+        """Whether it could be a part of that picture, and not only the whole of it."""
+        return bool(self.size.prod() < 0.6 * image.width * image.height)
+
     def target(self, descriptor: Descriptor) -> Target:
         outlines = (example.outline for example in self.examples if example.outline)
         return Target(descriptor, self.factors, self.size, next(outlines, None))
@@ -97,7 +117,10 @@ class Query:
     def with_mark(self, region: Region, factor: np.ndarray, relevant: bool | None) -> "Query":
         """The last word on a region stands; None takes the mark away."""
         others = tuple(mark for mark in self.marks if not mark.region or mark.region.id != region.id)
-        return replace(self, marks=others if relevant is None else (*others, Mark(relevant, factor, region)))
+        return self.with_marks(others if relevant is None else (*others, Mark(relevant, factor, region)))
+
+    def with_marks(self, marks: tuple[Mark, ...]) -> "Query":
+        return replace(self, marks=marks, trained=())
 
     def with_adjustment(self, hit: Region, moved: Region) -> "Query":
         """Results show `moved` in place of the hit, and of any hit that had been moved to there."""

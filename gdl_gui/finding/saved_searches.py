@@ -4,7 +4,7 @@ import io
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -12,14 +12,17 @@ from gdl_gui.base.arguments import choices_for
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, read_archive, write_archive
 from gdl_gui.descriptors.outline import Outline
+from gdl_gui.descriptors.picture import as_pixels
+from gdl_gui.finding.detector.patches import Patch
 from gdl_gui.finding.query import Example, Filters, Mark, Query
 from gdl_gui.indexing.training import require_fit
 from gdl_gui.learning.model import Metric
+from gdl_gui.regions.boxes import clipped_boxes
 from gdl_gui.regions.records import Region
 from gdl_gui.spd.factors import are_factors, side_of
 from gdl_gui.storage.store import Store
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def search_to_bytes(query: Query) -> bytes:
@@ -39,6 +42,11 @@ def search_to_bytes(query: Query) -> bytes:
         "outlines": [
             example.outline and [part.tolist() for part in example.outline] for example in query.examples
         ],
+        "patches": [
+            one.patch and [one.patch.box.tolist(), one.patch.scale, _listed(one.patch.token)]
+            for one in query.examples
+        ],
+        "labels": query.labels,
         "marks": [[mark.relevant, name(mark.region)] for mark in query.marks],
     }
     file = io.BytesIO()
@@ -52,6 +60,7 @@ def search_to_bytes(query: Query) -> bytes:
         mark_factors=np.array([mark.factor for mark in query.marks], np.float64),
         metric=np.frombuffer(query.metric.to_bytes() if query.metric else b"", np.uint8),
         **{f"preview_{number}": example.preview for number, example in enumerate(query.examples)},
+        **{f"patch_{number}": one.patch.pixels for number, one in enumerate(query.examples) if one.patch},
     )
     return file.getvalue()
 
@@ -85,6 +94,7 @@ def read_search(store: Store, source: PathLike | IO[bytes]) -> Query:
                 stored[f"preview_{number}"],
                 found(name),
                 _outline(stored["outlines"][number]),
+                _patch(stored, number),
             )
             for number, name in enumerate(stored["examples"])
         ]
@@ -96,12 +106,27 @@ def read_search(store: Store, source: PathLike | IO[bytes]) -> Query:
             "method": stored["method"],
             "measure": stored["measure"],
             "filters": Filters(**stored["filters"]),
+            "labels": tuple(map(str, stored.get("labels", ()))),
         }
         query = Query.of(stored["descriptor"], examples, marks=tuple(marks), **choices)
     except (KeyError, ValueError, TypeError, IndexError) as error:
         raise InputError("The saved search is damaged: its parts do not fit together.") from error
     require_fit("search", query.descriptor, side_of(query.factors), store.space)
     return replace(query, metric=Metric.read(io.BytesIO(stored["metric"])) if len(stored["metric"]) else None)
+
+
+def _listed(values: np.ndarray | None) -> list[float] | None:
+    return None if values is None else values.tolist()
+
+
+def _patch(stored: dict[str, Any], number: int) -> Patch | None:
+    """Format 1 has none."""
+    if f"patch_{number}" not in stored:
+        return None
+    box, scale, token = stored["patches"][number]
+    pixels = as_pixels(stored[f"patch_{number}"]).astype(np.float32)
+    clipped_boxes(box, *pixels.shape[1::-1])
+    return Patch(pixels, np.reshape(box, 4) * 1.0, float(scale), token and np.array(token, np.float32))
 
 
 def _outline(parts: list[list[float]] | None) -> Outline | None:

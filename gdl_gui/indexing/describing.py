@@ -1,24 +1,21 @@
 """Describes whatever a library lacks. Stopped at any point, it goes on from there next time."""
 
 import time
-from collections import deque
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from typing import NamedTuple
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.base.threads import core_count, result_of, watched_pool
+from gdl_gui.base.progress import Progress, silent
+from gdl_gui.base.threads import results_in_order, watched_pool
 from gdl_gui.descriptors import windows
 from gdl_gui.descriptors.catalogue import descriptor_named
 from gdl_gui.indexing.tasks import Described, Task, describe_file, describe_picture
+from gdl_gui.indexing.workers import check_worker, load_of
 from gdl_gui.regions.records import Image
 from gdl_gui.storage.rows import NewShard
 from gdl_gui.storage.store import Store
 
-# Pictures in memory at once may add up to this, so that two huge ones are not decoded together.
-_PIXELS_AT_ONCE = 200_000_000
-_REMOTE_TASKS_AT_ONCE = 256
 _COMMIT_SECONDS = 0.5
 _BOOKKEEPING_BYTES = 215
 
@@ -81,32 +78,26 @@ def describe_pending(
 ) -> None:
     """Results are committed in the order given, and what was finished is kept if the rest is cancelled."""
     finished: list[tuple[Pending, Described | str]] = []
-    running: deque[Future[Described | str]] = deque()
-    committed, submitted, pixels = time.monotonic(), 0, 0
-    most = _REMOTE_TASKS_AT_ONCE if executor else 8 * core_count()
-    try:
-        with watched_pool() as (pool, watch):
-            for done, one in enumerate(pending):
-                for following in pending[submitted : done + most]:
-                    if running and not executor and pixels + _pixels(following) > _PIXELS_AT_ONCE:
-                        break
-                    running.append(
-                        executor.submit(_describe_elsewhere, following.task, _versions(following.task))
-                        if executor
-                        else pool.submit(_describe_here, store, following, watch)
-                    )
-                    submitted, pixels = submitted + 1, pixels + _pixels(following)
-                finished.append(
-                    (one, result_of(running.popleft(), Step("Indexing", done, len(pending)), progress))
-                )
-                pixels -= _pixels(one)
+    committed = time.monotonic()
+    with watched_pool() as (pool, watch):
+
+        def submit(one: Pending) -> Future[Described | str]:
+            if executor:
+                return executor.submit(_describe_elsewhere, one.task, _versions(one.task))
+            return pool.submit(_describe_here, store, one, watch)
+
+        outcomes = results_in_order(
+            submit, pending, lambda one: load_of(one.image, executor), "Indexing", progress
+        )
+        try:
+            for pair in zip(pending, outcomes, strict=True):
+                finished.append(pair)
                 if time.monotonic() > committed + _COMMIT_SECONDS:
                     _commit(store, finished)
                     committed = time.monotonic()
-    finally:
-        for future in running:
-            future.cancel()
-        _commit(store, finished)
+        finally:
+            outcomes.close()
+            _commit(store, finished)
 
 
 def _describe_here(store: Store, one: Pending, watch: Progress) -> Described | str:
@@ -118,20 +109,12 @@ def _describe_here(store: Store, one: Pending, watch: Progress) -> Described | s
 
 
 def _describe_elsewhere(task: Task, versions: str) -> Described | str:
-    """A worker that is set up wrongly stops the run, rather than have every image blamed."""
-    if _versions(task) != versions:
-        raise InputError("A worker runs another version of gdl-gui; install the same one everywhere.")
-    if not task.file.parent.is_dir():
-        raise InputError(f"A worker cannot see {task.file.parent}; images must be on a shared path.")
+    check_worker(task.file, _versions(task), versions)
     return describe_file(task)
 
 
 def _versions(task: Task) -> str:
     return f"{descriptor_named(task.descriptor, task.channels).fingerprint} {windows.VERSION}"
-
-
-def _pixels(one: Pending) -> int:
-    return one.image.width * one.image.height
 
 
 def _commit(store: Store, finished: list[tuple[Pending, Described | str]]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.descriptors.catalogue import descriptor_named
+from gdl_gui.descriptors.descriptor import Descriptor
 from gdl_gui.descriptors.picture import IntensityRange, Picture
 from gdl_gui.descriptors.windows import windows
 from gdl_gui.formats.images import content_fingerprint, read_image
@@ -56,9 +57,15 @@ def describe_picture(task: Task, picture: Picture, progress: Progress = silent) 
         else [task.whole] * (task.regions == "whole")
     )
     boxes = np.array(list(dict.fromkeys(map(tuple, [*automatic, *task.saved]))), np.int64).reshape(-1, 4)
-    descriptor = descriptor_named(task.descriptor, task.channels)
-    parts = [
-        factorize(descriptor.describe(picture, part, progress)).astype(np.float32)
-        for part in np.array_split(boxes, 1 + len(boxes) * descriptor.side**2 // 20_000_000)
-    ]
-    return Described(boxes, np.concatenate(parts), len(automatic), "", picture.derived)
+    factors = described_factors(descriptor_named(task.descriptor, task.channels), picture, boxes, progress)
+    return Described(boxes, factors, len(automatic), "", picture.derived)
+
+
+def described_factors(
+    descriptor: Descriptor, picture: Picture, boxes: np.ndarray, progress: Progress
+) -> np.ndarray:
+    """The packed float32 factors of any number of boxes, in bounded memory."""
+    parts = np.array_split(boxes, 1 + len(boxes) * descriptor.side**2 // 20_000_000)
+    return np.concatenate(
+        [factorize(descriptor.describe(picture, part, progress)).astype(np.float32) for part in parts]
+    )

@@ -5,12 +5,11 @@ import math
 import numpy as np
 
 from gdl_gui.base.progress import Progress
-from gdl_gui.descriptors.descriptor import Descriptor, Scanner
-from gdl_gui.descriptors.matching import Sweep, Target, sweep
+from gdl_gui.descriptors.descriptor import Descriptor
+from gdl_gui.descriptors.matching import Sweep, sweep
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.search.hashing import HashTable
-from gdl_gui.spd.factors import factorize
 
 _POSITIONS = 4000
 
@@ -39,13 +38,9 @@ def atom_activity(
     size: np.ndarray,
     progress: Progress,
 ) -> Sweep:
-    """The atom's coefficient, in place of a distance, for a box of that size all over the picture."""
-
-    class Coefficient(Target):
-        def distances(self, scanner: Scanner, boxes: np.ndarray) -> np.ndarray:
-            return dictionary.coefficients(factorize(scanner(boxes)))[:, atom]
-
+    """The atom's coefficient for a box of that size all over the picture."""
     stride = np.maximum(size / 4, 2)
     stride *= max(1, math.sqrt(picture.width * picture.height / stride.prod() / _POSITIONS))
-    area = np.array([0, 0, picture.width, picture.height])
-    return sweep(Coefficient(descriptor, np.empty(0), size), picture, area, stride, progress)
+    return sweep(
+        descriptor, lambda factors: dictionary.coefficients(factors)[:, atom], size, picture, stride, progress
+    )

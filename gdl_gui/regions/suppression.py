@@ -6,44 +6,61 @@ from typing import Any
 
 import numpy as np
 
-from gdl_gui.regions.boxes import SAME_PLACE, Box, intersection_over_smaller, intersection_over_union
+from gdl_gui.base.compiled import kernel
+from gdl_gui.regions.boxes import SAME_PLACE, Box
 from gdl_gui.regions.records import Region
-
-# It broadcasts over arrays of boxes, and is 0 for boxes that do not meet.
-Overlap = Callable[[Any, Any], np.ndarray]
 
 
 def suppress_overlaps(
-    boxes: Any, threshold: float, overlap: Overlap = intersection_over_union, scores: Any = None
+    boxes: Any, scores: Any = None, *, over_union: float = 1.0, over_smaller: float = 1.0
 ) -> np.ndarray:
     """The indices of the boxes of one picture that stay, best first. Memory is linear in their number.
 
     boxes: (n, 4) as x, y, w, h, whole or fractional. Or (n, m, 4), for things with m boxes each, which
         overlap if any corresponding pair does.
-    threshold: a box goes if it overlaps a better one that stays by more than this, which is 0 or more.
-    overlap: the measure, such as `intersection_over_union` or `intersection_over_smaller`.
     scores: (n,), where higher is better and ties keep their order. With none, the boxes are in order.
+    over_union, over_smaller: a box goes if what it shares with a better one that stays is more than this
+        much of their union, or of the smaller of the two.
     """
     if (count := len(boxes)) < 2:
         return np.arange(count)
     boxes = np.asarray(boxes, np.float64).reshape(count, -1, 4)
-    near, far = boxes[..., :2].min(axis=1), (boxes[..., :2] + boxes[..., 2:]).max(axis=1)
+    lefts, rights = boxes[..., 0].min(axis=1), (boxes[..., 0] + boxes[..., 2]).max(axis=1)
     # Sorted by left edge, all that a box can meet lies in one run.
-    by_left = np.argsort(near[:, 0], kind="stable")
-    lefts, tops, rights, bottoms = np.hstack([near, far])[by_left].T.copy()
-    starts = np.searchsorted(np.maximum.accumulate(rights), near[:, 0], "right")
-    stops = np.searchsorted(lefts, far[:, 0])
+    by_left = np.argsort(lefts, kind="stable")
+    starts = np.searchsorted(np.maximum.accumulate(rights[by_left]), lefts[by_left], "right")
+    stops = np.searchsorted(lefts[by_left], rights[by_left])
+    order = np.arange(count) if scores is None else np.argsort(-np.asarray(scores, float), kind="stable")
+    places, stays = np.argsort(by_left)[order], np.ones(count, np.bool_)
+    _suppress(boxes[by_left], places, starts, stops, float(over_union), float(over_smaller), stays)
+    return order[stays[places]]
 
-    def overlapping(index: int) -> np.ndarray:
-        run = slice(starts[index], stops[index])
-        meets = (rights[run] > near[index, 0]) & (bottoms[run] > near[index, 1]) & (tops[run] < far[index, 1])
-        others = by_left[run][meets]
-        if len(others) < 2:
-            return others
-        return others[(overlap(boxes[index], boxes[others]) > threshold).any(axis=1)]
 
-    order = range(count) if scores is None else np.argsort(-np.asarray(scores, float), kind="stable").tolist()
-    return np.fromiter(keep_greedily(order, count, overlapping), np.int64)
+@kernel
+def _suppress(
+    boxes: np.ndarray,
+    order: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    over_union: float,
+    over_smaller: float,
+    stays: np.ndarray,
+) -> None:
+    for best in order:
+        for part in range(boxes.shape[1] * stays[best]):
+            x, y, w, h = boxes[best, part]
+            for other in range(starts[best], stops[best]):
+                height = min(y + h, boxes[other, part, 1] + boxes[other, part, 3]) - max(
+                    y, boxes[other, part, 1]
+                )
+                if height > 0 and other != best:
+                    left, _, width, _ = boxes[other, part]
+                    shared, area = (
+                        height * (min(x + w, left + width) - max(x, left)),
+                        width * boxes[other, part, 3],
+                    )
+                    if shared > min(over_union * (w * h + area - shared), over_smaller * min(w * h, area)):
+                        stays[other] = False
 
 
 def keep_greedily(
@@ -68,5 +85,5 @@ def distinct_places(regions: Sequence[Region], extents: Sequence[Box] | None = N
     kept = []
     for own in by_image.values():
         boxes = [(regions[index].box, extents[index]) if extents else regions[index].box for index in own]
-        kept += [own[number] for number in suppress_overlaps(boxes, SAME_PLACE, intersection_over_smaller)]
+        kept += [own[number] for number in suppress_overlaps(boxes, over_smaller=SAME_PLACE)]
     return sorted(kept)

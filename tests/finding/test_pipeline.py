@@ -13,7 +13,7 @@ def listed(results):
 
 def test_search_returns_the_last_stage(library):
     stages = list(library.search_in_stages(library.query(*BALL), 8, thorough=True))
-    assert [results.stage for results in stages] == list(Stage)
+    assert [results.stage for results in stages] == [Stage.INDEXED, Stage.FITTED, Stage.LOOKED]
     assert {hit.region.source for hit in stages[0]} <= {"window", "whole"}
     assert listed(stages[-1]) == listed(library.search(*BALL, 8, thorough=True))
 

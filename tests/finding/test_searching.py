@@ -6,7 +6,6 @@ from PIL import Image
 
 import gdl_gui as gdl
 from gdl_gui.finding.choices import MEASURES
-from gdl_gui.finding.sweeping import heat
 from gdl_gui.regions.boxes import intersection_over_union, same_place
 from gdl_gui.search.methods import METHODS
 from tests.matrices import reference_distances
@@ -84,17 +83,22 @@ def test_small_and_long_things_are_found(tmp_path, size):
         places[f"{number}.png"] = (x, y, *size)
     with gdl.Library(tmp_path / "library") as library:
         hits = library.index(tmp_path / "in").search("0.png", places["0.png"], 3)
-    assert all(lands_on(hit, places, 0.5) for hit in hits) and "4 of 4 picture tiles" in hits.summary()
+    assert all(lands_on(hit, places, 0.5) for hit in hits) and "looked at all 4 pictures" in hits.summary()
 
 
-def test_a_sweep_that_cannot_cover_everything_takes_the_promising_pictures(library, folder, monkeypatch):
+def test_a_top_k_that_cannot_look_at_everything_takes_the_promising_pictures_and_says_so(
+    library, folder, monkeypatch
+):
     for number in range(12):
         Image.fromarray(ground(50 + number)).save(folder / f"0-empty-{number}.png")
-    monkeypatch.setattr("gdl_gui.finding.sweeping._MOST_TILES", 6)
-    results = library.index().search("a.png", (214, 150, 40, 12), 5)
-    work_on = library._cache.for_query(results.query)
-    assert {image.path for image in library.images() if work_on(image).swept} == set(TILES)
-    assert library.search("a.png", (214, 150, 40, 12), 5, thorough=True).swept_tiles == 18
+    monkeypatch.setattr("gdl_gui.finding.pipeline._SEARCH_POSITIONS", 135_000)
+    asked = library.index().query("a.png", (214, 150, 40, 12))
+    results = library.search(asked, k=5)
+    work_on = library._cache.for_work(library._cache.draft(asked.examples, None))
+    assert {image.path for image in library.images() if work_on(image).found} == set(TILES)
+    assert "looked at 6 of 18 pictures, so there may be more" in results.summary()
+    for options in ({"k": 5, "thorough": True}, {"cutoff": 1}):
+        assert "looked at all 18 pictures" in library.search(asked, **options).summary()
 
 
 def test_a_cutoff_gives_the_set_and_its_counts(library):
@@ -189,8 +193,9 @@ def test_a_saved_search_runs_again_here_and_on_another_library(library, folder, 
 
 def test_the_heat_map_is_hottest_on_the_thing(library):
     image = next(image for image in library.images() if image.path == "b.png")
-    grid = heat(library.store, library.query(*BALL), library.store.picture(image), lambda step: None)
-    assert intersection_over_union(grid.best_boxes(1)[0][0], BALLS["b.png"]) > 0.6
+    grid = library.queries.heat(library.query(*BALL), library.store.picture(image), lambda step: None)
+    boxes, distances = grid.listed()
+    assert intersection_over_union(boxes[distances.argmin()], BALLS["b.png"]) > 0.6
 
 
 def test_a_picture_that_has_gone_keeps_its_indexed_boxes(library, folder):

@@ -131,7 +131,7 @@ def test_a_balls_main_atom_is_most_active_on_the_ball(indexed):
     grid = atoms.atom_activity(
         indexed.store.descriptor, indexed.dictionary, atom, Picture(pixels), size, silent
     )
-    row, column = np.unravel_index(grid.distances.argmax(), grid.distances.shape)
+    row, column = np.unravel_index(grid.values.argmax(), grid.values.shape)
     assert np.abs(np.subtract((grid.lefts[column], grid.tops[row]), ball[:2])).max() < ball[2]
 
 

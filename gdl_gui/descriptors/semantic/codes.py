@@ -32,6 +32,11 @@ def encode(tile: Tile) -> np.ndarray:
     return levels[..., :CODE_BYTES] | levels[..., CODE_BYTES:] << 4
 
 
+def decode(codes: np.ndarray) -> np.ndarray:
+    """(..., COORDINATES) tokens of unit length."""
+    return unit_length(np.concatenate([codes & 15, codes >> 4], axis=-1) - np.float32(7.5))
+
+
 @kernel
 def add_box_moments(
     grid: np.ndarray, corners: np.ndarray, shares: np.ndarray, means: np.ndarray, products: np.ndarray

@@ -14,6 +14,7 @@ from gdl_gui.descriptors.semantic.codes import (
     CODE_BYTES,
     COORDINATES,
     add_box_moments,
+    decode,
     encode,
 )
 from gdl_gui.descriptors.semantic.grids import grid_shapes, tiles, unit_length
@@ -40,13 +41,18 @@ class Semantic(Descriptor):
         *(f"mean {number}" for number in range(BLOCK_COLUMNS)),
         *(f"token {number}" for number in range(BLOCK_ROWS)),
     )
-    sweeps = False
+    sees_small_things = False
 
     def describe(self, picture: Picture, boxes: np.ndarray, progress: Progress = silent) -> np.ndarray:
         return _matrices(self._grids(picture, progress), (picture.width, picture.height), boxes)
 
     def scanner(self, picture: Picture, area: np.ndarray, cell: np.ndarray) -> Scanner:
         return partial(_matrices, self._grids(picture, silent), (picture.width, picture.height))
+
+    def tokens(self, picture: Picture, size: float) -> np.ndarray:
+        """(rows, columns, COORDINATES): the coarsest grid fine enough for a thing of `size` pixels."""
+        grids = self._grids(picture, silent)
+        return decode(next((one for one in grids if size * len(one) >= 4 * picture.height), grids[-1]))
 
     def _grids(self, picture: Picture, progress: Progress) -> list[np.ndarray]:
         shapes = grid_shapes(picture.width, picture.height)

@@ -241,8 +241,8 @@ class PicturePane(QWidget):
 
     def _show_heat(self, grid: Sweep) -> None:
         """The scale starts at the best result anywhere, so a picture with nothing like it stays dark."""
-        distances = [hit.distance for hit in self._finder.results or ()] or [grid.distances.min()]
-        far = max(float(np.median(grid.distances)), 1.5 * min(distances))
-        near = min(*distances, float(np.percentile(grid.distances, 1)))
-        self.canvas.heat.show(grid, grid.distances, far, near, "distance to the query")
+        distances = [hit.distance for hit in self._finder.results or ()] or [grid.values.min()]
+        far = max(float(np.median(grid.values)), 1.5 * min(distances))
+        near = min(*distances, float(np.percentile(grid.values, 1)))
+        self.canvas.heat.show(grid, grid.values, far, near, "distance to the query")
         self.canvas.update()

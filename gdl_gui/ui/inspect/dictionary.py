@@ -161,5 +161,5 @@ class DictionaryPanel(Panel):
         return True
 
     def _show_heat(self, grid: Sweep, atom: int) -> None:
-        self.layer.show(grid, grid.distances, 0, grid.distances.max(), f"coefficient of atom {atom}")
+        self.layer.show(grid, grid.values, 0, grid.values.max(), f"coefficient of atom {atom}")
         self._canvas.update()

@@ -1,0 +1,59 @@
+"""Trains the kind of detector that suits a lesson."""
+
+import numpy as np
+
+from gdl_gui.base.progress import Progress
+from gdl_gui.base.threads import serial_blas
+from gdl_gui.descriptors.semantic.grids import unit_length
+from gdl_gui.finding.detector import settings
+from gdl_gui.finding.detector.lesson import Detector, Lesson
+from gdl_gui.finding.detector.textures import texture_detector
+from gdl_gui.finding.detector.tokens import GrowingDetector
+from gdl_gui.finding.detector.training import Survey, Training, new_detections
+
+_COMPARED, _ADOPTED, _ADOPTED_WEIGHT = 8, 3, 0.5
+
+
+def train_detector(lesson: Lesson, progress: Progress, is_draft: bool = False) -> Detector:
+    """The same lesson gives the same detector.
+
+    is_draft: learn from the examples and the first picture alone, which takes a fifth as long.
+    """
+    with serial_blas:
+        if textured := texture_detector(lesson):
+            return textured
+        training = Training(lesson, is_draft, progress)
+        surveys = training.run()
+        return (None if is_draft else _growing_detector(lesson, training, surveys)) or training.detector
+
+
+def _growing_detector(lesson: Lesson, training: Training, surveys: list[Survey]) -> GrowingDetector | None:
+    """With tokens, if the best detections are like the examples neither in looks nor in kind."""
+    wanted, unwanted = (
+        [patch.token for patch in own if patch.token is not None]
+        for own in (lesson.examples, lesson.counterexamples)
+    )
+    new, grid = new_detections(surveys), surveys[0].sheet.tokens
+    if not wanted or not grid.tokens.size or lesson.size < settings.FEWEST_TOKENS_ACROSS * grid.step[0]:
+        return None
+    signature = unit_length(np.mean(wanted, axis=0))
+    best = new.taken(np.argsort(-training.detector.scores(new), kind="stable")[:_COMPARED])
+    if len(best.logits) and (
+        best.distances.mean() < settings.LIKE_IN_LOOKS
+        or (best.tokens @ signature).mean() > settings.LIKE_IN_KIND
+    ):
+        return None
+    detector = GrowingDetector(
+        training.detector.token_source, signature, np.reshape(unwanted, (-1, len(signature)))
+    )
+    # Its own best answers widen its idea of the kind.
+    grown = [
+        (logit, sheet.tokens, box)
+        for sheet in {id(one.sheet.tokens): one.sheet for one in surveys}.values()
+        for found in [detector.grown(sheet.tokens)]
+        for box, logit in zip(*found.taken(sheet.is_unexplained(found.boxes)), strict=True)
+    ]
+    grown = sorted(grown, key=lambda one: -one[0])[:_ADOPTED]
+    adopted = np.reshape([grid.signature(box) for _, grid, box in grown], (-1, len(signature)))
+    weights = _ADOPTED_WEIGHT * np.maximum(adopted @ signature, 0) ** 2 / len(wanted)
+    return detector._replace(signature=unit_length(signature + weights @ adopted).astype(np.float32))

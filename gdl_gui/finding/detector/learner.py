@@ -1,0 +1,79 @@
+"""One network with the examples and the background that it learns from."""
+
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from gdl_gui.base.progress import Progress
+from gdl_gui.finding.detector import settings
+from gdl_gui.finding.detector.augmentation import Augmenter, Specimens
+from gdl_gui.finding.detector.judge import Judge
+from gdl_gui.finding.detector.network import Views, joined
+from gdl_gui.finding.detector.proposer import Proposer
+from gdl_gui.finding.detector.sheets import Sheet
+
+Kind = TypeVar("Kind", Proposer, Judge)
+
+# The examples keep at least this share of their views, however many detections are adopted.
+_LEAST_EXAMPLE_SHARE = 0.25
+
+
+class Learner(Generic[Kind]):
+    def __init__(
+        self,
+        kind: type[Kind],
+        sheets: Sequence[Sheet],
+        examples: Sequence[Specimens],
+        counterexamples: Sequence[Specimens],
+    ) -> None:
+        self._sheets, self._examples = sheets, len(examples)
+        self._random = random = np.random.default_rng(settings.SEED)
+        # The proposer's views cost half as much.
+        self._view_count = settings.VIEWS * (2 if kind is Proposer else 1)
+        each = settings.BACKGROUND_WINDOWS * (2 if kind is Proposer else 1) // len(sheets)
+        self._boxes, pixels = zip(
+            *(sheet.random_windows(each, kind.grid, random) for sheet in sheets), strict=True
+        )
+        background = np.concatenate(pixels)
+        self.network: Kind = kind(background, random)
+        self._background = self.network.inputs(background)
+        # Once the user has shown what is not wanted, colour may be what tells it apart.
+        recolours = not counterexamples and not any(sheet.known.is_checked for sheet in sheets)
+        self._augmenter = Augmenter(self.network, background, recolours, random)
+        self._views = self._augmenter.views(examples, self._view_count * min(1 + len(examples) // 4, 3))
+        self._counter_views = (
+            [self._augmenter.views(counterexamples, self._view_count // 2, centred=True).inputs]
+            if counterexamples
+            else []
+        )
+
+    def train(
+        self,
+        steps: int,
+        progress: Progress,
+        adopted: Sequence[Specimens] = (),
+        mistakes: Sequence[Sequence[np.ndarray]] = (),
+    ) -> None:
+        """Trains on from where it was.
+
+        adopted: detections that count as further examples.
+        mistakes: pools of hard background, each with the network's inputs for every sheet.
+        """
+        views = self._views
+        if count := sum(len(one.ellipses) for one in adopted):
+            share = max(_LEAST_EXAMPLE_SHARE, 2 * self._examples / count)
+            kept = self._random.permutation(len(views.inputs))[: int(share * len(views.inputs))]
+            new = self._augmenter.views(adopted, self._view_count)
+            views = joined(Views(views.inputs[kept], views.targets[kept]), new)
+        is_clear = np.concatenate(list(map(Sheet.is_background, self._sheets, self._boxes)))
+        unlabelled, negatives = (
+            [self._background[is_clear if is_clear.any() else ...]],
+            [*self._counter_views],
+        )
+        for pool in mistakes:
+            for is_checked, pools in ((False, unlabelled), (True, negatives)):
+                pairs = zip(self._sheets, pool, strict=True)
+                if own := [inputs for sheet, inputs in pairs if sheet.known.is_checked == is_checked]:
+                    pools.append(np.concatenate(own))
+        self.network.train(views, unlabelled, negatives, steps, self._random, progress)

@@ -1,0 +1,97 @@
+"""Runs trained detectors over pictures, here or on a cluster, and describes what they find."""
+
+from collections.abc import Generator, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress, silent
+from gdl_gui.base.threads import results_in_order, serial_blas, watched_pool
+from gdl_gui.descriptors.descriptor import Descriptor
+from gdl_gui.descriptors.picture import IntensityRange, Picture
+from gdl_gui.finding.cache import Found, SearchCache
+from gdl_gui.finding.detector import settings
+from gdl_gui.finding.query import TrainedClass
+from gdl_gui.formats.images import read_image
+from gdl_gui.indexing.tasks import described_factors
+from gdl_gui.indexing.workers import check_worker, load_of
+from gdl_gui.regions.records import Image
+from gdl_gui.regions.suppression import suppress_overlaps
+from gdl_gui.storage.store import Store
+
+
+class Task(NamedTuple):
+    """The same for every picture."""
+
+    trained: tuple[TrainedClass, ...]
+    least_logit: float
+    descriptor: Descriptor
+
+
+def look_at(
+    store: Store,
+    cache: SearchCache,
+    task: Task,
+    images: Sequence[Image],
+    progress: Progress,
+    executor: Executor | None = None,
+) -> Generator[tuple[Image, Found | None], None, None]:
+    """What is in each picture, in the order given, or None for one that cannot be read."""
+    work_on = cache.for_work(task.trained)
+
+    def known(image: Image) -> Found | None:
+        found = work_on(image).found
+        return found if found and found.least_logit <= task.least_logit else None
+
+    with watched_pool() as (pool, watch):
+
+        def look_here(image: Image) -> Found | None:
+            try:
+                return known(image) or _look(task, store.picture(image), watch)
+            except InputError:
+                return None
+
+        def submit(image: Image) -> Future[Found | None]:
+            if not executor or known(image):
+                return pool.submit(look_here, image)
+            ends = store.intensity_range(image.sample_type)
+            return executor.submit(_look_elsewhere, task, image.file, image.page, ends, version("gdl-gui"))
+
+        outcomes = results_in_order(
+            submit, images, lambda one: load_of(one, executor), "Looking at pictures", progress
+        )
+        with closing(outcomes):
+            for image, found in zip(images, outcomes, strict=True):
+                cache.keep(work_on(image), found)
+                yield image, found and found.taken(found.logits >= task.least_logit)
+
+
+def _look_elsewhere(
+    task: Task, file: Path, page: int, ends: IntensityRange | None, wanted: str
+) -> Found | None:
+    check_worker(file, version("gdl-gui"), wanted)
+    try:
+        picture = Picture(read_image(file, page), ends)
+    except InputError:
+        return None
+    return _look(task, picture, silent)
+
+
+def _look(task: Task, picture: Picture, progress: Progress) -> Found:
+    with serial_blas:
+        each = [one.detector.detect(picture, progress) for one in task.trained]
+        classes = np.repeat(np.arange(len(each)), [len(found.logits) for found in each])
+        boxes, logits = map(np.concatenate, zip(*each, strict=True))
+        kept = suppress_overlaps(boxes, logits, over_union=settings.CLASS_OVERLAP)
+        kept = kept[logits[kept] >= task.least_logit]
+        extent = np.array([picture.width, picture.height])
+        near = boxes[kept, :2].round().clip(0, extent - 1)
+        far = (boxes[kept, :2] + boxes[kept, 2:]).round().clip(near + 1, extent)
+        whole = np.hstack([near, far - near]).astype(np.int64)
+        factors = described_factors(task.descriptor, picture, whole, progress)
+    return Found(whole, logits[kept], classes[kept], factors, task.least_logit)
