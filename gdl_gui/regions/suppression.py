@@ -12,7 +12,7 @@ from gdl_gui.regions.records import Region
 
 
 def suppress_overlaps(
-    boxes: Any, scores: Any = None, *, over_union: float = 1.0, over_smaller: float = 1.0
+    boxes: Any, scores: Any = None, *, over_union: float = np.inf, over_smaller: float = np.inf
 ) -> np.ndarray:
     """The indices of the boxes of one picture that stay, best first. Memory is linear in their number.
 

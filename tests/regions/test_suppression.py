@@ -35,3 +35,8 @@ def test_many_boxes_need_little_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert kept[0] == 0 and (np.diff(kept) > 0).all() and peak < 10e6
+
+
+def test_a_small_box_inside_a_large_one_stays_if_only_the_union_counts():
+    for corner in np.random.default_rng(0).uniform(10, 50, (50, 2)):
+        assert len(suppress_overlaps([(0, 0, 100, 100), (*corner, 0.1, 7.7)], over_union=0.5)) == 2

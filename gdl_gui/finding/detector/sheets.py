@@ -40,7 +40,7 @@ class Sheet:
         self.possible = ellipses.bounding_boxes(np.vstack([objects, ellipses.windows_on(long, 0)]))
 
     def is_background(self, boxes: np.ndarray) -> np.ndarray:
-        return largest_overlaps(boxes, self.possible) < APART
+        return largest_overlaps(boxes, self.possible) < (APART if self.known.is_checked else settings.APART)
 
     def is_unexplained(self, boxes: np.ndarray) -> np.ndarray:
         """Which boxes are on places of which the user has said nothing."""

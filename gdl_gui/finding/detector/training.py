@@ -87,10 +87,13 @@ class Training:
         self._weigh_tokens([])
         surveys = self._survey()
         first_count = sum(int((one.found.logits > 0).sum()) for one in surveys)
+        initial = self.detector.judge._state[0].copy()
         adoptions = () if self._is_draft else settings.ADOPTED
         for number, least in enumerate(adoptions, 1):
-            adopted = self._adopt(surveys, least, number / len(adoptions) / 2, first_count)
+            adopted = self._adopt(surveys, least, number / len(adoptions) * settings.ADOPTED_SHARE, first_count)
             self._train_again(surveys, adopted, with_proposer=number == len(adoptions) - 1)
+            if number == len(adoptions):
+                self.detector.judge._state[0] += settings.MIX * (initial - self.detector.judge._state[0])
             surveys = self._survey()
         self.detector.threshold = steadiest_threshold(np.concatenate([one.scores for one in surveys]))
         return surveys
@@ -157,6 +160,7 @@ class Training:
         count = max(least * (3 if self._is_checked else 1), int(share * (scores > 0).sum()))
         sure = max(_nth_best(scores, count, 0), float(self._is_checked))
         doubtful = min(_nth_best(scores, int(settings.DOUBTFUL * first_count), -np.inf), 0)
+        doubtful = max(doubtful, settings.LEAST_DOUBTFUL)
         for sheet, _, found, own, is_new in surveys:
             sheet.leave_in_doubt(found.ellipses[is_new & (own >= doubtful)])
         adopted = [one.found.taken(one.is_new & (one.scores >= sure)) for one in surveys]
@@ -191,7 +195,8 @@ class Training:
                 one.candidates.inputs[one.sheet.is_background(one.candidates.boxes)] for one in surveys
             ]
             steps = settings.ROUND_STEPS * (settings.CHECKED_EFFORT if self._is_checked else 1)
-            self._judging.train(steps, progress, adopted, (proposed, accepted))
+            both = [np.concatenate(pair) for pair in zip(proposed, accepted, strict=True)]
+            self._judging.train(steps, progress, adopted, [(proposed, accepted), (both,), (both, both)][settings.POOL])
 
         def train_proposer(progress: Progress) -> None:
             proposed = []
@@ -199,7 +204,7 @@ class Training:
                 windows = sheet.candidates[own]
                 pixels = sheet.scene.pixels(windows[:, ellipses.CENTRE], ellipses.matrices(windows), SQUARE)
                 proposed.append(self.detector.proposer.inputs(pixels))
-            self._proposing.train(settings.PROPOSER_STEPS, progress, adopted, (proposed,))
+            self._proposing.train(settings.PROPOSER_STEPS, progress, adopted, (proposed,) * (settings.PHARD or self._is_checked))
 
         self._together(train_judge, *[train_proposer] * with_proposer)
         if with_proposer:

@@ -134,7 +134,8 @@ class WindowDetector:
             windows = ellipses.windows_on(objects[kept])
             inputs = self.look(scene, windows)
             objects, logits = self._seen(windows, inputs)
-        hopeful = np.flatnonzero(logits > settings.HOPELESS)
+        visible = boxes_in(scene, objects)[:, 2:].prod(axis=1) / ellipses.bounding_boxes(objects)[:, 2:].prod(axis=1)
+        hopeful = np.flatnonzero((logits > settings.LAST_HOPELESS) & (visible > settings.LEAST_VISIBLE))
         objects, factors = objects[hopeful], covariances_of(scene, objects[hopeful])
         distances = [
             distance_table(factors, own).min(axis=1, initial=np.inf) + 1e-3
@@ -158,5 +159,6 @@ class WindowDetector:
         oddness = (deviations**2 / (np.square(settings.SPREADS) + self.variance_of_proportions)).sum(
             axis=1
         ) / 2
+        oddness = settings.ODDNESS_EASING * np.log1p(oddness / settings.ODDNESS_EASING)
         likeness = judged.tokens @ self.token_weights - self.usual_likeness
         return judged.logits - self.distance_weight * remoteness - oddness + likeness
