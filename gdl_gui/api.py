@@ -26,7 +26,7 @@ from gdl_gui.base.files import PathLike, existing_folder, write_whole
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.dictionary.learner import DictionaryLearner
 from gdl_gui.dictionary.model import Dictionary
-from gdl_gui.exporting.export import export
+from gdl_gui.exporting.export import Exported, export
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.hits import Hit
 from gdl_gui.finding.pipeline import last_stage, search_in_stages
@@ -49,7 +49,9 @@ from gdl_gui.regions.records import Image, Problem, Region
 from gdl_gui.search.evaluation import MethodScore, evaluate_factors
 from gdl_gui.search.methods import DEFAULT_COVERAGE, METHODS, checked_method
 from gdl_gui.storage.database import FILE_NAME
+from gdl_gui.storage.handing_over import keep_boxes
 from gdl_gui.storage.locations import default_library, is_library, library_named_by
+from gdl_gui.storage.problems import all_problems
 from gdl_gui.storage.snapshot import Snapshot
 from gdl_gui.storage.space import Searchable
 from gdl_gui.storage.store import Store
@@ -61,6 +63,13 @@ __all__ = ["Library", "Searchable", "Snapshot"]
 RegionLike = Any
 
 _MOST_EVALUATED = 50_000
+
+
+def _id_of(region: RegionLike) -> str:
+    named = region.region if isinstance(region, Hit) else region
+    if not isinstance(named, str | Region):
+        raise InputError(f"Expected a region, a hit or an id, not {type(named).__name__}.")
+    return named if isinstance(named, str) else named.id
 
 
 class Library:
@@ -164,6 +173,7 @@ class Library:
         require_or_none(FUNCTION, confirm=confirm)
         refuse_unknown(settings, self.index, check_settings)
         settings = check_settings(**settings)
+        self.store.database.require_writable()
         with self.store.database.transaction():
             for folder in paths_among(folders):
                 self.add_folder(folder)
@@ -226,8 +236,21 @@ class Library:
         return self.index(progress=progress) if index else self
 
     def forget_missing(self) -> int:
-        """Drops the missing images that carry no box. Returns how many."""
+        """Drops the missing images that carry no box and no check. Returns how many."""
+        self.store.database.require_writable()
         return self.store.images.forget_missing()
+
+    def keep_boxes(self, images: Iterable[PathLike] | PathLike | None = None) -> int:
+        """Says that changed files are still the pictures that were labelled. Returns how many were in doubt.
+
+        Boxes that were set aside come back, and the pictures leave `problems()`.
+
+        images: paths as for `draw`, which stand for all their pages. With none, every picture in doubt.
+        """
+        self.store.database.require_writable()
+        paths = None if images is None else paths_among([images])
+        files = None if paths is None else {self._picture_at(path, 0).file for path in paths}
+        return keep_boxes(self.store.database, self.store.images, files)
 
     # Contents
 
@@ -248,18 +271,15 @@ class Library:
 
     def region(self, region: RegionLike) -> Region:
         """`region`, which is a region, a hit or an id, with the label that it has now."""
-        named = region.region if isinstance(region, Hit) else region
-        if not isinstance(named, str | Region):
-            raise InputError(f"Expected a region, a hit or an id, not {type(named).__name__}.")
-        return self.store.region(named if isinstance(named, str) else named.id)
+        return self.store.region(_id_of(region))
 
     def problems(self) -> list[Problem]:
-        """The files that could not be used, each with its `root`, `path` and `reason`."""
-        return self.store.images.problems()
+        """The files that could not be used or whose boxes need a look, each with `root`, `path`, `reason`."""
+        return all_problems(self.store)
 
     def _regions(self, regions: RegionLike | Iterable[RegionLike]) -> list[Region]:
         is_one = isinstance(regions, str | Region | Hit) or not isinstance(regions, Iterable)
-        return list(map(self.region, [regions] if is_one else regions))
+        return self.store.regions(map(_id_of, [regions] if is_one else regions))
 
     def _picture_at(self, path: PathLike, page: int) -> Image:
         require(WHOLE_NUMBER, page=page)
@@ -275,7 +295,7 @@ class Library:
 
         image: the picture's path, as a file or relative to its indexed folder.
         box: cut to the picture if it reaches outside.
-        label: may be empty.
+        label: may be empty. A box that is saved already then keeps its own.
         page: of a multi-page file, from 0.
         """
         require(TEXT, label=label)
@@ -283,11 +303,14 @@ class Library:
         if len(boxes := clipped_boxes(box, found.width, found.height)) != 1:
             raise InputError(f"Draw one box at a time, not {len(boxes)}.")
         region = Region(found, Box._make(boxes[0].tolist()), label.strip())
-        self.boxes.apply([Edit.saving(region)])
-        return region
+        self.boxes.apply(self.boxes.drawing(region))
+        return self.boxes.exactly_at(region) or region
 
     def label(self, regions: Iterable[RegionLike], label: str) -> None:
-        """Saves `regions` (regions, hits or ids) under `label`. An empty one takes the label away."""
+        """Saves `regions` (regions, hits or ids) under `label`. An empty one takes the label away.
+
+        A saved box that only overlaps one of them keeps its own label.
+        """
         require(TEXT, label=label)
         self.boxes.apply(self.boxes.labelling(self._regions(regions), label))
 
@@ -575,8 +598,10 @@ class Library:
         label: str = "match",
         overwrite: bool = False,
         progress: Progress = silent,
-    ) -> int:
+    ) -> Exported:
         """Writes regions out, and returns how many.
+
+        Whatever had to be left out or changed is in that number's `notes`, and is logged as a warning.
 
         out: a file or a folder, as the format needs.
         format: its name, such as "coco", "yolo", "csv" or "html".

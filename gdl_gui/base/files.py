@@ -3,9 +3,10 @@
 import json
 import os
 import secrets
+import sys
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,13 +25,37 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
         raise InputError(f"Cannot write {target}: the folder {target.parent} does not exist.")
     partial = target.with_name(f".{secrets.token_hex(6)}.partial")
     try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
+        with ExitStack() as in_use:
+            with partial.open("xb") as file:
+                in_use.enter_context(_claimed(partial, must=False))
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def clear_partial_files(folder: Path) -> None:
+    """Removes those that a killed `replacing` left in `folder`, but none that is being written."""
+    for file in folder.glob(f".{'[0-9a-f]' * 12}.partial"):
+        with suppress(OSError), _claimed(file, must=True):
+            file.unlink()
+
+
+@contextmanager
+def _claimed(file: Path, must: bool) -> Iterator[None]:
+    """A lock that dies with its process. Windows needs none, since it does not delete an open file."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    with file.open("rb") as held:
+        # Some network disks have no locks.
+        with suppress(*(() if must else (OSError,))):
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
 
 
 def write_whole(path: PathLike, content: bytes) -> None:

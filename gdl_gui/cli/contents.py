@@ -100,6 +100,15 @@ def relink(
         _report_contents(target, as_json)
 
 
+def keep_boxes(
+    library: LibraryOption,
+    images: Annotated[list[Path] | None, Argument(help="Default: every picture that is in doubt.")] = None,
+) -> None:
+    """Say that changed files are still the pictures that were labelled."""
+    with opened(library) as target:
+        report(False, None, f"Kept the boxes of {counted(target.keep_boxes(images or None), 'picture')}.")
+
+
 def list_contents(library: LibraryOption, as_json: JsonOption = False) -> None:
     """List the images. With --json, every region too."""
     with opened(library) as target:

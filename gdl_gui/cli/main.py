@@ -28,6 +28,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "learn": learning.learn,
     "evaluate": learning.evaluate,
     "relink": contents.relink,
+    "keep-boxes": contents.keep_boxes,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)

@@ -10,7 +10,8 @@ from gdl_gui.base.arguments import choices_for
 from gdl_gui.base.errors import InputError
 from gdl_gui.finding.query import Filters, Query
 from gdl_gui.formats.annotations.matching import folders_above
-from gdl_gui.regions.boxes import SAME_OBJECT, Box, intersection_over_union, same_place
+from gdl_gui.regions.boxes import SAME_OBJECT, Box, same_place
+from gdl_gui.regions.overlaps import best_matches
 from gdl_gui.regions.records import SOURCES, Image, Region
 from gdl_gui.storage.snapshot import Snapshot
 
@@ -47,6 +48,7 @@ class Scope:
             )
         self._prefix = f"{folder}/" if (folder := _folder_of(query.filters)) else ""
         self._left_out = {region.image.id for region in query.origins if query.filters.other_images}
+        self._labelled: dict[int, np.ndarray] = {}
         self._avoided: dict[int, list[Box]] = defaultdict(list)
         for region in (*query.origins, *(mark.region for mark in query.marked(False) if mark.region)):
             self._avoided[region.image.id].append(region.box)
@@ -97,10 +99,12 @@ class Scope:
         )
 
     def _passes_as_unlabelled(self, image: int, boxes: np.ndarray) -> np.ndarray:
-        saved = self._snapshot.saved.get(image, {}) if self._filters.unlabelled else {}
-        if labelled := [box for box, one in saved.items() if one.label]:
-            return intersection_over_union(boxes[:, None], labelled).max(axis=1) < SAME_OBJECT
-        return np.ones(len(boxes), np.bool_)
+        if not self._filters.unlabelled:
+            return np.ones(len(boxes), np.bool_)
+        if image not in self._labelled:
+            saved = self._snapshot.saved.get(image, {})
+            self._labelled[image] = np.array([box for box, one in saved.items() if one.label])
+        return best_matches(boxes, self._labelled[image], SAME_OBJECT) < 0
 
     def _of_wanted_kind(self) -> np.ndarray:
         snapshot, filters = self._snapshot, self._filters

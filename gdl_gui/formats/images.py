@@ -78,12 +78,41 @@ def read_image(path: Path, page: int = 0, reduction: int = 1, progress: Progress
         return as_pixels(upright(pixels, header.orientation))
 
 
+def stack_position(path: Path, page: int) -> tiff.Position:
+    """The series, slice and time point of a `page` of the TIFF `path`."""
+    with _reading(path):
+        return tiff.tiff_position(path, page)
+
+
+def is_plain(path: Path) -> bool:
+    """Whether OpenCV and Pillow, and so any trainer, read the file `path` as the pixels that we do."""
+    with suppress(InputError), _reading(path) as file:
+        image = _open_with_pillow(file)
+        header = _pillow_header(image)
+        # They agree on EXIF's turns only in a JPEG.
+        turns = (1, 3, 6, 8) if image.format == "JPEG" else (1,)
+        return (
+            path.suffix.lower() in (".jpg", ".jpeg", ".png", ".bmp")
+            and image.format in ("JPEG", "PNG", "BMP")
+            and image.mode in ("RGB", "L")
+            and header.sample_type == "uint8"
+            and header.orientation in turns
+            and not image.has_transparency_data
+        )
+    return False
+
+
+def lossless_suffix(sample_type: str, channels: int) -> str:
+    """That which `encode_image` gives pixels of this `sample_type` and number of `channels`."""
+    return ".png" if sample_type == "uint8" and channels in (1, 3) else ".tif"
+
+
 def encode_image(pixels: np.ndarray) -> tuple[bytes, str]:
     """Lossless file content and its suffix: PNG where that can hold the pixels, else TIFF."""
     file = io.BytesIO()
     channels = pixels.shape[2]
     flat = pixels[:, :, 0] if channels == 1 else pixels
-    if pixels.dtype == np.uint8 and channels in (1, 3):
+    if lossless_suffix(pixels.dtype.name, channels) == ".png":
         Image.fromarray(flat).save(file, "PNG")
         return file.getvalue(), ".png"
     layout = None if channels == 1 else "contig"

@@ -35,20 +35,32 @@ class _Plane(NamedTuple):
     jpeg_tables: bytes | None = None
 
 
+class Position(NamedTuple):
+    """Where a page is for a microscopy viewer."""
+
+    series: int
+    z: int
+    t: int
+
+
 class _Picture(NamedTuple):
     header: Header
     planes: list[_Plane]
+    # None in a file that does not name its axes.
+    position: Position | None
 
 
 def tiff_headers(path: Path) -> list[Header]:
     return [picture.header for picture in _pictures(path)]
 
 
+def tiff_position(path: Path, page: int) -> Position:
+    """Bio-Formats takes the pages of a plain TIFF for time points."""
+    return _picture(path, page).position or Position(0, 0, page)
+
+
 def read_tiff(path: Path, file: IO[bytes], page: int) -> tuple[np.ndarray, Header]:
-    pictures = _pictures(path)
-    if not 0 <= page < len(pictures):
-        raise InputError(f"it has no page {page}")
-    header, planes = pictures[page]
+    header, planes, _ = _picture(path, page)
     with _opened(file) as tiff:
         parts = [_read_plane(tiff, plane) for plane in planes]
     if len(parts) == 1:
@@ -59,6 +71,13 @@ def read_tiff(path: Path, file: IO[bytes], page: int) -> tuple[np.ndarray, Heade
 def _opened(file: Path | IO[bytes]) -> TiffFile:
     """Each file of an OME set is read alone; otherwise every one would show the pictures of all."""
     return TiffFile(file, _multifile=False)
+
+
+def _picture(path: Path, page: int) -> _Picture:
+    pictures = _pictures(path)
+    if not 0 <= page < len(pictures):
+        raise InputError(f"it has no page {page}")
+    return pictures[page]
 
 
 def _pictures(path: Path) -> list[_Picture]:
@@ -73,7 +92,7 @@ def _survey(path: Path, _status: tuple[int, ...]) -> list[_Picture]:
     with _opened(path) as tiff:
         _check_count(len(tiff.pages))
         count = 0
-        for series in tiff.series:
+        for index, series in enumerate(tiff.series):
             key = series.keyframe
             # Thumbnails, the levels of a slide's pyramid and masks are not pictures of their own.
             if pictures and (key.is_reduced or key.is_mask):
@@ -84,11 +103,22 @@ def _survey(path: Path, _status: tuple[int, ...]) -> list[_Picture]:
             for group in groups.tolist():
                 # tifffile gathers plain pages by their shape, which is not their order in the file.
                 plain = series[group[0]] if series.kind == "generic" else None
-                position = 0 if plain is None else plain.index
-                pictures.append((position, _Picture(header, [_plane(series, number) for number in group])))
+                planes = [_plane(series, number) for number in group]
+                picture = _Picture(header, planes, _position(series, index, group[0]))
+                pictures.append((0 if plain is None else plain.index, picture))
     if not pictures:
         raise InputError("it holds no picture")
     return [picture for _, picture in sorted(pictures, key=lambda one: one[0])]
+
+
+def _position(series: TiffPageSeries, index: int, plane: int) -> Position | None:
+    if series.kind not in ("ome", "imagej"):
+        return None
+    rest, along = plane * series.keyframe.size, {}
+    for axis, length in zip(series.axes[::-1], series.shape[::-1], strict=True):
+        rest, along[axis] = divmod(rest, length)
+    # ImageJ calls the planes of a stack without axes its slices.
+    return Position(index, along.get("Z", along.get("I", 0)), along.get("T", 0))
 
 
 def _check_count(planes: int) -> None:

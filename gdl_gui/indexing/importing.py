@@ -11,6 +11,7 @@ from gdl_gui.base.progress import Progress, Step
 from gdl_gui.formats.matrices import Stack, as_texts, read_stack
 from gdl_gui.regions.boxes import Box
 from gdl_gui.spd.factors import as_stack, factorize, shrink, side_of
+from gdl_gui.storage.labels import Annotated
 from gdl_gui.storage.rows import NewShard
 from gdl_gui.storage.store import Store
 
@@ -54,6 +55,7 @@ def import_matrices(
     progress: Progress,
 ) -> None:
     """A matrix is known by its file and row, so importing a file again updates it and keeps edited labels."""
+    store.database.require_writable()
     file, factors, labels, names = check_matrices(given, labels, names, variable, shrinkage)
     source, p = file or Path(f"array{len(store.images.roots()) + 1}"), side_of(factors)
     if store.matrix_side != p and store.images.roots():
@@ -65,7 +67,7 @@ def import_matrices(
         store.images.add_root(source)
         ids = store.images.set_matrices(source, names, factors, p, progress)
         labelled = [
-            (id, Box(0, 0, p, p), label, source.name)
+            Annotated(id, Box(0, 0, p, p), label, source.name)
             for id, label in zip(ids, labels or (), strict=False)
             if label
         ]

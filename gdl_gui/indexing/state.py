@@ -26,6 +26,11 @@ class IndexState:
         return self._store.database.revision
 
     @property
+    def is_read_only(self) -> bool:
+        """If so it can be searched and exported, but whatever would change it raises `InputError`."""
+        return self._store.database.is_read_only
+
+    @property
     def holds_matrices(self) -> bool:
         """Imported ones, in place of pictures."""
         return bool(self._store.matrix_side)
@@ -61,7 +66,9 @@ class IndexState:
     @property
     def stored_metric(self) -> bytes:
         """Empty if there is none. Comparing these is quicker than reading `Library.metric`."""
-        return self._store.database.document("metric", self.fingerprint) or b""
+        content = self._store.database.document("metric", self.fingerprint)
+        # Whether it is in use depends on the intensity range.
+        return content + repr(self._store.intensity_ranges()).encode() if content else b""
 
     def is_empty(self) -> bool:
         return not len(self._store.space.snapshot().factors)

@@ -13,6 +13,7 @@ from gdl_gui.descriptors.windows import windows
 from gdl_gui.formats.images import content_fingerprint, read_image
 from gdl_gui.regions.boxes import Box
 from gdl_gui.spd.factors import factorize
+from gdl_gui.storage.sketches import SKETCH, sketch_of
 
 
 class Task(NamedTuple):
@@ -46,7 +47,10 @@ def describe_file(task: Task, progress: Progress = silent) -> Described | str:
         return str(error)
     if (picture.width, picture.height) != task.whole[2:]:
         return f"{task.file.name} changed while it was being indexed; rescan the library."
-    return describe_picture(task, picture, progress)._replace(fingerprint=fingerprint)
+    described = describe_picture(task, picture, progress)
+    return described._replace(
+        fingerprint=fingerprint, derived=described.derived | {SKETCH: sketch_of(picture)}
+    )
 
 
 def describe_picture(task: Task, picture: Picture, progress: Progress = silent) -> Described:

@@ -21,6 +21,7 @@ def update(
     if confirm:
         confirm(estimate(store, pending_work(store)))
     catch_up(store, progress, executor)
+    store.sketches.fill_in(store.images.by_id(), progress)
     space = store.space
     space.rows.compact()
     if space.needs_dictionary():

@@ -1,17 +1,21 @@
 """A library's saved boxes, and the edits that the user's actions come to."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import numpy as np
-
+from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.labelling.suggestions import Suggestion, Voters
-from gdl_gui.regions.boxes import SAME_OBJECT, Box, intersection_over_union
+from gdl_gui.regions.boxes import SAME_OBJECT, Box
 from gdl_gui.regions.edits import Edit
+from gdl_gui.regions.overlaps import best_matches
 from gdl_gui.regions.records import Image, Region
+from gdl_gui.regions.traits import Traits
 from gdl_gui.storage.labels import Saved
 from gdl_gui.storage.store import Store
+
+# A box without a label takes a hit's only if they overlap this much: it may be round something larger.
+_SAME_BOX = 0.7
 
 
 class Boxes:
@@ -25,7 +29,18 @@ class Boxes:
 
     def under(self, region: Region) -> Region | None:
         """The saved box that shows the same object as a region, which may be the region itself."""
-        return _matches(self._store.labels.saved(region.image.id), [region])[0]
+        return _matches(self._store.labels.saved(region.image.id), [region], SAME_OBJECT)[0]
+
+    def outside(self, image: Image) -> list[Region]:
+        """The saved boxes that reach past the edge of `image`, which has shrunk since they were made."""
+        return [region for region in self.on(image) if image.width and not image.contains(region.box)]
+
+    def are_in_doubt(self, image: Image) -> bool:
+        """Whether the file of `image` has changed so much that it waits for `Library.keep_boxes`."""
+        store = self._store
+        return image.id in store.sketches.doubts() or any(
+            new.id == image.id for _, new in store.images.replaced()
+        )
 
     def label_counts(self) -> dict[str, int]:
         return self._store.labels.counts()
@@ -45,41 +60,76 @@ class Boxes:
         return self._saving(one.region._replace(label=one.label) for one in suggestions)
 
     def drawing(self, region: Region) -> list[Edit]:
-        """Drawing a box that is saved already leaves its label alone."""
-        return [] if any(one.box == region.box for one in self.on(region.image)) else [Edit.saving(region)]
+        """Drawing a box that is saved already changes its label only if `region` has one."""
+        if saved := self.exactly_at(region):
+            return [Edit.saving(saved, region.label)] if region.label else []
+        return [Edit.saving(region)]
 
     def moving(self, region: Region, box: Box) -> list[Edit]:
-        return [Edit.deleting(region), Edit.saving(region._replace(box=box, source="drawn"))]
+        """`region` goes to `box` with the label that it has now. It never replaces another label there."""
+        region = self.exactly_at(region) or region
+        there = self.exactly_at(moved := region._replace(box=box, source="drawn"))
+        if there and there.label and region.label not in ("", there.label):
+            raise InputError(f"A box labelled {there.label!r} is in exactly that place; delete it first.")
+        traits = self._store.labels.traits(region.image.id).get((region.image.id, region.box), Traits.NONE)
+        label = region.label or (there.label if there else "")
+        return [Edit.deleting(region), Edit.saving(moved, label)._replace(traits=traits)]
 
     def renaming(self, old: str, new: str) -> list[Edit]:
         """Renaming to a label that exists merges the two."""
-        return [Edit(one.image, one.box, new.strip(), one.source) for one in self._store.labels.saved_as(old)]
+        labels, new = self._store.labels, new.strip()
+        edits = {
+            (one.image, one.box): Edit(one.image, one.box, new, one.source) for one in labels.saved_as(old)
+        }
+        for one in labels.saved_on({image for image, _ in edits}):
+            if (one.image, one.box) in edits and one.label not in ("", old, new):
+                raise InputError(
+                    f"Annotation files give one box both {old!r} and {one.label!r}, and renaming would leave "
+                    f"it only one label; rename {old!r} in those files."
+                )
+        return list(edits.values())
+
+    def exactly_at(self, region: Region) -> Region | None:
+        """The saved box with the very edges of `region`."""
+        saved = self._store.labels.saved_at(region.image.id, region.box)
+        return _region(region.image, saved[0]) if saved else None
 
     def _saving(self, regions: Iterable[Region]) -> list[Edit]:
-        """Saves each region's own label. An object that has a box already gets it there, not in a second."""
-        wanted: dict[int, list[Region]] = defaultdict(list)
+        """Saves each region's own label. No other box loses one."""
+        wanted: dict[int, dict[str, list[Region]]] = defaultdict(lambda: defaultdict(list))
         for region in regions:
-            wanted[region.image.id].append(region)
+            wanted[region.image.id][region.label].append(region)
         saved: dict[int, list[Saved]] = defaultdict(list)
         for one in self._store.labels.saved_on(wanted):
             saved[one.image].append(one)
-        return [
-            Edit.saving(match or region, region.label)
-            for image, own in wanted.items()
-            for region, match in zip(own, _matches(saved.get(image, ()), own), strict=True)
-        ]
+        return [edit for image, by_label in wanted.items() for edit in _edits_on(saved[image], by_label)]
+
+
+def _edits_on(saved: Sequence[Saved], by_label: Mapping[str, Sequence[Region]]) -> Iterator[Edit]:
+    """For one image. An object that has a box already, with this label or none, does not get a second."""
+    by_box = {one.box: one for one in saved}
+    named = {region.box for regions in by_label.values() for region in regions}
+    others = [one for one in saved if one.box not in named]
+    for label, regions in by_label.items():
+        yield from (
+            Edit(*by_box[one.box][:2], label, by_box[one.box].source) for one in regions if one.box in by_box
+        )
+        new = [region for region in regions if region.box not in by_box]
+        alike = _matches([one for one in others if one.label == label], new, SAME_OBJECT)
+        blank = _matches([one for one in others if not one.label], new, _SAME_BOX)
+        targets = [same or empty or own for same, empty, own in zip(alike, blank, new, strict=True)]
+        yield from (Edit.saving(target, label) for target in targets)
+        taken = {target.box for target in targets}
+        others = [one for one in others if one.box not in taken]
 
 
 def _region(image: Image, saved: Saved) -> Region:
     return Region(image, saved.box, saved.label, saved.source)
 
 
-def _matches(saved: Sequence[Saved], regions: Sequence[Region]) -> list[Region | None]:
-    """For each region of one image, which of its saved boxes shows the same object."""
-    if not saved:
+def _matches(saved: Sequence[Saved], regions: Sequence[Region], least: float) -> list[Region | None]:
+    """For each region of one image, the saved box that overlaps it most, and by at least so much."""
+    if not saved or not regions:
         return [None] * len(regions)
-    boxes = np.array([region.box for region in regions])
-    overlaps = intersection_over_union(boxes[:, None], [one.box for one in saved])
-    best = zip(overlaps.argmax(axis=1).tolist(), overlaps.max(axis=1).tolist(), strict=True)
-    image = regions[0].image
-    return [_region(image, saved[index]) if overlap >= SAME_OBJECT else None for index, overlap in best]
+    found = best_matches([region.box for region in regions], [one.box for one in saved], least)
+    return [_region(regions[0].image, saved[index]) if index >= 0 else None for index in found.tolist()]

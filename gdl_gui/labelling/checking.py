@@ -7,6 +7,7 @@ from gdl_gui.storage.store import Store
 
 
 def set_checked(store: Store, images: Iterable[Image], checked: bool) -> None:
+    store.database.require_writable()
     ids = {image.id for image in images}
     with store.database.transaction():
         if checked:

@@ -45,15 +45,23 @@ def labelled_rows(snapshot: Snapshot, by_folder: bool) -> Labelled:
 
 
 def stored_metric(store: Store) -> Metric | None:
+    """One that was learned at another intensity range rests until the library has that range again."""
     content = store.database.document("metric", store.space.fingerprint)
-    return Metric.read(io.BytesIO(content)) if content else None
+    metric = Metric.read(io.BytesIO(content)) if content else None
+    return None if metric is None or store.range_unlike(metric.intensity_ranges) else metric
 
 
 def set_metric(store: Store, metric: Metric | None) -> None:
-    space = store.space
+    space, content = store.space, None
     if metric:
         require_fit("metric", metric.descriptor, metric.side, space)
-    content = replace(metric, descriptor=space.fingerprint).to_bytes() if metric else None
+        if ends := store.range_unlike(metric.intensity_ranges):
+            raise InputError(
+                "That metric was learned at another intensity range; to use it, index this library with "
+                f"--range {ends.low:g},{ends.high:g}."
+            )
+        ranges = {**store.intensity_ranges(), **metric.intensity_ranges}
+        content = replace(metric, descriptor=space.fingerprint, intensity_ranges=ranges).to_bytes()
     store.database.set_document("metric", space.fingerprint, content)
 
 

@@ -1,7 +1,7 @@
 """A learned metric with its own tangent space, and its file."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO
 
 import numpy as np
@@ -24,6 +24,8 @@ class Metric:
     stretch: Stretch
     # The fingerprint of the descriptor it was trained on; empty for plain matrices.
     descriptor: str = ""
+    # Black and white for each deep type of sample, in the library that it was trained in.
+    intensity_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def side(self) -> int:
@@ -64,7 +66,7 @@ class Metric:
 
     def to_bytes(self) -> bytes:
         file, (axes, gains, rest) = io.BytesIO(), self.stretch
-        header = {"rest": rest, "descriptor": self.descriptor}
+        header = {"rest": rest, "descriptor": self.descriptor, "intensity_ranges": self.intensity_ranges}
         write_archive(
             file, "metric", FORMAT_VERSION, header, reference=self.reference, axes=axes, gains=gains
         )
@@ -86,6 +88,8 @@ class Metric:
                 and np.allclose(axes.T @ axes, np.eye(count), atol=1e-6)
             ):
                 raise ValueError("inconsistent")
-            return Metric(reference, Stretch(axes, gains, rest), str(stored["descriptor"]))
+            ends = dict(stored.get("intensity_ranges", {}))
+            ranges = {kind: (float(low), float(high)) for kind, (low, high) in ends.items()}
+            return Metric(reference, Stretch(axes, gains, rest), str(stored["descriptor"]), ranges)
         except (KeyError, ValueError, TypeError) as error:
             raise InputError("The metric file is damaged: its arrays do not fit together.") from error

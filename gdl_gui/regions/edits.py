@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.records import Region
+from gdl_gui.regions.traits import Traits
 
 
 class Edit(NamedTuple):
@@ -13,6 +14,8 @@ class Edit(NamedTuple):
     box: Box
     label: str | None
     source: str | None
+    # Added to those that the box has. A moved box brings them from its old place.
+    traits: Traits = Traits.NONE
 
     @staticmethod
     def saving(region: Region, label: str | None = None) -> "Edit":

@@ -39,8 +39,10 @@ def from_blob(blob: bytes) -> str:
 class Database:
     """Safe to share between threads, and with other processes. Reads never wait for a write."""
 
-    def __init__(self, folder: Path) -> None:
-        self._file = folder / FILE_NAME
+    def __init__(self, folder: Path, original: Path | None = None) -> None:
+        """With `original`, a read-only library, `folder` holds a temporary copy of that one."""
+        self._file, self._shown = folder / FILE_NAME, (original or folder) / FILE_NAME
+        self.is_read_only = original is not None
         self._write_lock, self._watch_lock = threading.RLock(), threading.Lock()
         self._writing_thread: int | None = None
         self._idle_readers: list[sqlite3.Connection] = []
@@ -65,6 +67,13 @@ class Database:
     def is_writing(self) -> bool:
         """Whether this thread's reads see changes that may yet be rolled back."""
         return self._writing_thread == threading.get_ident()
+
+    def require_writable(self) -> None:
+        """Before saving what the user made, which a temporary copy would lose."""
+        if self.is_read_only:
+            raise InputError(
+                f"{self._shown.parent} is read-only; to change it, copy it to a folder of yours."
+            )
 
     def read(self, sql: str, *values: Any) -> list[Any]:
         with self._damage_explained():
@@ -128,6 +137,7 @@ class Database:
         ]
 
     def set_document(self, kind: str, name: str, content: bytes | None) -> None:
+        self.require_writable()
         if content is None:
             self.write("DELETE FROM documents WHERE kind = ? AND name = ?", kind, to_blob(name))
         else:
@@ -161,7 +171,7 @@ class Database:
         except sqlite3.DatabaseError as error:
             if type(error) is not sqlite3.DatabaseError:
                 raise
-            raise InputError(f"{self._file} is damaged ({error}); restore it from a backup.") from error
+            raise InputError(f"{self._shown} is damaged ({error}); restore it from a backup.") from error
 
     def _version(self, connection: sqlite3.Connection) -> int:
         with self._damage_explained():
@@ -170,9 +180,9 @@ class Database:
                 " FROM pragma_application_id, pragma_user_version"
             ).fetchall()
         if tables and application != _APPLICATION_ID:
-            raise InputError(f"{self._file} is not a gdl-gui library.")
+            raise InputError(f"{self._shown} is not a gdl-gui library.")
         if version > len(MIGRATIONS):
-            raise InputError(f"{self._file.parent} was made by a newer gdl-gui; upgrade to open it.")
+            raise InputError(f"{self._shown.parent} was made by a newer gdl-gui; upgrade to open it.")
         return version
 
     def _refuse_unknown_log(self) -> None:
@@ -200,7 +210,7 @@ class Database:
                 self._migrate()
             except sqlite3.Error as error:
                 raise InputError(
-                    f"{self._file.parent} could not be brought up to date and is unchanged: {error}."
+                    f"{self._shown.parent} could not be brought up to date and is unchanged: {error}."
                 ) from error
         # Only now, or a migration that replaces a table would delete all that refers to it.
         self._writer.execute("PRAGMA foreign_keys = ON")

@@ -15,6 +15,13 @@ from gdl_gui.regions.records import Image, Problem, Status
 from gdl_gui.storage.database import CHANGED_SINCE, Database, from_blob, to_blob
 from gdl_gui.storage.walking import reaches
 
+_IS_LABELLED = "({})".format(
+    " OR ".join(
+        f"EXISTS (SELECT 1 FROM {table} WHERE image = images.id)"
+        for table in ("edits", "annotations", "checks")
+    )
+)
+
 
 class Images:
     def __init__(self, database: Database) -> None:
@@ -34,6 +41,7 @@ class Images:
             roots = self.roots()
             if any(reaches(root, folder) for root in roots):
                 return
+            self._database.require_writable()
             new = connection.execute("INSERT INTO roots (path) VALUES (?)", (to_blob(str(folder)),)).lastrowid
             for root in (root for root in roots if reaches(folder, root)):
                 prefix, old = to_blob(f"{root.relative_to(folder).as_posix()}/"), roots[root]
@@ -49,6 +57,7 @@ class Images:
                 connection.execute("DELETE FROM roots WHERE id = ?", (old,))
 
     def relink(self, old: Path, new: Path) -> None:
+        self._database.require_writable()
         roots = self.roots()
         if old not in roots:
             raise InputError(f"{old} is not one of this library's folders: {', '.join(map(str, roots))}.")
@@ -144,7 +153,10 @@ class Images:
     def _with_pages(self, first: Image, count: int) -> list[Image]:
         """A page that the file had lost comes back with its labels."""
         at = "WHERE root = ? AND path = ?", self.roots()[first.root], to_blob(first.path)
-        known = {image.page: image for image in sorted(self._select(*at), key=lambda one: not one.missing)}
+        records = sorted(self._select(*at), key=lambda one: not one.missing)
+        # If a whole file of this name is missing, the missing pages are that one's.
+        is_successor = any(one.missing and not one.page for one in records)
+        known = {one.page: one for one in records if not (one.missing and is_successor)}
         self.start_afresh([one for one in known.values() if one.missing and one.page < count], first.status)
         self.add(first.root, [(first.path, page, first.status) for page in range(count) if page not in known])
         return [image for image in self._select(*at) if not image.missing]
@@ -192,12 +204,25 @@ class Images:
         )
 
     def forget_missing(self) -> int:
-        """Drops missing images that carry no box or label. Returns how many."""
+        """Drops missing images that carry no box and no check. Returns how many."""
         with self._database.transaction() as connection:
-            return connection.execute(
-                "DELETE FROM images WHERE missing AND id NOT IN"
-                " (SELECT image FROM edits UNION SELECT image FROM annotations)"
-            ).rowcount
+            return connection.execute(f"DELETE FROM images WHERE missing AND NOT {_IS_LABELLED}").rowcount
+
+    def is_labelled(self, image: Image) -> bool:
+        """Whether it carries anything that someone made: a box, a deletion or a check."""
+        return bool(self._database.read(f"SELECT 1 FROM images WHERE id = ? AND {_IS_LABELLED}", image.id))
+
+    def missing_and_labelled(self) -> list[Image]:
+        return self._select(f"WHERE missing AND {_IS_LABELLED}")
+
+    def replaced(self) -> list[tuple[Image, Image]]:
+        """Each missing, labelled image whose name another picture has, and that picture."""
+        rows = self._database.read(
+            "SELECT images.id, other.id FROM images JOIN images AS other USING (root, path, page)"
+            f" WHERE images.missing AND NOT other.missing AND {_IS_LABELLED} ORDER BY 1 DESC"
+        )
+        known = self.by_id() if rows else {}
+        return [(known[old], known[new]) for old, new in rows if old in known and new in known]
 
     def problems(self) -> list[Problem]:
         roots = {id: root for root, id in self.roots().items()}

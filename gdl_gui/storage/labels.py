@@ -3,13 +3,16 @@ so that reading the files again never undoes an edit.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from gdl_gui.regions.boxes import SAME_OBJECT, Box, intersection_over_union
+from gdl_gui.regions.boxes import SAME_OBJECT, Box
 from gdl_gui.regions.edits import Edit
+from gdl_gui.regions.overlaps import overlapping_pairs
+from gdl_gui.regions.traits import Traits
 from gdl_gui.storage.checks import Checks
+from gdl_gui.storage.classes import Classes
 from gdl_gui.storage.database import CHANGED_SINCE, Database, from_blob, to_blob
 
 _AT = "image = ? AND x = ? AND y = ? AND w = ? AND h = ?"
@@ -27,13 +30,26 @@ class Saved(NamedTuple):
     source: str
 
 
+class Annotated(NamedTuple):
+    """A box as an annotation file gives it."""
+
+    image: int
+    box: Box
+    label: str
+    file: str
+    traits: Traits = Traits.NONE
+
+
 class Labels:
     def __init__(self, database: Database) -> None:
-        self._database, self.checks = database, Checks(database)
+        self._database, self.checks, self.classes = database, Checks(database), Classes(database)
 
     def saved(self, image: int | None = None) -> list[Saved]:
         """A box that annotation files give two labels comes twice."""
         return self._select("") if image is None else self._select("WHERE image = ?", image)
+
+    def saved_at(self, image: int, box: Box) -> list[Saved]:
+        return self._select(f"WHERE {_AT}", image, *map(int, box))
 
     def saved_on(self, images: Iterable[int]) -> list[Saved]:
         return self._select("WHERE image IN (SELECT value FROM json_each(?))", json.dumps(list(images)))
@@ -49,25 +65,64 @@ class Labels:
         rows = self._database.read(f"SELECT label, count(*) FROM ({_SAVED}) WHERE length(label) GROUP BY 1")
         return {from_blob(label): count for label, count in rows}
 
+    def traits(self, image: int | None = None) -> dict[tuple[int, Box], Traits]:
+        """By image and box, for the boxes that have any. An annotation file has the last word."""
+        rows = self._database.read(
+            "SELECT * FROM (SELECT image, x, y, w, h, traits FROM annotations WHERE traits UNION ALL"
+            " SELECT image, x, y, w, h, traits FROM edits AS e WHERE traits AND NOT EXISTS"
+            " (SELECT 1 FROM annotations WHERE (image, x, y, w, h) = (e.image, e.x, e.y, e.w, e.h)))"
+            + ("" if image is None else f" WHERE image = {image:d}")
+        )
+        return {(row[0], Box._make(row[1:5])): Traits(row[5]) for row in rows}
+
+    def outside_counts(self) -> dict[int, int]:
+        """For each image that has shrunk, how many saved boxes reach past its edge."""
+        return dict(
+            self._database.read(
+                f"SELECT image, count(*) FROM ({_SAVED}) JOIN images ON id = image"
+                " WHERE width AND NOT missing AND (x + w > width OR y + h > height) GROUP BY 1"
+            )
+        )
+
     def apply(self, edits: Sequence[Edit]) -> list[Edit]:
         """Saves the edits together, and returns those that undo them."""
-        undoing = []
-        with self._database.transaction() as connection, self._checks_following_renames(edits):
-            for image, box, label, source in edits:
+        self._database.require_writable()
+        undoing, changes = [], Counter[tuple[str, str]]()
+        with self._database.transaction() as connection:
+            for image, box, label, source, traits in edits:
                 place = (image, *map(int, box))
-                old, old_source = connection.execute(
-                    f"SELECT label, source FROM edits WHERE {_AT}", place
-                ).fetchone() or (None, None)
-                undoing.append(Edit(image, box, None if old is None else from_blob(old), old_source))
-                annotated = connection.execute(f"SELECT 1 FROM annotations WHERE {_AT}", place).fetchone()
+                old, old_source, old_traits = connection.execute(
+                    f"SELECT label, source, traits FROM edits WHERE {_AT}", place
+                ).fetchone() or (None, None, 0)
+                old = None if old is None else from_blob(old)
+                undoing.append(Edit(image, box, old, old_source, Traits(old_traits)))
+                annotated = connection.execute(
+                    f"SELECT label, traits FROM annotations WHERE {_AT}", place
+                ).fetchone()
+                in_file, file_traits = (from_blob(annotated[0]), annotated[1]) if annotated else ("", 0)
+                changes[(old or "") if old_source else in_file, (label or "") if source else in_file] += 1
                 if source is None or (label is None and not annotated and source != "annotation"):
                     connection.execute(f"DELETE FROM edits WHERE {_AT}", place)
                 else:
                     blob = None if label is None else to_blob(label)
                     connection.execute(
-                        "REPLACE INTO edits VALUES (?, ?, ?, ?, ?, ?, ?)", (*place, blob, source)
+                        "REPLACE INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                        (*place, blob, source, int(traits) | old_traits | file_traits),
                     )
+            self._follow_renames(changes)
         return undoing[::-1]
+
+    def annotations_on(self, image: int) -> list[Annotated]:
+        rows = self._database.read("SELECT x, y, w, h, label, file FROM annotations WHERE image = ?", image)
+        return [Annotated(image, Box._make(row[:4]), from_blob(row[4]), from_blob(row[5])) for row in rows]
+
+    def backgrounds(self) -> set[int]:
+        """The images that annotation files list without any box."""
+        return {image for (image,) in self._database.read("SELECT image FROM backgrounds")}
+
+    def replace_backgrounds(self, stale: Iterable[int], fresh: Iterable[int]) -> None:
+        self._database.write_many("DELETE FROM backgrounds WHERE image = ?", [(image,) for image in stale])
+        self._database.write_many("REPLACE INTO backgrounds VALUES (?)", [(image,) for image in fresh])
 
     def annotated_by(self) -> list[tuple[int, str]]:
         """Each image's annotation files."""
@@ -76,10 +131,8 @@ class Labels:
             for id, file in self._database.read("SELECT DISTINCT image, file FROM annotations")
         ]
 
-    def replace_annotations(
-        self, stale: Iterable[tuple[int, str]], fresh: Iterable[tuple[int, Box, str, str]]
-    ) -> None:
-        """Drops what each (image, file) said, and adds (image, box, label, file)."""
+    def replace_annotations(self, stale: Iterable[tuple[int, str]], fresh: Iterable[Annotated]) -> None:
+        """Drops what each (image, file) said, and adds what is fresh."""
         with self._database.transaction() as connection:
             edited = connection.execute("SELECT DISTINCT image FROM edits WHERE source = 'annotation'")
             before = {image: self._boxes("annotations", image) for (image,) in edited.fetchall()}
@@ -88,50 +141,33 @@ class Labels:
                 ((id, to_blob(file)) for id, file in stale),
             )
             connection.executemany(
-                "INSERT OR IGNORE INTO annotations VALUES (?, ?, ?, ?, ?, ?, ?)",
-                ((id, *box, to_blob(label), to_blob(file)) for id, box, label, file in fresh),
+                "INSERT OR IGNORE INTO annotations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    (id, *box, to_blob(label), to_blob(file), int(traits))
+                    for id, box, label, file, traits in fresh
+                ),
             )
             for image, boxes in before.items():
                 self._carry_edits_over(image, boxes)
 
-    def classes(self) -> dict[str, int]:
-        """The class numbers that annotation files gave."""
-        return {
-            from_blob(label): number
-            for label, number in self._database.read("SELECT * FROM classes ORDER BY rowid")
-        }
+    def _follow_renames(self, changes: Counter[tuple[str, str]]) -> None:
+        """Edits rename a label if all its boxes, and no others, take a new one. So does undoing that.
 
-    def set_classes(self, classes: Mapping[str, int]) -> None:
-        """A label that no file names any more gives up its number to one that is named."""
-        kept = {label: number for label, number in self.classes().items() if label not in classes}
-        with self._database.transaction() as connection:
-            connection.execute("DELETE FROM classes")
-            rows = [(to_blob(label), number) for label, number in {**classes, **kept}.items()]
-            connection.executemany("INSERT INTO classes VALUES (?, ?)", rows)
+        changes: how many boxes have gone from each label to each other.
+        """
+        olds = Counter(old for old, _ in changes)
+        for (old, new), count in changes.items():
+            if not (old and new and olds[old] == 1) or self._count(old, 1):
+                continue
+            if self._count(new, count + 1) == count:
+                self.checks.rename(old, new)
+                if self.classes.any():
+                    self.classes.fix(self.counts().keys() - {new} | {old})
+                    self.classes.rename(old, new)
 
-    @contextmanager
-    def _checks_following_renames(self, edits: Sequence[Edit]) -> Iterator[None]:
-        """Edits rename a label if all its boxes, and no others, take a new one. So does undoing that."""
-        if not self.checks.any():
-            yield
-            return
-        images = {edit.image for edit in edits}
-        before = self._places_by_label(images)
-        yield
-        after = self._places_by_label(images)
-        arrived = {frozenset(after[label]): label for label in after.keys() - before.keys()}
-        for old in before.keys() - after.keys():
-            if new := arrived.get(frozenset(before[old])):
-                counts = self.counts()
-                if old not in counts and counts[new] == len(after[new]):
-                    self.checks.rename(old, new)
-
-    def _places_by_label(self, images: Iterable[int]) -> dict[str, set[tuple[int, Box]]]:
-        places: dict[str, set[tuple[int, Box]]] = {}
-        for one in self.saved_on(images):
-            if one.label:
-                places.setdefault(one.label, set()).add((one.image, one.box))
-        return places
+    def _count(self, label: str, most: int) -> int:
+        query = f"SELECT count(*) FROM (SELECT 1 FROM ({_SAVED}) WHERE label = ? LIMIT ?)"
+        return self._database.read(query, to_blob(label), most)[0][0]
 
     def _select(self, condition: str, *values: object) -> list[Saved]:
         rows = self._database.read(f"SELECT * FROM ({_SAVED}) {condition} ORDER BY 1, 2, 3, 4, 5, 6", *values)
@@ -144,12 +180,20 @@ class Labels:
     def _carry_edits_over(self, image: int, before: set[Box]) -> None:
         """A box that its file has only adjusted is still the one that the user relabelled or deleted."""
         after, edited = self._boxes("annotations", image), self._boxes("edits", image)
-        arrived = sorted(after - before - edited)
-        for box in sorted((before - after) & edited):
-            if arrived and (overlaps := intersection_over_union(box, arrived)).max() >= SAME_OBJECT:
+        gone, arrived = sorted((before - after) & edited), sorted(after - before - edited)
+        pairs = [
+            pair
+            for rows, columns, overlaps in overlapping_pairs(gone, arrived, SAME_OBJECT)
+            for pair in zip((-overlaps).tolist(), rows.tolist(), columns.tolist(), strict=True)
+        ]
+        left, taken = set(), set()
+        for _, old, new in sorted(pairs):
+            if old not in left and new not in taken:
+                left.add(old)
+                taken.add(new)
                 self._database.write(
                     f"UPDATE edits SET x = ?, y = ?, w = ?, h = ? WHERE {_AT} AND source = 'annotation'",
-                    *arrived.pop(int(overlaps.argmax())),
+                    *arrived[new],
                     image,
-                    *box,
+                    *gone[old],
                 )

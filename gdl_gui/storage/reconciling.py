@@ -11,6 +11,7 @@ from gdl_gui.formats.images import content_fingerprint
 from gdl_gui.regions.records import Image, Status
 from gdl_gui.storage.database import Database
 from gdl_gui.storage.images import Images
+from gdl_gui.storage.sketches import Sketches, Verdict
 
 Place = tuple[Path, str]
 # The pages of one file.
@@ -28,6 +29,8 @@ def reconcile(
     before = images.by_id()
     settled, displaced, arrived = _compare(before.values(), folders, on_disk)
     identities = _identify(displaced, arrived, progress)
+    sketches = Sketches(database)
+    verdicts = _judge(images, sketches, displaced, arrived, identities, progress)
     with database.transaction():
         # Another process may have scanned while the files were being read.
         if (now := images.by_id()) is not before:
@@ -41,13 +44,37 @@ def reconcile(
                 images.update(image, root=place[0], path=place[1], missing=False, moved=moved, **status)
         matched = {pages[0].id for pages in matches.values()}
         for pages in (pages for pages in displaced if pages[0].id not in matched):
-            if changed := arrived.pop((pages[0].root, pages[0].path), None):
-                images.start_afresh(pages, changed)
+            place, verdict = (pages[0].root, pages[0].path), verdicts.get(pages[0].id, Verdict(True))
+            if place in arrived and verdict.is_same and not pages[0].page:
+                sketches.note_doubt(pages[0], verdict.doubt)
+                images.start_afresh(pages, arrived.pop(place))
             else:
                 for image in pages:
-                    images.update(image, missing=True)
+                    images.update(image, missing=True, **sketches.last_seen(image))
         for root in images.roots():
             images.add(root, ((path, 0, status) for (at, path), status in arrived.items() if at == root))
+
+
+def _judge(
+    images: Images,
+    sketches: Sketches,
+    displaced: list[Pages],
+    arrived: Mapping[Place, Status],
+    identities: Mapping[Place, str],
+    progress: Progress,
+) -> dict[int, Verdict]:
+    """By its first page's id: whether each labelled file whose name holds new content was only edited."""
+    matches = _match(displaced, {place: identities.get(place, "") for place in arrived})
+    matched, unclaimed = {pages[0].id for pages in matches.values()}, arrived.keys() - matches.keys()
+    changed = [
+        one for one in displaced if one[0].id not in matched and (one[0].root, one[0].path) in unclaimed
+    ]
+    verdicts = {}
+    for done, pages in enumerate(changed):
+        progress(step := Step("Comparing changed pictures", done, len(changed)))
+        if labelled := list(filter(images.is_labelled, pages)):
+            verdicts[pages[0].id] = sketches.judge(labelled, lambda _: progress(step))
+    return verdicts
 
 
 def _compare(

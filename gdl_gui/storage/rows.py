@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdl_gui.storage.database import CHANGED_SINCE, Database
+from gdl_gui.storage.read_only import make_private
 
 _BOX = np.dtype(("<i4", 4))
 
@@ -149,7 +150,7 @@ class Rows:
         factors = self._mapped(name, min(count, int(found.split()[0]) // self._row.itemsize if found else 0))
         sound = [shard for shard in self._shards(count) if _checksum(factors[shard.rows]) == shard.checksum]
         if found and sum(len(shard.boxes) for shard in sound) == count:
-            self._write(name, count, [])
+            self._note(name, count)
         else:
             self._rewrite(factors, sound)
 
@@ -163,6 +164,7 @@ class Rows:
         self.folder.mkdir(parents=True, exist_ok=True)
         path, start, records = self.folder / name, count * self._row.itemsize, []
         try:
+            make_private(path)
             with path.open("r+b" if count else "wb") as file:
                 file.seek(start)
                 for shard in shards:
@@ -179,6 +181,9 @@ class Rows:
                 os.truncate(path, start)
             raise OSError(error.errno, error.strerror, str(path)) from error
         self._database.write_many("INSERT INTO shards VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", records)
+        self._note(name, count)
+
+    def _note(self, name: str, count: int) -> None:
         self._database.write(
             "REPLACE INTO row_files VALUES (?, ?, ?, ?)", self._descriptor, name, count, self._stamp(name)
         )

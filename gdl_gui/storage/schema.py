@@ -53,12 +53,40 @@ _TRIGGERS_1 = "".join(
     for event, row in (("insert", "new"), ("update", "new"), ("delete", "old"))
 )
 
-# Two tables, since a picture can be checked before there is any label.
+# Checks have two tables, since a picture can be checked before there is any label.
 _TABLES_2 = """
     CREATE TABLE checks (image INTEGER PRIMARY KEY REFERENCES images ON DELETE CASCADE);
     CREATE TABLE checked_labels (
         image INTEGER NOT NULL REFERENCES checks ON DELETE CASCADE, label BLOB NOT NULL,
         PRIMARY KEY (image, label)) WITHOUT ROWID;
+    CREATE TABLE sketches (
+        image INTEGER PRIMARY KEY REFERENCES images ON DELETE CASCADE, fingerprint TEXT NOT NULL,
+        size INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL, pixels BLOB NOT NULL);
+    CREATE TABLE doubts (
+        image INTEGER PRIMARY KEY REFERENCES images ON DELETE CASCADE, fingerprint TEXT NOT NULL,
+        reason TEXT NOT NULL);
+    CREATE TABLE backgrounds (image INTEGER PRIMARY KEY REFERENCES images ON DELETE CASCADE);
+    CREATE TABLE class_numbers (
+        first INTEGER NOT NULL, label BLOB NOT NULL, number INTEGER NOT NULL,
+        PRIMARY KEY (first, label), UNIQUE (first, number));
+    ALTER TABLE annotations ADD COLUMN traits INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE edits ADD COLUMN traits INTEGER NOT NULL DEFAULT 0;
+    UPDATE roots SET annotations_read = NULL;
 """
+# Format 1 numbered the classes afresh for each export. They keep what they would have got last.
+_CLASS_NUMBERS_2 = "".join(
+    f"""
+    INSERT OR IGNORE INTO class_numbers SELECT {first}, label, number FROM classes ORDER BY rowid;
+    INSERT INTO class_numbers
+        SELECT {first}, label, row_number() OVER (ORDER BY label)
+            + (SELECT coalesce(max(number), {first} - 1) FROM classes)
+        FROM (
+            SELECT label FROM classes UNION SELECT label FROM edits WHERE length(label) UNION
+            SELECT label FROM annotations AS a WHERE length(label) AND NOT EXISTS
+                (SELECT 1 FROM edits WHERE (image, x, y, w, h) = (a.image, a.x, a.y, a.w, a.h))
+            EXCEPT SELECT label FROM class_numbers WHERE first = {first});
+    """
+    for first in (0, 1)
+)
 
-MIGRATIONS: list[str] = [_TABLES_1 + _TRIGGERS_1, _TABLES_2]
+MIGRATIONS: list[str] = [_TABLES_1 + _TRIGGERS_1, _TABLES_2 + _CLASS_NUMBERS_2]

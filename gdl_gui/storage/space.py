@@ -3,7 +3,9 @@
 import io
 import threading
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, silent
@@ -128,7 +130,7 @@ class Space:
         for kind, key, count, arrays in wanted:
             made_from, known_count = self._cached[kind]
             if made_from != snapshot.file_name + key or count > known_count + 128:
-                write_cache(self._cache_file(snapshot, kind), key, **arrays)
+                write_cache(self._cache_file(snapshot, kind), key, shards=_shard_keys(snapshot), **arrays)
                 self._cached[kind] = snapshot.file_name + key, count
 
     def _cache_file(self, snapshot: Snapshot, kind: str) -> Path:
@@ -136,7 +138,7 @@ class Space:
 
     def _stored_collection(self, snapshot: Snapshot) -> Collection | None:
         stored = read_cache(self._cache_file(snapshot, "bounds"))
-        if stored is None or (count := int(stored["row_count"])) > len(snapshot.factors):
+        if stored is None or not _is_made_from(snapshot, stored, count := int(stored["row_count"])):
             return None
         self._cached["bounds"] = snapshot.file_name, count
         bounds = Bounds._make(stored[name] for name in Bounds._fields)._replace(row_count=count)
@@ -144,7 +146,21 @@ class Space:
 
     def _stored_table(self, snapshot: Snapshot, dictionary: Dictionary) -> HashTable | None:
         stored = read_cache(self._cache_file(snapshot, "codes"), dictionary.key)
-        if stored is None or len(stored["log_traces"]) > len(snapshot.factors):
+        if stored is None or not _is_made_from(snapshot, stored, len(stored["log_traces"])):
             return None
         self._cached["codes"] = snapshot.file_name + dictionary.key, len(stored["log_traces"])
         return HashTable(dictionary, Codes._make(stored[name] for name in Codes._fields))
+
+
+def _shard_keys(snapshot: Snapshot) -> np.ndarray:
+    """For each shard, its first row in the high half and its checksum in the low."""
+    keys = (shard.first_row << 32 | shard.checksum for own in snapshot.shards.values() for shard in own)
+    return np.fromiter(keys, np.int64)
+
+
+def _is_made_from(snapshot: Snapshot, stored: dict[str, Any], count: int) -> bool:
+    """Whether a cache of the first `count` rows saw what they hold now. A restored backup uses rows anew."""
+    keys = _shard_keys(snapshot)
+    return count <= len(snapshot.factors) and bool(
+        np.isin(keys[keys >> 32 < count], stored.get("shards", ())).all()
+    )

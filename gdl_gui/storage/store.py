@@ -3,7 +3,10 @@
 import re
 import threading
 from collections import OrderedDict
+from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -21,6 +24,8 @@ from gdl_gui.storage.database import FILE_NAME, Database
 from gdl_gui.storage.images import Images
 from gdl_gui.storage.labels import Labels
 from gdl_gui.storage.locations import is_library
+from gdl_gui.storage.read_only import is_read_only, make_working_copy
+from gdl_gui.storage.sketches import SKETCH, Sketches
 from gdl_gui.storage.space import Space
 
 _REGION_ID = re.compile("([0-9a-f]{12})" + 4 * "-([0-9]{1,9})")
@@ -41,7 +46,10 @@ class Store:
             )
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder.resolve()
-        self.database = Database(self.folder)
+        self._copy: TemporaryDirectory[str] | None = None
+        self.database = self._open_copy() if is_read_only(self.folder) else Database(self.folder)
+        self._arrays = (Path(self._copy.name) if self._copy else self.folder) / "arrays"
+        self.sketches = Sketches(self.database)
         self.images, self.labels = Images(self.database), Labels(self.database)
         self._spaces: dict[str, Space] = {}
         self._descriptors: dict[tuple[str, int], Descriptor] = {}
@@ -53,6 +61,17 @@ class Store:
         self._spaces.clear()
         self._pictures.clear()
         self.database.close()
+        if self._copy:
+            self._copy.cleanup()
+
+    def _open_copy(self) -> Database:
+        self._copy = TemporaryDirectory(prefix="gdl-gui-", ignore_cleanup_errors=True)
+        try:
+            make_working_copy(self.folder, Path(self._copy.name))
+            return Database(Path(self._copy.name), self.folder)
+        except BaseException:
+            self._copy.cleanup()
+            raise
 
     @property
     def matrix_side(self) -> int:
@@ -106,7 +125,7 @@ class Store:
         with self._lock:
             if fingerprint not in self._spaces:
                 self._spaces[fingerprint] = Space(
-                    self.database, self.images, self.folder / "arrays", fingerprint, side, dtype
+                    self.database, self.images, self._arrays, fingerprint, side, dtype
                 )
             return self._spaces[fingerprint]
 
@@ -117,18 +136,43 @@ class Store:
         fixed = self.database.setting("intensity_range") or self.database.setting(f"range of {sample_type}")
         return fixed and IntensityRange(*fixed)
 
+    def intensity_ranges(self) -> dict[str, IntensityRange]:
+        """For each type of sample deeper than 8 bits that the library has. Its matrices depend on them."""
+        ranges = {kind: self.intensity_range(kind) for kind in sorted(self.space.snapshot().sample_types)}
+        return {kind: ends for kind, ends in ranges.items() if ends and kind not in ("", "uint8", "matrix")}
+
+    def range_unlike(self, ranges: Mapping[str, tuple[float, float]]) -> IntensityRange | None:
+        """Of the `intensity_ranges` that something was made with, one that this library does not share."""
+        own = self.intensity_ranges() if ranges else {}
+        return next(
+            (IntensityRange(*ends) for kind, ends in ranges.items() if own.get(kind, ends) != ends), None
+        )
+
     @staticmethod
     def is_region_id(text: str) -> bool:
         return _REGION_ID.fullmatch(text) is not None
 
     def region(self, id: str) -> Region:
-        parts = _REGION_ID.fullmatch(id)
-        image = self.images.with_key(parts[1]) if parts else None
-        if not parts or not image or not image.contains(box := Box(*map(int, parts.groups()[1:]))):
+        return self.regions([id])[0]
+
+    def regions(self, ids: Iterable[str]) -> list[Region]:
+        """A saved box is known even if its picture has shrunk from under it."""
+        snapshot, with_key, found = self.space.snapshot(), cache(self.images.with_key), []
+
+        @cache
+        def indexed_on(image: int) -> set[tuple[int, ...]]:
+            return set(map(tuple, snapshot.boxes[snapshot.rows_of(image)].tolist()))
+
+        for id in ids:
+            if (parts := _REGION_ID.fullmatch(id)) and (image := with_key(parts[1])):
+                box = Box(*map(int, parts.groups()[1:]))
+                is_saved = box in snapshot.saved.get(image.id, ())
+                if is_saved or image.contains(box):
+                    is_window = not is_saved and box in indexed_on(image.id)
+                    found.append(snapshot.region_at(image, box, "window" if is_window else "refined"))
+                    continue
             raise InputError(f"This library has no region with the id {id!r}.")
-        snapshot = self.space.snapshot()
-        indexed = (snapshot.boxes[snapshot.rows_of(image.id)] == box).all(axis=1).any()
-        return snapshot.region_at(image, box, "window" if indexed else "refined")
+        return found
 
     def matrix_factor(self, image: Image) -> np.ndarray:
         return np.frombuffer(
@@ -163,17 +207,21 @@ class Store:
             return picture
 
     def keep_derived(self, image: Image, derived: dict[str, np.ndarray]) -> None:
-        for fingerprint, array in derived.items():
-            write_cache(*self._derived_file(image, fingerprint), array=array)
+        """What indexing made of a picture: its sketch, and whatever a descriptor computed at great cost."""
+        for name, array in derived.items():
+            if name == SKETCH:
+                self.sketches.keep(image, array)
+            else:
+                write_cache(*self._derived_file(image, name), array=array)
 
     def _picture_key(self, image: Image) -> tuple[object, ...]:
         return image.id, image.status, self.intensity_range(image.sample_type)
 
     def _derived_file(self, image: Image, fingerprint: str) -> tuple[Path, str]:
-        made_from = (
-            f"{image.fingerprint or image.modified} {image.size} {self.intensity_range(image.sample_type)}"
-        )
-        return self.folder / "arrays" / fingerprint / "pictures" / f"{image.key}.npz", made_from
+        # Only a file's first page has a fingerprint.
+        content = image.fingerprint or f"{image.page} {image.modified} {image.touched}"
+        made_from = f"{content} {image.size} {self.intensity_range(image.sample_type)}"
+        return self._arrays / fingerprint / "pictures" / f"{image.key}.npz", made_from
 
     def _decode(self, image: Image) -> Picture:
         pixels = read_image(image.file, image.page)

@@ -2,16 +2,17 @@
 
 import os
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from gdl_gui.base.progress import Progress, Step
 from gdl_gui.formats import annotations, images
+from gdl_gui.formats.annotations.ledger import OwnFiles
 from gdl_gui.regions.records import Status
 
 # Made by archivers and file servers, and full of copies and thumbnails. Hidden folders are skipped too.
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_MOVED_CROP = "This exported crop was moved here from {!r}, which does not change its label in the library."
 
 
 class Listing(NamedTuple):
@@ -27,23 +28,33 @@ def reaches(root: Path, folder: Path) -> bool:
     return folder.is_relative_to(root) and not any(map(_is_skipped, folder.relative_to(root).parts))
 
 
-def list_folder(root: Path, skips: Callable[[Path], bool], progress: Progress) -> Listing:
-    """Symbolic links are followed last and no folder is entered twice, so a file keeps its real path."""
+def list_folder(root: Path, library: Path, library_id: str, progress: Progress) -> Listing:
+    """Symbolic links are followed last and no folder is entered twice, so a file keeps its real path.
+
+    The folder `library`, and the pictures that the library `library_id` exported, are left out.
+    """
     # A link to a folder above is a loop too, and would bring in all that lies beside the root.
     listing, entered = Listing({}, {}, []), set(root.resolve().parents)
-    pending = deque([""])
+    pending, own = deque([""]), OwnFiles(library_id, root)
     while pending:
         prefix = pending.popleft()
         try:
-            if (real := (root / prefix).resolve()) in entered or (prefix and skips(real)):
+            if (real := (root / prefix).resolve()) in entered or (prefix and real == library):
                 continue
             entered.add(real)
             with os.scandir(root / prefix) as found:
                 entries = sorted(found, key=lambda entry: entry.name)
+            own.enter(real, [entry.name for entry in entries])
             for done, entry in enumerate(entries):
                 if done % 16 == 0:
                     progress(Step("Looking for pictures", len(listing.images)))
-                _note(entry, prefix + entry.name, listing, pending)
+                _note(entry, path := prefix + entry.name, listing, pending)
+                if path in listing.images and (
+                    origin := own.origin(real, entry.name, listing.images[path].size)
+                ):
+                    del listing.images[path]
+                    if origin != real / entry.name:
+                        listing.problems.append((path, _MOVED_CROP.format(origin.parent.name)))
         except OSError as error:
             listing.problems.append((prefix.rstrip("/") or ".", f"Cannot open the folder: {error.strerror}."))
     return listing

@@ -32,7 +32,9 @@ def test_another_library_reads_an_export_and_its_own_skips_it(format, labelled, 
     with gdl.Library(tmp_path / "second") as second:
         assert (saved(second.index(copy, regions="annotations")), second.problems()) == (expected, [])
         if format in ("coco", "yolo"):
-            assert labelled.store.labels.classes().items() <= second.store.labels.classes().items()
+            assert (
+                labelled.store.labels.classes.given().items() <= second.store.labels.classes.given().items()
+            )
     labelled.delete([drawn])
     assert saved(labelled.index()) == sorted(BOXES)
 

@@ -33,7 +33,7 @@ def test_a_rescan_describes_only_what_is_new_or_changed(library, folder):
     os.utime(folder / "c.png", (1, 1))
     assert indexed_by(library) == 0
     Image.fromarray(ground(8)).save(folder / "new.png")
-    Image.fromarray(ground(9, 400, 300)).save(folder / "b.png")
+    Image.fromarray(scene("b.png")).resize((400, 300)).save(folder / "b.png")
     assert indexed_by(library) == 2
     assert (library.images()[1].width, saved(library)) == (400, [("b.png", B, "kept")])
     assert_as_if_reopened(library)

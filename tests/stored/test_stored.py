@@ -27,7 +27,7 @@ def test_the_library_opens_with_all_that_the_user_made(stored, expected):
         library.relink(stored / "pictures")
         assert saved(library) == [(path, tuple(box), label) for path, box, label in expected["saved"]]
         assert [region.id for region in library.regions(windows=False)] == expected["ids"]
-        assert library.store.labels.classes() == {"ball": 7}
+        assert library.store.labels.classes.given() == {"ball": 7}
         assert library.dictionary.atoms.tolist() == expected["atoms"]
         assert library.metric.side == 5
         for name in ("tiles", stored / "search.npz"):

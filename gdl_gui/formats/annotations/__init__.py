@@ -13,8 +13,8 @@ _HOMES = {
     "ImageInfo": "records",
     "Reading": "records",
     "SUFFIXES": "table",
+    "Terms": "destination",
     "WouldOverwrite": "output",
-    "is_own_crop_folder": "crops",
     "read_annotations": "reading",
     "write_annotations": "writing",
     "write_crops": "crops",
@@ -23,7 +23,8 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     # ruff: noqa: F401
-    from gdl_gui.formats.annotations.crops import is_own_crop_folder, write_crops
+    from gdl_gui.formats.annotations.crops import write_crops
+    from gdl_gui.formats.annotations.destination import Terms
     from gdl_gui.formats.annotations.output import WouldOverwrite
     from gdl_gui.formats.annotations.reading import read_annotations
     from gdl_gui.formats.annotations.records import Annotation, ExportImage, ExportRegion, ImageInfo, Reading

@@ -17,7 +17,9 @@ from gdl_gui.formats.annotations.document import (
 from gdl_gui.formats.annotations.output import json_bytes
 from gdl_gui.formats.annotations.pacing import READING, WRITING, paced
 from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_list, as_text, number, quoted
-from gdl_gui.formats.annotations.writing import Export, Files, measurements
+from gdl_gui.formats.annotations.records import ExportImage
+from gdl_gui.formats.annotations.writing import Export, Files, link_to, measurements
+from gdl_gui.regions.traits import Traits
 
 TELLING_NAME = re.compile(r"instances|coco", re.IGNORECASE)
 TELLING_CONTENT = re.compile(rb'"(annotations|bbox|file_name|categories)"', re.IGNORECASE)
@@ -62,7 +64,9 @@ def read(file: SourceFile) -> Document | None:
                 document.faults.append(f"{place} has the category id {quoted(category)}, which has no name")
             labels[category] = str(category)
             document.number_class(str(category), category)
-        sheets[image].shapes.append(Shape(_edges(entry), labels[category], place))
+        sheets[image].shapes.append(
+            Shape(edges := _edges(entry), labels[category], place, _traits(entry, edges))
+        )
 
     document.read_each("annotation", paced(enumerate(entries, 1), READING, progress), read_entry)
     return document
@@ -87,17 +91,33 @@ def _edges(entry: dict[str, Any]) -> Edges:
     return edges_around(outline[0::2], outline[1::2])
 
 
+def _traits(entry: dict[str, Any], edges: Edges) -> Traits:
+    traits = Traits.CROWD if entry.get("iscrowd") in (1, "1") else Traits.NONE
+    outline = entry.get("segmentation")
+    is_box = not outline or outline == [_corners(*edges)]
+    return traits if is_box and not entry.get("keypoints") else traits | Traits.SHAPED
+
+
+def _corners(left: float, top: float, right: float, bottom: float) -> list[float]:
+    return [left, top, right, top, right, bottom, left, bottom]
+
+
+def _image_entry(export: Export, image: ExportImage, page_name: str) -> dict[str, object]:
+    """Readers of COCO open a file's first page, so a later one is saved as a picture of its own."""
+    name, copy = image.path, None
+    if image.page:
+        copy = export.add_picture(image, export.folder / f"{page_name}.png")
+        name = link_to(copy, image.file.parents[image.path.count("/")])
+    stamp = export.stamp(image, export.out, copy)._asdict()
+    return {"file_name": name, "width": image.width, "height": image.height, STAMP_KEY: stamp}
+
+
 def write(export: Export) -> Files:
     """The one file that holds all of `export`."""
     image_ids = {image: position for position, image in enumerate(export.by_image, 1)}
+    names = export.names() if any(image.page for image in image_ids) else {}
     images = [
-        {
-            "id": image_id,
-            "file_name": image.path,
-            "width": image.width,
-            "height": image.height,
-            STAMP_KEY: export.stamp(image, export.out)._asdict(),
-        }
+        {"id": image_id, **_image_entry(export, image, names.get(image, ""))}
         for image, image_id in paced(image_ids.items(), WRITING, export.progress)
     ]
     annotations = [
@@ -107,8 +127,8 @@ def write(export: Export) -> Files:
             "category_id": export.classes[region.label],
             "bbox": list(region.box),
             "area": region.box.w * region.box.h,
-            "iscrowd": 0,
-            "segmentation": [],
+            "iscrowd": int(Traits.CROWD in region.traits),
+            "segmentation": [_corners(*edges_from_corner(*region.box))],
             "region_id": region.id,
             **measurements(region),
         }

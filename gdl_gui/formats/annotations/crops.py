@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
+from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.formats.annotations.output import WouldOverwrite, distinct_names, folded, write_file
-from gdl_gui.formats.annotations.records import ExportRegion
-
-_MARKER = ".gdl-gui-crops"
+from gdl_gui.formats.annotations.destination import Destination, Terms
+from gdl_gui.formats.annotations.ledger import crops_in_marked_folder
+from gdl_gui.formats.annotations.output import distinct_names
+from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
 
 _DEVICE_NAME = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
 _MAX_NAME_BYTES = 100
@@ -17,61 +18,45 @@ _MAX_NAME_BYTES = 100
 def write_crops(
     out: Path,
     regions: Sequence[ExportRegion],
-    encode: Callable[[ExportRegion], tuple[bytes, str]],
-    library_id: str,
-    overwrite: bool = False,
+    suffix_of: Callable[[ExportImage], str],
+    encode: Callable[[ExportRegion], bytes],
+    terms: Terms,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Saves each region's pixels, and returns each region's file.
+    """Saves each region's pixels, and returns the files. A region's crop under another label is removed.
 
     Args:
         out: The folder that gets a sub-folder for each label.
         regions: The boxes to cut out, in the order in which they are encoded.
-        encode: Gives the content and the suffix of a region's file.
-        library_id: Noted in the new folders, so that this library does not index the crops.
-        overwrite: If false, nothing is written and `WouldOverwrite` is raised when any target exists.
+        suffix_of: Gives the suffix of an image's crops.
+        encode: Gives the content of a region's file, or raises `InputError` if its image cannot be read.
+        terms: What may be replaced. Its notes name the images that could not be read.
         progress: Called for each crop; it cancels by raising.
     """
     labels = sorted({region.label for region in regions})
     folders = dict(zip(labels, distinct_names(_safe_name(x or "unlabelled") for x in labels), strict=True))
     stems = distinct_names(f"{folders[region.label]}/{_crop_stem(region)}" for region in regions)
-    if not overwrite:
-        # A suffix is known only once its crop is encoded, so a file with any suffix is in the way.
-        wanted = set(map(folded, stems))
-        for name in folders.values():
-            for existing in (out / name).glob("*"):
-                if folded(f"{name}/{existing.stem}") in wanted:
-                    raise WouldOverwrite(existing)
-    for folder in [out, *(out / name for name in folders.values())]:
-        _mark(folder, library_id)
+    targets = [out / (stem + suffix_of(region.image)) for region, stem in zip(regions, stems, strict=True)]
+    marked = [entry for folder in out.glob("*") for entry in crops_in_marked_folder(folder, terms.library_id)]
+    destination = Destination(out, "crops", terms, marked)
+    subjects = {subject for region in regions for subject in (region.id, _crop_stem(region))}
+    destination.make_way(targets, subjects)
     written: list[Path] = []
-    for region, stem in zip(regions, stems, strict=True):
-        progress(Step("Saving crops", len(written), len(regions)))
-        content, suffix = encode(region)
-        written.append(out / f"{stem}.{suffix.removeprefix('.')}")
-        write_file(written[-1], content)
+    unreadable: set[ExportImage] = set()
+    for done, (region, target) in enumerate(zip(regions, targets, strict=True)):
+        progress(Step("Saving crops", done, len(regions)))
+        if region.image in unreadable:
+            continue
+        try:
+            content = encode(region)
+        except InputError as error:
+            unreadable.add(region.image)
+            terms.notes.append(f"{region.image.title} is left out. {error}")
+            continue
+        destination.write(target, content, region.id)
+        written.append(target)
+    destination.tidy(targets, subjects)
     return written
-
-
-def is_own_crop_folder(folder: Path, library_id: str) -> bool:
-    """Whether the library `library_id` made `folder` for its crops."""
-    return library_id.encode() in _marked_libraries(folder)
-
-
-def _marked_libraries(folder: Path) -> list[bytes]:
-    marker = folder / _MARKER
-    try:
-        return marker.read_bytes().splitlines() if marker.is_file() else []
-    except OSError:
-        return []
-
-
-def _mark(folder: Path, library_id: str) -> None:
-    libraries = _marked_libraries(folder)
-    # Marking a folder that holds anything else would hide the user's own images from the library.
-    if libraries or all(entry.name.startswith(".") for entry in folder.glob("*")):
-        lines = sorted({*libraries, library_id.encode()})
-        write_file(folder / _MARKER, b"".join(line + b"\n" for line in lines))
 
 
 def _crop_stem(region: ExportRegion) -> str:

@@ -30,7 +30,7 @@ TELLING_CONTENT = re.compile(rb"x.?min|filename[,;]|\.(jpe?g|png|tiff?)[,;\t]\d"
 
 _COLUMNS = (
     *("filename", "width", "height", "label", "xmin", "ymin", "xmax", "ymax", "class_id", "page"),
-    *("distance", "score", "region_id", "gdl_gui_link", "gdl_gui_library"),
+    *("distance", "score", "region_id", "gdl_gui_link", "gdl_gui_library", "gdl_gui_digest"),
 )
 # A spreadsheet runs a cell that starts with one of these, or hides the apostrophe that prevents it.
 _FORMULA_STARTS = tuple("=+-@'")
@@ -58,6 +58,7 @@ _HEADINGS = {
     "page": "page",
     "link": "gdlguilink",
     "library": "gdlguilibrary",
+    "digest": "gdlguidigest",
 }
 _LAYOUTS: dict[tuple[str, ...], Callable[..., Edges]] = {
     ("left", "top", "right", "bottom"): lambda x1, y1, x2, y2: edges_around((x1, x2), (y1, y2)),
@@ -144,19 +145,20 @@ def _fields(cells: list[str], header: _Header) -> tuple[dict[str, str], Stamp | 
         return fields, None
     fields = {meaning: unescaped(cell.removeprefix("'")) for meaning, cell in fields.items()}
     page = whole_number(fields.get("page")) or 0
-    return fields, Stamp(fields.get("library", ""), fields["image"], fields["link"], page)
+    library, digest = fields.get("library", ""), fields.get("digest", "")
+    return fields, Stamp(library, fields["image"], fields["link"], page, digest=digest)
 
 
 def write(export: Export) -> Files:
     """The one table, with a row for each region of `export`."""
-    link_to = cache(lambda image: export.stamp(image, export.out).link)
+    stamp = cache(lambda image: export.stamp(image, export.out))
 
     def row(region: ExportRegion) -> Sequence[object]:
         image, (x, y, w, h), measured = region.image, region.box, measurements(region)
         return (
             *(image.path, image.width, image.height, region.label, x, y, x + w, y + h),
             *(export.classes[region.label], image.page, measured.get("distance"), measured.get("score")),
-            *(region.id, link_to(image), export.library_id),
+            *(region.id, stamp(image).link, export.library_id, stamp(image).digest),
         )
 
     return {export.out: table_bytes(_COLUMNS, map(row, export.regions), export.progress)}

@@ -1,10 +1,12 @@
 """What one annotation file says, in any format, before it is matched to images."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_text, whole_number
+from gdl_gui.regions.traits import Traits
 
 STAMP_KEY = "gdl_gui"
 
@@ -21,14 +23,25 @@ class Stamp(NamedTuple):
     path: str
     link: str
     page: int
+    # The path from that folder to the picture that was exported for the image, if one was.
+    copy: str = ""
+    # Of all the boxes that the file was written with, which shows whether they have been changed since.
+    digest: str = ""
+
+
+def digest_of(boxes: Iterable[tuple[str, int, Sequence[int], str]]) -> str:
+    """Of each box's image path, page, x, y, w, h and label, in any order."""
+    lines = sorted(ascii((path, page, *box, label)) for path, page, box, label in boxes)
+    # With a letter in front, a spreadsheet does not take it for a number.
+    return "h" + hashlib.sha256("".join(lines).encode()).hexdigest()[:10]
 
 
 def read_stamp(value: object) -> Stamp | None:
     fields = as_dict(value)
     if "library" not in fields:
         return None
-    library, path, link = (as_text(fields.get(key)) for key in ("library", "path", "link"))
-    return Stamp(library, path, link, whole_number(fields.get("page")) or 0)
+    texts = {key: as_text(fields.get(key)) for key in Stamp._fields if key != "page"}
+    return Stamp(page=whole_number(fields.get("page")) or 0, **texts)
 
 
 class Shape(NamedTuple):
@@ -36,6 +49,7 @@ class Shape(NamedTuple):
     label: str
     # Where a person finds it in the file, such as "line 3".
     place: str
+    traits: Traits = Traits.NONE
 
 
 @dataclass

@@ -18,6 +18,7 @@ from gdl_gui.formats.annotations.document import (
 from gdl_gui.formats.annotations.output import json_bytes
 from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_list, as_text, number
 from gdl_gui.formats.annotations.writing import Export, Files, measurements
+from gdl_gui.regions.traits import Traits
 
 TELLING_CONTENT = re.compile(rb'"(shapes|imagePath)"', re.IGNORECASE)
 
@@ -36,7 +37,8 @@ def read(file: SourceFile) -> Document | None:
     def read_shape(shape: dict[str, Any], place: str) -> None:
         label = as_text(shape.get("label"))
         document.number_class(label, shape.get("class_id"))
-        sheet.shapes.append(Shape(_edges(shape), label, place))
+        is_box = as_text(shape.get("shape_type")).strip().lower() == "rectangle"
+        sheet.shapes.append(Shape(_edges(shape), label, place, Traits.NONE if is_box else Traits.SHAPED))
 
     document.read_each("shape", enumerate(shapes, 1), read_shape)
     return document
@@ -57,7 +59,11 @@ def write(export: Export) -> Files:
     """A file for each image of `export`."""
     files = {}
     for target, image, regions in export.sidecars(".json"):
-        stamp = export.stamp(image, target)
+        # labelme cannot open one page of a stack.
+        is_page = image.page or image.is_in_stack
+        stamp = export.stamp(
+            image, target, export.add_picture(image, target.with_suffix(".png")) if is_page else None
+        )
         shapes: list[dict[str, object]] = [
             {
                 "label": region.label,
@@ -75,7 +81,7 @@ def write(export: Export) -> Files:
             "version": "5.0.0",
             "flags": {},
             "shapes": shapes,
-            "imagePath": stamp.link,
+            "imagePath": stamp.copy or stamp.link,
             "imageData": None,
             "imageHeight": image.height,
             "imageWidth": image.width,

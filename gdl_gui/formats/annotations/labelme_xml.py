@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element
 
 from gdl_gui.formats.annotations.document import Document, Shape, Sheet, edges_around, recorded_size
 from gdl_gui.formats.annotations.parsing import SourceFile, number, text_at
+from gdl_gui.regions.traits import Traits
 
 TELLING_CONTENT = re.compile(rb"<annotation\b", re.IGNORECASE)
 
@@ -27,7 +28,7 @@ def read(file: SourceFile) -> Document | None:
         for box in element.findall("segm/box"):
             points += [(text_at(box, f"x{end}"), text_at(box, f"y{end}")) for end in ("min", "max")]
         edges = edges_around([number(x) for x, _ in points], [number(y) for _, y in points])
-        sheet.shapes.append(Shape(edges, text_at(element, "name"), place))
+        sheet.shapes.append(Shape(edges, text_at(element, "name"), place, Traits.SHAPED))
 
     document.read_each("object", enumerate(root.findall("object"), 1), read_object)
     return document

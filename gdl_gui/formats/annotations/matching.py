@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from gdl_gui.formats.annotations.document import Sheet
+from gdl_gui.formats.annotations.document import Sheet, Stamp
 from gdl_gui.formats.annotations.output import folded
 from gdl_gui.formats.annotations.parsing import Fault, quoted
 from gdl_gui.formats.annotations.records import ImageInfo
@@ -22,6 +22,8 @@ class Match(NamedTuple):
     image: ImageInfo
     # False where only the end of a path agrees, so that a better claim to the image overrules it.
     is_firm: bool
+    # Of the image. Only an export can name a later one.
+    page: int = 0
 
 
 def folders_above(path: str) -> Iterator[str]:
@@ -81,8 +83,7 @@ class ImageFinder:
         """Raises a Fault where there is no such image, or more than one."""
         if stamp := sheet.stamp:
             # An export may lie anywhere, so its own name and place say nothing.
-            image = self._exact.get(_beside(file, stamp.link)) or self._exact.get(stamp.path)
-            name, match = stamp.path, Match(image, True) if image else self._named(file, stamp.path)
+            name, match = stamp.path, self._stamped(file, stamp)
         elif is_sidecar:
             name = _written_path(sheet.name)
             match = self._for_sidecar(file, name, sheet)
@@ -93,6 +94,15 @@ class ImageFinder:
         if match is None:
             raise Fault(f"the image {quoted(name or posixpath.basename(_stem(file)))} is missing")
         return match
+
+    def _stamped(self, file: str, stamp: Stamp) -> Match | None:
+        """The original if it is here, or else the picture that was exported for it."""
+        image = self._exact.get(_beside(file, stamp.link))
+        if not image and stamp.copy and (copy := self._exact.get(_beside(file, stamp.copy))):
+            return Match(copy, True)
+        image = image or self._exact.get(stamp.path)
+        match = Match(image, True) if image else self._named(file, stamp.path)
+        return match._replace(page=stamp.page) if match else None
 
     def _for_sidecar(self, file: str, name: str, sheet: Sheet) -> Match | None:
         link = _written_path(sheet.link)

@@ -1,5 +1,6 @@
 """Writing exported files: under distinct names, never unasked over others, and with any text made safe."""
 
+import hashlib
 import json
 import os
 import re
@@ -17,6 +18,8 @@ _UNWRITABLE = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
 # Readers trim the ends of a value, and would take a literal \u0041 for an escape.
 _NEEDS_ESCAPE = re.compile(_UNWRITABLE + r"|\A\s|\s\Z|\\(?=u[0-9a-f]{4})")
 _ESCAPE = re.compile(r"\\u([0-9a-f]{4})")
+# File systems allow 255 for a whole name.
+_MAX_STEM_BYTES = 230
 
 
 class WouldOverwrite(InputError):
@@ -69,6 +72,15 @@ def distinct_names(names: Iterable[str]) -> list[str]:
         uses[folded(name)] = 1
         distinct.append(name)
     return distinct
+
+
+def shortened(name: str) -> str:
+    """`name`, or its start and a hash if a page number and a suffix might not fit after it."""
+    encoded = name.encode("utf-8", "surrogatepass")
+    if len(encoded) <= _MAX_STEM_BYTES:
+        return name
+    start = encoded[: _MAX_STEM_BYTES - 9].decode(errors="ignore")
+    return f"{start}-{hashlib.sha256(encoded).hexdigest()[:8]}"
 
 
 def escaped(text: str) -> str:

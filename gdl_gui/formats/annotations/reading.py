@@ -1,5 +1,6 @@
 """Reading all the annotations of a folder."""
 
+import math
 import posixpath
 import re
 from collections import defaultdict
@@ -9,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.formats.annotations.document import Document, Edges, Reader, Sheet
+from gdl_gui.formats.annotations.document import Document, Edges, Reader, Sheet, digest_of
 from gdl_gui.formats.annotations.matching import ImageFinder, Match
 from gdl_gui.formats.annotations.pacing import READING, paced
 from gdl_gui.formats.annotations.parsing import (
@@ -25,6 +26,9 @@ from gdl_gui.regions.boxes import Box
 
 # Words in a file's name that suggest annotations in any format.
 _TELLING_NAME = re.compile(r"annot|label|box", re.IGNORECASE)
+_CHANGED_EXPORT = (
+    "the boxes in this export were changed by another program, and those in the library were not"
+)
 
 
 class _Claim(NamedTuple):
@@ -39,7 +43,7 @@ class _Claim(NamedTuple):
     def contest(self) -> tuple[str, str, int]:
         """Claims compete within one file, or among the per-image files of one type."""
         scope = posixpath.splitext(self.file)[1].lower() if self.document.is_sidecar else self.file
-        return scope, self.match.image.path, self.sheet.stamp.page if self.sheet.stamp else 0
+        return scope, self.match.image.path, self.match.page
 
 
 def read_annotations(
@@ -62,14 +66,18 @@ def read_annotations(
     reading, folder, finder = Reading(), SourceFolder(root, files, progress), ImageFinder(images)
     documents: dict[str, Document] = {}
     claims: list[_Claim] = []
+    changed: list[str] = []
     for done, (file, document) in enumerate(_documents(folder)):
         progress(Step(READING.stage, done, len(files)))
         if document is None:
             continue
         sheets = [sheet for sheet in document.sheets if not _is_from(sheet, library_id)]
-        if document.sheets and not sheets:
+        if own := [sheet for sheet in document.sheets if _is_from(sheet, library_id)]:
             reading.own_exports.add(file)
-            continue
+            if _has_been_changed(own):
+                changed.append(file)
+            if not sheets:
+                continue
         found = _claims(file, document, paced(sheets, READING, progress), finder)
         if found or not document.is_doubtful:
             documents[file] = document
@@ -82,7 +90,7 @@ def read_annotations(
     for done, claim in enumerate(claims):
         progress(Step("Placing annotations", done, len(claims)))
         if id(claim) not in overruled:
-            _place(claim, reading.annotations)
+            _place(claim, reading)
         elif claim.sheet.shapes:
             image = quoted(claim.match.image.path)
             claim.document.faults.append(
@@ -90,6 +98,8 @@ def read_annotations(
             )
 
     problems = {file: document.faults for file, document in documents.items() if document.faults}
+    for file in changed:
+        problems.setdefault(file, []).insert(0, _CHANGED_EXPORT)
     for file, failure in folder.failures.items():
         if finder.has_image_named_like(file) or _seems_meant_as_annotations(root / file):
             reading.unreadable.add(file)
@@ -155,6 +165,22 @@ def _is_from(sheet: Sheet, library_id: str) -> bool:
     return bool(library_id) and sheet.stamp is not None and sheet.stamp.library == library_id
 
 
+def _has_been_changed(sheets: Sequence[Sheet]) -> bool:
+    """Whether the boxes of an exported file are no longer those that it was written with."""
+    boxes, digests = [], set()
+    for sheet in sheets:
+        assert sheet.stamp
+        digests.add(sheet.stamp.digest)
+        scales = 2 * sheet.size if sheet.in_fractions and sheet.size else (1, 1, 1, 1)
+        for shape in sheet.shapes:
+            x, y, right, bottom = (
+                round(edge * scale, 0) for edge, scale in zip(shape.edges, scales, strict=True)
+            )
+            box = [int(value) if math.isfinite(value) else -1 for value in (x, y, right - x, bottom - y)]
+            boxes.append((sheet.stamp.path, sheet.stamp.page, box, shape.label))
+    return bool(digests - {"", digest_of(boxes)})
+
+
 def _claims(file: str, document: Document, sheets: Iterable[Sheet], finder: ImageFinder) -> list[_Claim]:
     claims = []
     for sheet in sheets:
@@ -174,18 +200,22 @@ def _overruled(rivals: Sequence[_Claim]) -> list[_Claim]:
     return loose if is_contested else []
 
 
-def _place(claim: _Claim, annotations: list[Annotation]) -> None:
+def _place(claim: _Claim, reading: Reading) -> None:
     sheet, image, faults = claim.sheet, claim.match.image, claim.document.faults
-    placer = _Placer(sheet, image)
+    placer, page = _Placer(sheet, image, claim.match.page), claim.match.page
+    if not sheet.shapes and not faults:
+        reading.backgrounds.add((image.path, page))
     if placer.size_differs and sheet.size and sheet.shapes:
         faults.append(
             f"the image {quoted(image.path)} is {image.width}×{image.height} but was annotated at "
             f"{sheet.size[0]}×{sheet.size[1]}, so its boxes may be misplaced"
         )
-    for edges, written_label, place in sheet.shapes:
+    for edges, written_label, place, traits in sheet.shapes:
         label = written_label if sheet.stamp else _tidied(written_label)
         try:
-            annotations.append(Annotation(image.path, placer.box(edges), label, claim.file, placer.page))
+            reading.annotations.append(
+                Annotation(image.path, placer.box(edges), label, claim.file, page, traits)
+            )
         except Fault as fault:
             faults.append(f"{place} {fault}")
 
@@ -219,10 +249,9 @@ def _sentence(faults: Sequence[str]) -> str:
 class _Placer:
     """From a shape as a file gives it to a box in whole pixels of the upright image."""
 
-    def __init__(self, sheet: Sheet, image: ImageInfo) -> None:
-        self.page = sheet.stamp.page if sheet.stamp else 0
+    def __init__(self, sheet: Sheet, image: ImageInfo, page: int) -> None:
         # ImageInfo describes the first page; later ones may have another size.
-        self.size = sheet.size if self.page and sheet.size else (image.width, image.height)
+        self.size = sheet.size if page and sheet.size else (image.width, image.height)
         as_stored = image.orientation >= 5 and sheet.size != self.size and sheet.size == self.size[::-1]
         self.size_differs = sheet.size not in (None, self.size) and not as_stored and not sheet.in_fractions
         self._orientation = image.orientation if as_stored else 1

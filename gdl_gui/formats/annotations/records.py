@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.traits import Traits
 
 
 class ImageInfo(NamedTuple):
@@ -24,11 +25,14 @@ class Annotation(NamedTuple):
     label: str
     file: str
     page: int = 0
+    traits: Traits = Traits.NONE
 
 
 @dataclass
 class Reading:
     annotations: list[Annotation] = field(default_factory=list)
+    # The paths and pages of the images that a file lists without any box.
+    backgrounds: set[tuple[str, int]] = field(default_factory=set)
     # Label to class number, unused classes included. The first file to number a label decides.
     classes: dict[str, int] = field(default_factory=dict)
     # Relative path and a one-sentence reason, once for each file.
@@ -47,6 +51,13 @@ class ExportImage(NamedTuple):
     width: int
     height: int
     file: Path
+    # Of the whole file, if it is known.
+    fingerprint: str = ""
+    is_in_stack: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.path} [{self.page}]" if self.page else self.path
 
 
 class ExportRegion(NamedTuple):
@@ -56,3 +67,4 @@ class ExportRegion(NamedTuple):
     label: str
     distance: float | None = None
     score: float | None = None
+    traits: Traits = Traits.NONE

@@ -13,6 +13,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import ModuleType
 
+from gdl_gui.regions.traits import Traits
+
 
 @dataclass(frozen=True)
 class Format:
@@ -30,6 +32,10 @@ class Format:
     needs_pictures: bool = True
     # Where class numbers start if no label came with one.
     first_class: int = 0
+    # What it can say of an object besides its box and label. An export names what it had to drop.
+    keeps: Traits = Traits.NONE
+    # It holds every picture itself, so a picture that cannot be read is left out with its boxes.
+    holds_pictures: bool = False
 
     def load(self) -> ModuleType:
         """The format's module, imported on first use."""
@@ -48,16 +54,17 @@ FORMATS = (
     ),
     Format("counts", "counts", "Counts for each picture (CSV)", suffix=".csv", needs_pictures=False),
     # Detectors trained on COCO keep 0 for the background.
-    Format("coco", "coco", "COCO", suffix=".json", reads={".json": 2000}, first_class=1),
+    Format("coco", "coco", "COCO", suffix=".json", reads={".json": 2000}, first_class=1, keeps=Traits.CROWD),
     Format(
         "yolo",
         "yolo",
         "YOLO",
         reads={".txt": 64, ".yaml": 4, ".yml": 4, ".names": 4, ".labels": 4, ".json": 2000},
+        holds_pictures=True,
     ),
     # Before VOC, which takes any file with their common root.
     Format("labelme-xml", "labelme_xml", reads={".xml": 64}),
-    Format("voc", "voc", "Pascal VOC", reads={".xml": 64}),
+    Format("voc", "voc", "Pascal VOC", reads={".xml": 64}, keeps=Traits.DIFFICULT),
     Format("labelme", "labelme_json", "labelme", reads={".json": 2000}),
     Format("geojson", "geojson", "GeoJSON for QuPath"),
     Format("crops", None, "Folder of crops"),
@@ -70,6 +77,7 @@ FILE_SUFFIXES = {row.name: row.suffix for row in FORMATS if row.suffix}
 PICTURE_EXPORTS = tuple(row.name for row in FORMATS if row.title and row.needs_pictures)
 WRITABLE = {row.name: row for row in FORMATS if row.title and row.module}
 READABLE = {row.name: row for row in FORMATS if row.reads}
+FIRST_CLASSES = sorted({row.first_class for row in FORMATS})
 SUFFIXES = frozenset(suffix for row in FORMATS for suffix in row.reads)
 # A file is opened before its format is known, so the most generous row decides.
 MAX_MEGABYTES = {suffix: max(row.reads.get(suffix, 0) for row in FORMATS) for suffix in SUFFIXES}

@@ -17,6 +17,7 @@ from gdl_gui.formats.annotations.document import (
 from gdl_gui.formats.annotations.output import escaped, unescaped
 from gdl_gui.formats.annotations.parsing import Fault, SourceFile, number, text_at
 from gdl_gui.formats.annotations.writing import Export, Files, measurements
+from gdl_gui.regions.traits import Traits
 
 TELLING_CONTENT = re.compile(rb"<annotation\b", re.IGNORECASE)
 
@@ -46,7 +47,10 @@ def read(file: SourceFile) -> Document | None:
         if not stamp and {x2 - x1, y2 - y1} & {0, -1}:
             raise Fault("has no area")
         left, top, right, bottom = edges_around((x1, x2), (y1, y2))
-        sheet.shapes.append(Shape((left - 1, top - 1, right, bottom), label, place))
+        traits = Traits.DIFFICULT if text_at(element, "difficult") == "1" else Traits.NONE
+        if element.find("polygon") is not None:
+            traits |= Traits.SHAPED
+        sheet.shapes.append(Shape((left - 1, top - 1, right, bottom), label, place, traits))
 
     document.read_each("object", enumerate(root.findall("object"), 1), read_object)
     return document
@@ -57,21 +61,23 @@ def write(export: Export) -> Files:
     files = {}
     for target, image, regions in export.sidecars(".xml"):
         folder, name = posixpath.split(image.path)
+        # Other tools open a file's first page.
+        copy = export.add_picture(image, target.with_suffix(".png")) if image.page else None
         size = {"width": image.width, "height": image.height, "depth": 3}
         root = Element("annotation")
-        _fill(root, {"folder": folder, "filename": name, "size": size, "segmented": 0})
+        _fill(root, {"folder": folder, "filename": copy.name if copy else name, "size": size, "segmented": 0})
         for region in regions:
             x, y, w, h = region.box
             fields = {
                 "name": region.label,
                 "pose": "Unspecified",
                 "truncated": 0,
-                "difficult": 0,
+                "difficult": int(Traits.DIFFICULT in region.traits),
                 "bndbox": dict(zip(_CORNERS, (x + 1, y + 1, x + w, y + h), strict=True)),
                 "class_id": export.classes[region.label],
             }
             _fill(root, {"object": fields | measurements(region)})
-        _fill(root, {STAMP_KEY: export.stamp(image, target)._asdict()})
+        _fill(root, {STAMP_KEY: export.stamp(image, target, copy)._asdict()})
         indent(root)
         files[target] = tostring(root, encoding="utf-8") + b"\n"
     return files

@@ -4,54 +4,90 @@ import math
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.progress import Progress, silent
+from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.base.threads import map_watched
-from gdl_gui.formats.annotations.document import Stamp
-from gdl_gui.formats.annotations.output import distinct_names, folded, refuse_existing, write_file
+from gdl_gui.formats.annotations.destination import Destination, Terms
+from gdl_gui.formats.annotations.document import Stamp, digest_of
+from gdl_gui.formats.annotations.numbering import numbered
+from gdl_gui.formats.annotations.output import distinct_names, folded, shortened
 from gdl_gui.formats.annotations.pacing import WRITING, paced
 from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
 from gdl_gui.formats.annotations.table import WRITABLE
 from gdl_gui.regions.boxes import Box
 
 Files = dict[Path, bytes]
+# The content of a picture's file: as it is stored if the flag is set, or else as an 8-bit PNG.
+PictureBytes = Callable[[ExportImage, bool], bytes]
 
 
 @dataclass
 class Export:
     out: Path
+    # Where pictures go: `out`, or a folder beside it if that is a file.
+    folder: Path
     regions: list[ExportRegion]
     by_image: dict[ExportImage, list[ExportRegion]]
     # Every label in use has a number of its own here, the empty label too.
     classes: dict[str, int]
     library_id: str
     progress: Progress
+    # Why pictures could not be read. The writer is called again whenever this has grown.
+    unreadable: dict[ExportImage, str] = field(default_factory=dict)
+    # What a writer adds to: the pictures to save, each with whether it is copied as it is; the image that
+    # each file stands for; and sentences for the user.
+    pictures: dict[Path, tuple[ExportImage, bool]] = field(default_factory=dict)
+    subjects: dict[Path, ExportImage] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
-    def stamp(self, image: ExportImage, target: Path) -> Stamp:
-        try:
-            link = Path(os.path.relpath(image.file, target.parent))
-        except ValueError:  # On Windows no relative path leads to another drive.
-            link = image.file
-        return Stamp(self.library_id, image.path, link.as_posix(), image.page)
+    def stamp(self, image: ExportImage, target: Path, copy: Path | None = None) -> Stamp:
+        """For `image` in the file `target`. `copy` is the picture that is exported for it, if any."""
+        digest = self._digest_of_all if target == self.out else _digest(self.by_image[image])
+        link, copy_link = link_to(image.file, target.parent), link_to(copy, target.parent) if copy else ""
+        return Stamp(self.library_id, image.path, link, image.page, copy_link, digest)
 
-    def sidecars(
-        self, suffix: str, place: Callable[[list[str]], list[str]] = list
-    ) -> Iterator[tuple[Path, ExportImage, list[ExportRegion]]]:
-        """A file for each image, in folders that `place` derives from the image's own."""
+    def names(self, place: Callable[[list[str]], list[str]] = list) -> dict[ExportImage, str]:
+        """A path without a suffix for each image, in folders that `place` derives from the image's own."""
         stems = Counter(folded(posixpath.splitext(path)[0]) for path in {i.path for i in self.by_image})
         names = []
         for image in self.by_image:
             stem = posixpath.splitext(image.path)[0]
-            name = stem if stems[folded(stem)] == 1 else image.path
-            *folders, leaf = (name + (f".page{image.page}" if image.page else "")).split("/")
+            *folders, whole = (stem if stems[folded(stem)] == 1 else image.path).split("/")
+            if (leaf := shortened(whole)) != whole:
+                self.notes.append(f"The name of {image.title} is too long, so it is exported as {leaf}.")
+            leaf += f".page{image.page}" if image.page else ""
             names.append("/".join([*place([part for part in folders if part not in ("", "..")]), leaf]))
-        for name, (image, regions) in zip(distinct_names(names), self.by_image.items(), strict=True):
+        return dict(zip(self.by_image, distinct_names(names), strict=True))
+
+    def sidecars(self, suffix: str) -> Iterator[tuple[Path, ExportImage, list[ExportRegion]]]:
+        """A file with this `suffix` for each image, in folders like the image's own."""
+        for image, name in self.names().items():
             self.progress(WRITING)
-            yield self.out / (name + suffix), image, regions
+            self.subjects[target := self.out / (name + suffix)] = image
+            yield target, image, self.by_image[image]
+
+    def add_picture(self, image: ExportImage, target: Path, as_stored: bool = False) -> Path:
+        """Has `image` saved as `target`, and returns that. It is an 8-bit PNG unless `as_stored`."""
+        if os.path.realpath(target) != os.path.realpath(image.file):
+            self.pictures[target], self.subjects[target] = (image, as_stored), image
+        return target
+
+    @cached_property
+    def _digest_of_all(self) -> str:
+        return _digest(self.regions)
+
+
+def link_to(file: Path, folder: Path) -> str:
+    """The path that leads from `folder` to `file`, with "/"."""
+    try:
+        return Path(os.path.relpath(file, folder)).as_posix()
+    except ValueError:  # On Windows no relative path leads to another drive.
+        return file.as_posix()
 
 
 def measurements(region: ExportRegion) -> dict[str, float]:
@@ -68,11 +104,11 @@ def write_annotations(
     images: Sequence[ExportImage],
     regions: Sequence[ExportRegion],
     classes: Mapping[str, int],
-    library_id: str,
-    overwrite: bool = False,
+    terms: Terms,
+    picture_bytes: PictureBytes | None = None,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Exports regions in one format, and returns every file written.
+    """Exports regions in one format, and returns the files of annotations that were written.
 
     Args:
         format: The name of a row of the table that has a title and a module.
@@ -80,8 +116,9 @@ def write_annotations(
         images: Images to list even if they have no regions.
         regions: The boxes, each with its image and label.
         classes: The class numbers to keep, by label. Other labels get the next ones.
-        library_id: Stamped on the export, so that this library does not read it back.
-        overwrite: If false, nothing is written and `WouldOverwrite` is raised when any target exists.
+        terms: What may be replaced. It gains notes, and the pictures that could not be read.
+        picture_bytes: Gives the pictures that the format needs, or raises `InputError`. With none, only
+            annotations are written.
         progress: Called as the work goes on; it cancels by raising.
     """
     if format not in WRITABLE:
@@ -96,22 +133,47 @@ def write_annotations(
     by_image: dict[ExportImage, list[ExportRegion]] = {image: [] for image in images}
     for region in regions:
         by_image.setdefault(region.image, []).append(region)
-    numbers = _class_numbers(classes, (region.label for region in regions), row.first_class)
-    files: Files = row.load().write(Export(out, regions, by_image, numbers, library_id, progress))
-    if not overwrite:
-        refuse_existing(files)
+    numbers = numbered(classes, (region.label for region in regions), row.first_class)
+    folder = out.with_name(f"{shortened(out.name)}-pages") if row.suffix else out
+    destination, subjects = Destination(folder, format, terms), {image.title for image in by_image}
+    unreadable: dict[ExportImage, str] = {}
+    saved: set[Path] = set()
+    while True:
+        export = Export(
+            out, folder, regions, by_image, numbers, terms.library_id, progress, unreadable.copy()
+        )
+        files: Files = row.load().write(export)
+        pictures = export.pictures if picture_bytes else {}
+        destination.make_way([*files, *pictures], subjects)
+        for done, (target, (image, as_stored)) in enumerate(pictures.items()):
+            progress(Step("Saving pictures", done, len(pictures)))
+            if picture_bytes and target not in saved and image not in unreadable:
+                try:
+                    content = picture_bytes(image, as_stored)
+                except InputError as error:
+                    unreadable[image] = str(error)
+                    continue
+                destination.write(target, content, image.title)
+                saved.add(target)
+        if unreadable == export.unreadable:
+            break
+    _save(files, export, destination)
+    terms.left_out |= {image.title for image in unreadable}
+    terms.notes += [*(f"{one.title} is left out. {why}" for one, why in unreadable.items()), *export.notes]
+    destination.tidy([*files, *pictures], subjects)
+    return list(files)
+
+
+def _save(files: Files, export: Export, destination: Destination) -> None:
+    def save(target: Path, _: Progress) -> None:
+        image = export.subjects.get(target)
+        destination.write(target, files[target], image.title if image else "")
+
     targets = list(files)
     # The first may be a manifest, which must be there before the rest. They mostly wait for the disk.
     for some in (targets[:1], targets[1:]):
-        map_watched(lambda target, _: write_file(target, files[target]), some, "Saving files", progress)
-    return targets
+        map_watched(save, some, "Saving files", export.progress)
 
 
-def _class_numbers(given: Mapping[str, int], labels: Iterable[str], first: int) -> dict[str, int]:
-    """In order of number. Of two labels that came with one number, the first keeps it."""
-    owners: dict[int, str] = {}
-    for label, number in given.items():
-        owners.setdefault(number, label)
-    unnumbered = sorted({*given, *labels} - set(owners.values()), key=lambda label: (not label, label))
-    owners.update(enumerate(unnumbered, max(owners, default=first - 1) + 1))
-    return {label: number for number, label in sorted(owners.items())}
+def _digest(regions: Sequence[ExportRegion]) -> str:
+    return digest_of((one.image.path, one.image.page, one.box, one.label) for one in regions)

@@ -4,10 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
-
-import yaml
 
 from gdl_gui.formats.annotations.document import (
     STAMP_KEY,
@@ -22,7 +19,6 @@ from gdl_gui.formats.annotations.document import (
     recorded_size,
 )
 from gdl_gui.formats.annotations.matching import folders_above
-from gdl_gui.formats.annotations.output import json_bytes
 from gdl_gui.formats.annotations.parsing import (
     YAML_SUFFIXES,
     Fault,
@@ -34,25 +30,21 @@ from gdl_gui.formats.annotations.parsing import (
     not_blank,
     number,
     quoted,
-    read_json,
     read_yaml,
     whole_number,
 )
 from gdl_gui.formats.annotations.writing import Export, Files
+from gdl_gui.formats.annotations.yolo_data_set import MANIFEST, data_set, read_manifest
+from gdl_gui.regions.traits import Traits
 
 TELLING_NAME = re.compile(r"classes|^data\.|\.names$", re.IGNORECASE)
 TELLING_CONTENT = re.compile(rb"^names *:", re.IGNORECASE | re.MULTILINE)
-
-# Label files have no room for a stamp, so an export lists them in this file.
-_MANIFEST = "gdl-gui-labels.json"
 
 _NUMBERS_IN_A_ROW = re.compile(r"^[ \t]*[^\s,;]+(?:[ \t,;]+[-+]?\.?\d[\d.eE+-]*){3}", re.MULTILINE)
 # Boxes may hang over the edge; anything beyond this is in pixels.
 _MAX_FRACTION = 2
 
 _LIST_NAMES = {"classes.txt", "labels.txt", "names.txt", "class_names.txt", "predefined_classes.txt"}
-# Past this, class numbers are ids of some other kind, and filling their gaps would make a huge file.
-_MAX_FILLED_CLASSES = 10_000
 
 
 class _ClassList(NamedTuple):
@@ -64,9 +56,9 @@ class _ClassList(NamedTuple):
 def make_reader(folder: SourceFolder) -> Reader:
     """Reads the manifests and class lists in `folder`, and returns a reader of the label files they serve."""
     entries: dict[str, Any] = {}
-    manifests = [name for name in folder.files if posixpath.basename(name) == _MANIFEST]
+    manifests = [name for name in folder.files if posixpath.basename(name) == MANIFEST]
     for name in manifests:
-        for labels, entry in (folder.attempt(name, lambda file: _read_manifest(file.path)) or {}).items():
+        for labels, entry in (folder.attempt(name, lambda file: read_manifest(file.path)) or {}).items():
             entries[posixpath.join(posixpath.dirname(name), labels)] = entry
     # An export's labels for an image called classes.jpg are no class list.
     candidates = [
@@ -110,7 +102,9 @@ def _read_rows(text: str, classes: _ClassList, manifest_entry: dict[str, Any]) -
             document.number_class(str(class_number), class_number)
             if classes.names:
                 document.faults.append(f"{place} has class {class_number}, which the class list lacks")
-        sheet.shapes.append(Shape(edges, classes.names.get(class_number, str(class_number)), place))
+        # A box, with or without a confidence, has no more cells.
+        traits = Traits.SHAPED if len(cells) > 6 else Traits.NONE
+        sheet.shapes.append(Shape(edges, classes.names.get(class_number, str(class_number)), place, traits))
 
     rows = [(line, cells) for line, cells in enumerate(map(_cells, text.splitlines()), 1) if cells]
     document.read_each("line", rows, read_row)
@@ -136,43 +130,9 @@ def _edges(values: Sequence[float], has_keypoints: bool) -> Edges:
     return edges_from_centre(*used) if len(used) == 4 else edges_around(used[0::2], used[1::2])
 
 
-def _read_manifest(path: Path) -> dict[str, Any]:
-    """An entry for each label file, by its path from the manifest's folder."""
-    return as_dict(as_dict(read_json(path)).get("labels"))
-
-
 def write(export: Export) -> Files:
-    """A manifest, a class list, and a label file for each image of `export`."""
-    manifest = export.out / _MANIFEST
-    try:
-        # Files that an earlier export leaves behind must still be known as ours.
-        entries = _read_manifest(manifest)
-    except (OSError, Fault):
-        entries = {}
-    labels = {}
-    for target, image, regions in export.sidecars(".txt", _label_folders):
-        rows = []
-        for region in regions:
-            x, y, w, h = region.box
-            box = (x + w / 2) / image.width, (y + h / 2) / image.height, w / image.width, h / image.height
-            rows.append(f"{export.classes[region.label]} {' '.join(f'{value:.8f}' for value in box)}\n")
-        labels[target] = "".join(rows).encode()
-        entry = export.stamp(image, target)._asdict() | {"width": image.width, "height": image.height}
-        entries[target.relative_to(export.out).as_posix()] = entry
-    # The manifest goes first, so that an interrupted export is known as ours too.
-    return {
-        manifest: json_bytes({"version": 1, "labels": entries}),
-        export.out / "data.yaml": _write_yaml_list(export.classes),
-        **labels,
-    }
-
-
-def _label_folders(folders: list[str]) -> list[str]:
-    """Trainers look for labels where the last "images" of an image's path reads "labels"."""
-    if "images" not in folders:
-        return ["labels", *folders]
-    last = len(folders) - 1 - folders[::-1].index("images")
-    return [*folders[:last], "labels", *folders[last + 1 :]]
+    """The data set of `export`, as `yolo_data_set` lays it out."""
+    return data_set(export)
 
 
 # The lists that name the class numbers, and which list a label file goes by
@@ -204,16 +164,6 @@ def _read_yaml_list(tree: dict[str, Any]) -> _ClassList | None:
     for filler in as_list(as_dict(tree.get(STAMP_KEY)).get("fillers")):
         numbered.pop(whole_number(filler) or 0, None)
     return _ClassList(numbered, "kpt_shape" in tree, STAMP_KEY in tree) if numbered else None
-
-
-def _write_yaml_list(classes: Mapping[str, int]) -> bytes:
-    names = {number: label for label, number in classes.items()}
-    # Trainers refuse a list with gaps, which numbers that came from COCO have.
-    highest = max(names, default=0)
-    fillers = sorted(set(range(highest if highest <= _MAX_FILLED_CLASSES else 0)) - set(names))
-    names = dict(sorted((names | {number: f"unused-{number}" for number in fillers}).items()))
-    tree = {"train": ".", "val": ".", "names": names, STAMP_KEY: {"fillers": fillers}}
-    return yaml.safe_dump(tree, sort_keys=False, encoding="ascii")
 
 
 class _ClassLists:

@@ -77,7 +77,7 @@ class PicturePane(QWidget):
 
     def draw(self, box: Box, add: bool = False) -> None:
         if image := self._session.image:
-            if all(one.box != box for one in self._saved):
+            if all(one.box != box for one in self._saved) and not self._session.library.state.is_read_only:
                 plan = partial(self._session.library.boxes.drawing, Region(image, box))
                 self._session.editor.edit_many("Draw a box", 1, plan)
         else:
@@ -153,6 +153,8 @@ class PicturePane(QWidget):
             self.draw(box)
             return
         was_result = self._finder.selected is not None and self._finder.selected.id == region.id
+        # A move that is refused leaves the box where it was.
+        self.canvas.update()
         self._session.editor.edit("Move a box", self._session.library.boxes.moving(region, box))
         if was_result:
             self._finder.adjust(region, region._replace(box=box, source="drawn"))

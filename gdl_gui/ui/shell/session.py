@@ -103,6 +103,12 @@ class Session(QObject):
             "index", work, lambda _: self.refresh(self.indexed.emit), title="Indexing", supersedes=True
         )
 
+    def catch_up(self) -> None:
+        """In place of `index`, for a library that cannot be changed."""
+        self.jobs.start(
+            "index", self.library.catch_up, lambda _: self.refresh(self.indexed.emit), title="Indexing"
+        )
+
     def refresh(self, then: Callable[[], object] | None = None) -> None:
         def read(job: Job) -> None:
             start, library = time.monotonic(), self.library

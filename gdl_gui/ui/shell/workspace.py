@@ -72,7 +72,10 @@ class Workspace(QWidget):
         session.contents_changed.connect(self._describe_library)
         session.images_changed.connect(self._ask_first_query)
         finder.results_changed.connect(self._describe_results)
-        session.index()
+        if session.library.state.is_read_only:
+            session.catch_up()
+        else:
+            session.index()
 
     def shut_down(self) -> None:
         for name, splitter in self._splitters.items():

@@ -5,6 +5,7 @@ from gdl_gui.formats.annotations import (
     ExportImage,
     ExportRegion,
     ImageInfo,
+    Terms,
     read_annotations,
     write_annotations,
 )
@@ -26,7 +27,7 @@ def write(format, root, count, **options):
         [image],
         regions,
         {},
-        "mine",
+        Terms("mine"),
         **options,
     )
 

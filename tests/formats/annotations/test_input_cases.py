@@ -9,6 +9,7 @@ from gdl_gui.formats.annotations import (
     ExportImage,
     ExportRegion,
     ImageInfo,
+    Terms,
     write_annotations,
 )
 from tests.formats.annotations.folders import boxes, read_folder
@@ -47,7 +48,7 @@ def test_every_case_survives_export(format, tmp_path):
         images = {i.path: ExportImage(i.path, 0, i.width, i.height, root / i.path) for i in infos}
         regions = [ExportRegion(images[a.image], "id", a.box, a.label) for a in before.annotations]
         out = root / {"coco": "out.json", "csv": "out.csv"}.get(format, "out")
-        write_annotations(format, out, list(images.values()), regions, before.classes, "first")
+        write_annotations(format, out, list(images.values()), regions, before.classes, Terms("first"))
         after = read_folder(root, images=infos, library_id="second")
         assert (boxes(after), after.problems) == (boxes(before), []), case.name
         assert before.classes.items() <= after.classes.items(), case.name

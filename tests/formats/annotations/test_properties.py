@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gdl_gui.formats.annotations import ExportImage, ExportRegion, ImageInfo, write_annotations
+from gdl_gui.formats.annotations import ExportImage, ExportRegion, ImageInfo, Terms, write_annotations
 from gdl_gui.regions.boxes import Box
 from tests.formats.annotations.folders import HEADER, YOLO_ROW, boxes, coco, labelme, read_folder, voc
 
@@ -99,7 +99,7 @@ def test_any_box_label_and_class_number_come_back(format, across, down, label, n
             ExportImage("a.jpg", 0, width, height, root / "a.jpg"), "", Box(x, y, w, h), label
         )
         out = root / {"coco": "out.json", "csv": "out.csv"}.get(format, "out")
-        write_annotations(format, out, [], [region], {label: number}, "mine")
+        write_annotations(format, out, [], [region], {label: number}, Terms("mine"))
         reading = read_folder(root, images=[ImageInfo("a.jpg", width, height, turn)])
     assert (boxes(reading), reading.problems) == ([("a.jpg", region.box, label)], [])
     assert reading.classes == ({label: number} if label else {})

@@ -47,12 +47,12 @@ assert "spots" in PICTURE_EXPORTS and ".spots" in SUFFIXES
 root, box = Path("pictures"), (10, 20, 40, 40)
 region = ExportRegion(ExportImage("a.jpg", 0, 200, 100, root / "a.jpg"), "r1", box, "cat")
 for format, name in [("spots", "x.spots"), ("spots", "y.json"), ("coco", "z.json")]:
-    write_annotations(format, root / name, [], [region], {}, "mine")
+    write_annotations(format, root / name, [], [region], {}, Terms("mine"))
 (root / "cut.spots").write_text('{"spots": [')
 (root / "unrelated.spots").write_text("{")
 
 reading = read_annotations(root, [file.name for file in root.iterdir()], [ImageInfo("a.jpg", 200, 100, 1)])
-assert reading.annotations == [("a.jpg", box, "cat", file, 0) for file in ("x.spots", "y.json", "z.json")]
+assert reading.annotations == [("a.jpg", box, "cat", file, 0, 0) for file in ("x.spots", "y.json", "z.json")]
 assert [file for file, _ in reading.problems] == ["cut.spots"]
 """
 

@@ -11,8 +11,8 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.formats.annotations import (
     ExportImage,
     ExportRegion,
+    Terms,
     WouldOverwrite,
-    is_own_crop_folder,
     write_annotations,
     write_crops,
 )
@@ -30,7 +30,7 @@ def region(root, path="a.jpg", label="cat", page=0, box=BOX, size=(200, 100)):
 
 def export(format, root, regions, classes=None, name="out", **options):
     out = root / (name + {"coco": ".json", "csv": ".csv"}.get(format, ""))
-    return write_annotations(format, out, [], regions, classes or {}, "mine", **options)
+    return write_annotations(format, out, [], regions, classes or {}, Terms("mine", **options))
 
 
 def summary(regions):
@@ -80,7 +80,12 @@ def test_class_numbers_are_kept_and_new_labels_follow(tmp_path, format):
 
 
 def test_yolo_has_the_layout_and_gapless_names_that_trainers_need(tmp_path):
-    export("yolo", tmp_path, [region(tmp_path, "images/val/a.jpg")], {"cat": 2})
+    export(
+        "yolo",
+        tmp_path,
+        [region(tmp_path, f"images/{split}/a.jpg") for split in ("train", "val")],
+        {"cat": 2},
+    )
     assert (
         tmp_path / "out/labels/val/a.txt"
     ).read_text() == "2 0.15000000 0.40000000 0.20000000 0.40000000\n"
@@ -130,7 +135,7 @@ def test_nothing_is_written_if_anything_is_in_the_way(tmp_path, format):
     last.write_text("precious")
     with pytest.raises(WouldOverwrite, match=last.name):
         export(format, tmp_path, regions)
-    assert [file.read_text() for file in tmp_path.rglob("*") if file.is_file()] == ["precious"]
+    assert [file.read_text() for file in tmp_path.rglob("[!.]*") if file.is_file()] == ["precious"]
     export(format, tmp_path, regions, overwrite=True)
     assert last.read_bytes() != b"precious"
 
@@ -144,34 +149,29 @@ def test_mistakes_are_input_errors(tmp_path):
 
 
 def encode(region):
-    return ascii(region.label).encode(), ".png"
+    return ascii(region.label).encode()
+
+
+def crops(out, regions, **terms):
+    return write_crops(out, regions, lambda _: ".png", encode, Terms("mine", **terms))
 
 
 def test_crops_get_one_safe_folder_for_each_label(tmp_path):
     labels = [*LABELS, "Cat", "cat", "CON", "nul.txt", "..", "unlabelled", "é" * 300]
     regions = [region(tmp_path, path, label) for label in labels for path in ("a.jpg", "x/a.jpg")]
-    files = write_crops(tmp_path / "crops", regions, encode, "mine")
-    assert [file.read_bytes() for file in files] == [encode(each)[0] for each in regions]
+    files = crops(tmp_path / "crops", regions)
+    assert [file.read_bytes() for file in files] == [encode(each) for each in regions]
     assert len({str(file).lower() for file in files}) == len(regions)
     assert {file.parent.parent for file in files} == {tmp_path / "crops"}
     names = {file.parent.name.lower() for file in files}
     assert len(names) == len(labels)
     assert not names & {"con", "nul.txt"}
     assert all(name.isprintable() and name == name.strip(". ") and "<" not in name for name in names)
-    assert is_own_crop_folder(tmp_path / "crops", "mine")
-    assert not is_own_crop_folder(tmp_path / "crops", "other")
 
 
 def test_crops_are_not_overwritten_unasked(tmp_path):
-    first = write_crops(tmp_path, [region(tmp_path)], encode, "mine")
+    first = crops(tmp_path, [region(tmp_path)])
     with pytest.raises(WouldOverwrite):
-        write_crops(tmp_path, [region(tmp_path, label="ant"), region(tmp_path)], encode, "mine")
+        crops(tmp_path, [region(tmp_path, label="ant"), region(tmp_path)])
     assert list(tmp_path.rglob("*.png")) == first
-    assert write_crops(tmp_path, [region(tmp_path)], encode, "mine", overwrite=True) == first
-
-
-def test_crops_never_hide_a_folder_of_the_users_images(tmp_path):
-    (tmp_path / "a.jpg").touch()
-    write_crops(tmp_path, [region(tmp_path)], encode, "mine")
-    assert not is_own_crop_folder(tmp_path, "mine")
-    assert is_own_crop_folder(tmp_path / "cat", "mine")
+    assert crops(tmp_path, [region(tmp_path)], overwrite=True) == first

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from gdl_gui.exporting.export import Exported
 from gdl_gui.finding.results import Results
 from gdl_gui.formats.annotations import WouldOverwrite
 from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES
@@ -14,7 +15,9 @@ from gdl_gui.ui.shell.actions import Actions, Handlers, add_choice
 from gdl_gui.ui.shell.jobs import Job
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import dialogs
-from gdl_gui.ui.widgets.text import ask
+from gdl_gui.ui.widgets.text import ask, tell
+
+_MOST_NOTES = 12
 
 
 class FileCommands:
@@ -74,13 +77,13 @@ class FileCommands:
         self._session.editor.when_saved(partial(self._finder.when_settled, write) if of_results else write)
 
     def _write(self, format: str, results: Results | None, overwrite: bool, out: Path) -> None:
-        def work(job: Job) -> int | Path:
+        def work(job: Job) -> Exported | Path:
             try:
                 return self._session.library.export(out, format, results, overwrite=overwrite, progress=job)
             except WouldOverwrite as clash:
                 return clash.path
 
-        def finish(outcome: int | Path) -> None:
+        def finish(outcome: Exported | Path) -> None:
             if isinstance(outcome, Path):
                 ask(
                     self._parent,
@@ -89,5 +92,8 @@ class FileCommands:
                 )
             else:
                 self._session.noted.emit(f"Exported {outcome:,} regions to {out}")
+                if notes := outcome.notes:
+                    rest = [f"And {len(notes) - _MOST_NOTES:,} more."] * (len(notes) > _MOST_NOTES)
+                    tell(self._parent, "\n".join([*notes[:_MOST_NOTES], *rest]))
 
         self._session.jobs.start("work", work, finish, title="Exporting")

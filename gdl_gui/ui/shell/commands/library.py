@@ -12,6 +12,8 @@ from gdl_gui.base.text import printable
 from gdl_gui.descriptors.catalogue import DENSITIES
 from gdl_gui.descriptors.semantic import weights
 from gdl_gui.descriptors.windows import window_budget
+from gdl_gui.regions.edits import Edit
+from gdl_gui.regions.records import Problem
 from gdl_gui.ui.shell.actions import Actions, add_choice
 from gdl_gui.ui.shell.jobs import Job
 from gdl_gui.ui.shell.session import Session
@@ -109,10 +111,29 @@ class LibraryCommands:
     def _show_problems(self) -> None:
         problems = self._session.contents.problems
         rows = ((problem.path, problem.reason) for problem in problems)
-        note = "Double-click one to open its folder." if problems else "Every file could be used."
+        note = (
+            "Double-click one to settle it, or to open its folder."
+            if problems
+            else "Every file could be used."
+        )
         table = dialogs.show_table(self._parent, "Problems", ("File", "Reason"), rows, note)
 
-        def open_folder(row: int) -> None:
-            QDesktopServices.openUrl(QUrl.fromLocalFile((problems[row].root / problems[row].path).parent))
+        table.activated.connect(lambda index: self._deal_with(problems[index.row()], table))
 
-        table.activated.connect(lambda index: open_folder(index.row()))
+    def _deal_with(self, problem: Problem, table: QWidget) -> None:
+        session, file = self._session, problem.root / problem.path
+        library, answers = session.library, dict[str, Callable[[], object]]()
+        pages = [image for image in session.contents.images if image.is_usable and image.file == file]
+        if outside := [Edit.deleting(region) for page in pages for region in library.boxes.outside(page)]:
+            answers["Delete the boxes outside"] = partial(session.editor.edit, "Delete boxes", outside)
+        if any(map(library.boxes.are_in_doubt, pages)):
+            answers["Keep the boxes on it"] = partial(self._keep_boxes, file)
+        open_folder = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(file.parent))
+        if answers:
+            ask(table, f"{problem.path}: {problem.reason}", answers | {"Open its folder": open_folder})
+        else:
+            open_folder()
+
+    def _keep_boxes(self, file: Path) -> None:
+        self._session.library.keep_boxes(file)
+        self._session.index()

@@ -1,0 +1,94 @@
+"""A library's pictures as an export names them, and their pixels."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.descriptors.picture import Picture
+from gdl_gui.formats.annotations import ExportImage, ExportRegion
+from gdl_gui.formats.annotations.output import distinct_names
+from gdl_gui.formats.images import content_fingerprint, encode_image, lossless_suffix
+from gdl_gui.formats.rendering import displayed
+from gdl_gui.regions.records import Image
+from gdl_gui.storage.store import Store
+
+_ROWS_AT_ONCE = 256
+
+
+def export_images(images: Sequence[Image]) -> dict[int, ExportImage]:
+    """By id. Paths that two folders share are told apart by the folder's name.
+
+    A missing image whose path another has taken is told apart by its key, or its boxes would land on that.
+    """
+    uses = Counter(path for _, path in {(image.root, image.path) for image in images})
+    claims = Counter((image.root, image.path, image.page) for image in images)
+    roots = list(dict.fromkeys(image.root for image in images))
+    names = dict(zip(roots, distinct_names(root.name for root in roots), strict=True))
+    fingerprints = {(one.root, one.path, one.status): one.fingerprint for one in images if not one.page}
+    stacks = {(one.root, one.path, one.status) for one in images if one.page and not one.is_matrix}
+    exported = {}
+    for one in images:
+        path, file = one.path, (one.root, one.path, one.status)
+        if one.missing and claims[one.root, path, one.page] > 1:
+            stem, suffix = posixpath.splitext(path)
+            path = f"{stem}-missing-{one.key}{suffix}"
+        shown = f"{names[one.root]}/{path}" if uses[one.path] > 1 else path
+        exported[one.id] = ExportImage(
+            shown,
+            one.page,
+            one.width,
+            one.height,
+            one.root / path,
+            fingerprints.get(file, ""),
+            file in stacks,
+        )
+    return exported
+
+
+class Encoder:
+    """Raises `InputError` for a picture that cannot be read, or is no longer the one that has the boxes."""
+
+    def __init__(self, store: Store, sources: Mapping[ExportImage, Image]) -> None:
+        self._store, self._sources = store, sources
+        self._picture = lru_cache(maxsize=1)(self._read)
+
+    def crop_suffix(self, image: ExportImage) -> str:
+        return lossless_suffix(self._sources[image].sample_type, self._sources[image].channels)
+
+    def crop(self, region: ExportRegion) -> bytes:
+        x, y, w, h = region.box
+        return encode_image(self._picture(region.image).as_read(slice(y, y + h), slice(x, x + w)))[0]
+
+    def whole(self, image: ExportImage, as_stored: bool) -> bytes:
+        """The file itself if `as_stored`, or else an 8-bit RGB PNG of the picture as the window shows it."""
+        if as_stored:
+            self._require_unchanged(image)
+            try:
+                return image.file.read_bytes()
+            except OSError as error:
+                raise InputError(f"Cannot read it: {error.strerror}.") from error
+        picture = self._read(image)
+        strips = (slice(top, top + _ROWS_AT_ONCE) for top in range(0, picture.height, _ROWS_AT_ONCE))
+        return encode_image(np.concatenate([displayed(picture, 0, rows, slice(None)) for rows in strips]))[0]
+
+    def _read(self, image: ExportImage) -> Picture:
+        self._require_unchanged(image)
+        return self._store.picture(self._sources[image])
+
+    def _require_unchanged(self, image: ExportImage) -> None:
+        source = self._sources[image]
+        if not source.is_usable:
+            raise InputError(
+                source.problem if source.problem and not source.missing else "Its file is missing."
+            )
+        with suppress(OSError):
+            status = source.file.stat()
+            if (status.st_size, status.st_mtime_ns) == source.status[:2]:
+                return
+        if content_fingerprint(source.file) != image.fingerprint:
+            raise InputError("It has changed since it was indexed; rescan the library.")

@@ -1,0 +1,118 @@
+"""Mirrors a folder's annotation files in the library. Boxes stay wherever no file can speak for them."""
+
+import hashlib
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+from gdl_gui.base.progress import Progress
+from gdl_gui.formats.annotations import ImageInfo, read_annotations
+from gdl_gui.formats.annotations.matching import folders_above
+from gdl_gui.regions.records import Image
+from gdl_gui.storage.labels import Annotated
+from gdl_gui.storage.store import Store
+from gdl_gui.storage.walking import Listing
+
+_OUT_OF_REACH = "It cannot be reached, as if its drive were unplugged; the boxes that it gave are kept."
+
+
+def mirror_annotations(
+    store: Store, root: Path, listing: Listing, images: list[Image], progress: Progress
+) -> None:
+    """Reads the files again if they, or the images of `root`, have changed."""
+    ids, setting = {one.id for one in images}, f"annotation folders of {store.images.roots()[root]}"
+    absent = {file for id, file in store.labels.annotated_by() if id in ids} - listing.annotations.keys()
+    folders = store.database.setting(setting, {})
+    away = _out_of_reach(root, absent, folders)
+    # Where a missing image's path has been taken by another, annotations mean the one that is there.
+    by_place = {(one.path, one.page): one for one in sorted(images, key=lambda one: not one.missing)}
+    places = [(*place, one.id, one.width, one.height, one.orientation) for place, one in by_place.items()]
+    described = (
+        sorted(listing.annotations.items()),
+        sorted(places) if listing.annotations else [],
+        sorted(away),
+    )
+    signature = hashlib.sha256(ascii(described).encode()).hexdigest()
+    if store.images.annotations_signature(root) == signature:
+        return
+    infos = [
+        ImageInfo(one.path, one.width, one.height, one.orientation)
+        for one in by_place.values()
+        if listing.annotations and one.width and not one.page
+    ]
+    reading = read_annotations(root, list(listing.annotations), infos, store.database.setting("id"), progress)
+    fresh = _without_those_of_predecessors(
+        store,
+        [
+            Annotated(by_place[one.image, one.page].id, one.box, one.label, one.file, one.traits)
+            for one in reading.annotations
+            if (one.image, one.page) in by_place
+        ],
+    )
+    # No file speaks for an image that is away, or that was renamed without its annotations.
+    annotated = {one.image for one in fresh}
+    answerable = {one.id for one in images if one.id in annotated or (one.is_usable and not one.moved)}
+    silent_files = reading.unreadable | reading.own_exports | away.keys()
+    with store.database.transaction():
+        known = store.labels.annotated_by()
+        store.labels.replace_annotations(
+            ((id, file) for id, file in known if id in answerable and file not in silent_files), fresh
+        )
+        empty = [by_place[place].id for place in reading.backgrounds if place in by_place]
+        store.labels.replace_backgrounds(() if away or reading.unreadable else answerable, empty)
+        for image in images:
+            if image.moved and image.id in annotated:
+                store.images.update(image, moved=False)
+        store.labels.classes.set_given(reading.classes)
+        unplugged = [(path, _OUT_OF_REACH) for path in set(away.values())]
+        store.images.set_problems(root, "annotations", reading.problems + unplugged)
+        store.images.set_annotations_signature(root, signature)
+        store.database.set_setting(setting, folders | _identities(root, {one.file for one in fresh}))
+
+
+def _without_those_of_predecessors(store: Store, fresh: list[Annotated]) -> list[Annotated]:
+    """A file that says of a new picture just what it said of the one before is speaking of that one."""
+    said: dict[tuple[int, str], set[Annotated]] = defaultdict(set)
+    for old, new in store.images.replaced():
+        for one in store.labels.annotations_on(old.id):
+            said[new.id, one.file].add(one._replace(image=new.id))
+    says: dict[tuple[int, str], set[Annotated]] = defaultdict(set)
+    for one in fresh:
+        if (one.image, one.file) in said:
+            says[one.image, one.file].add(Annotated(*one[:4]))
+    repeated = {key for key, boxes in says.items() if boxes <= said[key]}
+    return [one for one in fresh if (one.image, one.file) not in repeated]
+
+
+def _identities(root: Path, files: Iterable[str]) -> dict[str, str]:
+    above = {folder for file in files for folder in folders_above(file)}
+    return {folder: _identity(root / folder) for folder in sorted(above)}
+
+
+def _identity(folder: Path) -> str:
+    try:
+        status = folder.stat()
+    except OSError:
+        return ""
+    return f"{status.st_dev} {status.st_ino}"
+
+
+def _out_of_reach(root: Path, absent: Collection[str], identities: Mapping[str, str]) -> dict[str, str]:
+    """The absent files that were not deleted, each with the link or folder that is in the way."""
+
+    @cache
+    def obstacle(path: str) -> str | None:
+        if not os.path.lexists(root / path):
+            return obstacle(posixpath.dirname(path)) if path else None
+        try:
+            with os.scandir(root / path) as entries:
+                is_empty = next(entries, None) is None
+        except OSError:
+            return path or "."
+        # An unplugged drive leaves its mount point, which is another folder than the one that was read.
+        return path if is_empty and identities.get(path) != _identity(root / path) else None
+
+    return {file: path for file in absent if (path := obstacle(file))}
