@@ -42,6 +42,27 @@ def library(folder, tmp_path):
 
 
 @pytest.fixture
+def quick(folder, tmp_path):
+    """As `library`, but without windows."""
+    import gdl_gui as gdl
+
+    with gdl.Library(tmp_path / "library") as opened:
+        yield opened.index(folder, regions="whole")
+
+
+@pytest.fixture
+def read_only(monkeypatch):
+    """Makes a folder read-only, also for the superuser, whom permissions do not stop."""
+    locked, access = [], os.access
+    monkeypatch.setattr(
+        os,
+        "access",
+        lambda path, mode, **how: access(path, mode, **how) and not (mode & os.W_OK and path in locked),
+    )
+    return lambda folder: locked.append(folder.resolve())
+
+
+@pytest.fixture
 def cli(capsys):
     """Runs gdl-cli in this process. Returns its exit code, standard output and standard error."""
     from gdl_gui.cli.main import main

@@ -76,14 +76,16 @@ def mirror_annotations(
 def _without_those_of_predecessors(store: Store, fresh: list[Annotated]) -> list[Annotated]:
     """A file that says of a new picture just what it said of the one before is speaking of that one."""
     said: dict[tuple[int, str], set[Annotated]] = defaultdict(set)
-    for old, new in store.images.replaced():
-        for one in store.labels.annotations_on(old.id):
-            said[new.id, one.file].add(one._replace(image=new.id))
+    for old, new in store.images.successions():
+        for one in store.labels.annotations_on(old):
+            said[new, one.file].add(one._replace(image=new))
     says: dict[tuple[int, str], set[Annotated]] = defaultdict(set)
     for one in fresh:
         if (one.image, one.file) in said:
             says[one.image, one.file].add(Annotated(*one[:4]))
     repeated = {key for key, boxes in says.items() if boxes <= said[key]}
+    # What a picture has been given already is its own, however like another's.
+    repeated -= {(id, one.file) for id, _ in repeated for one in store.labels.annotations_on(id)}
     return [one for one in fresh if (one.image, one.file) not in repeated]
 
 

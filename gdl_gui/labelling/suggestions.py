@@ -1,13 +1,14 @@
 """What a region's labelled neighbours say it is."""
 
 from collections import Counter, defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gdl_gui.base.batches import for_each
 from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.finding.places import rows_at
+from gdl_gui.regions.boxes import SAME_PLACE, intersection_over_smaller
+from gdl_gui.regions.overlaps import overlapping_pairs
 from gdl_gui.regions.records import Region
 from gdl_gui.search.collection import Collection
 from gdl_gui.storage.snapshot import Snapshot
@@ -48,9 +49,12 @@ class Voters:
     def on_regions(self, store: Store, regions: list[Region], progress: Progress) -> list[Suggestion]:
         self._follow(snapshot := store.space.snapshot(), progress)
         found = []
+        silent_rows = self._on_places(
+            snapshot, [one.image.id for one in regions], [one.box for one in regions]
+        )
         for number, region in enumerate(regions if self._labels else ()):
             progress(Step("Suggesting labels", number, len(regions)))
-            nearest = self._find(snapshot, region.image.id, np.array(region.box), store.factor(region))
+            nearest = self._find(store.factor(region), silent_rows[number])
             if nearest.rows:
                 found.append(self._suggestion(snapshot, region, nearest))
         return found
@@ -85,19 +89,33 @@ class Voters:
     def _with_voters(self, snapshot: Snapshot, rows: list[int], progress: Progress) -> list[int]:
         """Finds the nearest voters of these rows, and returns the rows that have any."""
         self._follow(snapshot, progress)
+        new = [row for row in rows if row not in self._nearest]
+        silent_rows = self._on_places(snapshot, snapshot.image_ids[new].tolist(), snapshot.boxes[new])
 
-        def find(row: int) -> None:
-            image, box = int(snapshot.image_ids[row]), snapshot.boxes[row]
-            self._nearest[row] = self._find(snapshot, image, box, snapshot.factors[row])
+        def find(number: int) -> None:
+            self._nearest[new[number]] = self._find(snapshot.factors[new[number]], silent_rows[number])
 
-        for_each(find, [row for row in rows if row not in self._nearest], "Comparing labels", progress)
+        for_each(find, range(len(new)), "Comparing labels", progress)
         return [row for row in rows if self._nearest[row].rows]
 
-    def _find(self, snapshot: Snapshot, image: int, box: np.ndarray, factor: np.ndarray) -> _Nearest:
-        """Boxes on the region's own place have no vote."""
+    def _on_places(self, snapshot: Snapshot, images: list[int], boxes: Any) -> list[list[int]]:
+        """For each box of an image, the labelled rows on the same place, which have no vote on it."""
+        numbers_by_image: dict[int, list[int]] = defaultdict(list)
+        for number, image in enumerate(images):
+            numbers_by_image[image].append(number)
+        boxes, found = np.asarray(boxes), [list[int]() for _ in images]
+        least = np.nextafter(SAME_PLACE, 1)
+        for image, numbers in numbers_by_image.items():
+            rows = [row for row in snapshot.rows_of(image).tolist() if row in self._labels]
+            pairs = overlapping_pairs(boxes[numbers], snapshot.boxes[rows], least, intersection_over_smaller)
+            for own, others, _ in pairs:
+                for index, other in zip(own.tolist(), others.tolist(), strict=True):
+                    found[numbers[index]].append(rows[other])
+        return found
+
+    def _find(self, factor: np.ndarray, own: list[int]) -> _Nearest:
         if self._collection is None:
             return _Nearest([], [])
-        own = self._labels.keys() & rows_at(snapshot, image, box).tolist()
         found = self._collection.nearest(factor.astype(np.float64), _VOTERS + len(own))
         rows = self._rows[found.rows]
         kept = [number for number, row in enumerate(rows.tolist()) if row not in own][:_VOTERS]

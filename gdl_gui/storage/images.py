@@ -215,6 +215,16 @@ class Images:
     def missing_and_labelled(self) -> list[Image]:
         return self._select(f"WHERE missing AND {_IS_LABELLED}")
 
+    def successions(self) -> list[tuple[int, int]]:
+        """The ids of each image that has gone or moved without its annotations, and of one with its name."""
+        return self._database.read(
+            "SELECT old.id, new.id FROM ("
+            "   SELECT id, root, path, page FROM images WHERE missing UNION"
+            "   SELECT id, former.root, former.path, page FROM former_names AS former"
+            "   JOIN images ON id = image WHERE moved"
+            ") AS old JOIN images AS new USING (root, path, page) WHERE old.id != new.id"
+        )
+
     def replaced(self) -> list[tuple[Image, Image]]:
         """Each missing, labelled image whose name another picture has, and that picture."""
         rows = self._database.read(

@@ -65,6 +65,14 @@ _TABLES_2 = """
     CREATE TABLE doubts (
         image INTEGER PRIMARY KEY REFERENCES images ON DELETE CASCADE, fingerprint TEXT NOT NULL,
         reason TEXT NOT NULL);
+    CREATE TABLE former_names (
+        image INTEGER NOT NULL REFERENCES images ON DELETE CASCADE,
+        root INTEGER NOT NULL REFERENCES roots ON DELETE CASCADE, path BLOB NOT NULL,
+        PRIMARY KEY (image, root, path)) WITHOUT ROWID;
+    CREATE TRIGGER images_move AFTER UPDATE OF root, path ON images
+        WHEN new.moved AND (new.root, new.path) != (old.root, old.path) BEGIN
+        INSERT OR IGNORE INTO former_names VALUES (old.id, old.root, old.path);
+    END;
     CREATE TABLE backgrounds (image INTEGER PRIMARY KEY REFERENCES images ON DELETE CASCADE);
     CREATE TABLE class_numbers (
         first INTEGER NOT NULL, label BLOB NOT NULL, number INTEGER NOT NULL,

@@ -53,6 +53,18 @@ def write_coco(file, *boxes):
     file.write_text(json.dumps(tree))
 
 
+def class_numbers(coco_file):
+    return {one["name"]: one["id"] for one in json.loads(coco_file.read_bytes())["categories"]}
+
+
+def problems(library):
+    """The reasons for each path, as one text."""
+    reasons = {}
+    for _, path, reason in library.problems():
+        reasons[path] = reasons.get(path, "") + reason
+    return reasons
+
+
 def file_contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 

@@ -35,6 +35,8 @@ def write_library(out):
         library.delete([deleted])
         tile = library.draw("a.png", quartered(TILES["a.png"]), "tile")
         library.check("a.png")
+        library.export(out / "export.json", "coco")
+        (out / "export.json").unlink()
         library.train(10)
         library.load_metric(out / "metric.npz")
         query = library.search(tile, irrelevant=[relabelled]).query

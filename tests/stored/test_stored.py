@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import gdl_gui as gdl
 from gdl_gui.base.errors import InputError
-from tests.storage.contents import file_contents, saved
+from tests.scenes import ground
+from tests.storage.contents import class_numbers, file_contents, saved
 
 
 @pytest.fixture(params=["format-1", "format-2"])
@@ -42,6 +44,21 @@ def test_the_library_keeps_its_checks_and_takes_more(stored, expected):
         library.relink(stored / "pictures").check("c.png")
         checked = {image.path: sorted(labels) for image, labels in library.checked().items()}
     assert checked == expected.get("checked", {}) | {"c.png": ["ball", "bälle", "tile"]}
+
+
+def test_classes_keep_the_numbers_of_the_last_export(stored):
+    with gdl.Library(stored / "library") as library:
+        library.relink(stored / "pictures").draw("b.png", (1, 1, 9, 9), "ant")
+        library.export(stored / "out.json", "coco")
+    assert class_numbers(stored / "out.json") == {"ball": 7, "bälle": 8, "tile": 9, "ant": 10}
+
+
+def test_a_picture_that_was_labelled_then_is_told_from_its_successor(stored):
+    with gdl.Library(stored / "library") as library:
+        library.relink(stored / "pictures")
+        Image.fromarray(ground(9, 80, 60)).save(stored / "pictures/a.png")
+        regions = library.index().regions(windows=False)
+    assert {one.label: one.image.missing for one in regions} == {"ball": True, "tile": True, "bälle": False}
 
 
 def test_fitted_files_give_the_answers_they_gave(stored, expected):

@@ -1,6 +1,7 @@
 """From a file to text, trees and single values, within limits on size and nesting."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -30,6 +31,8 @@ MAX_NESTING = 64
 
 # Among all code pages, a few accented words are too little to choose by.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Read as Windows-1252, another script turns into words without one plain letter.
+_OTHER_SCRIPT = re.compile(r"(?<![A-Za-z\xa1-\xff])[\xa1-\xff]{2,}(?![A-Za-z\xa1-\xff])|[^\x00-\x7f]{4}")
 _NOT_BRACKETS_OR_QUOTES = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -139,7 +142,7 @@ def read_text(path: Path) -> str:
     # A sample of one character leaves validity to decide: rating how natural a table of labels looks
     # takes good UTF-8 for Windows-1252.
     text = from_bytes(read_bytes(path), steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS).best()
-    if text is None:
+    if text is None or (text.encoding == "cp1252" and _OTHER_SCRIPT.search(str(text))):
         raise Fault("is not text in a known encoding; save it as UTF-8")
     return str(text)
 

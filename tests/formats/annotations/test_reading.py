@@ -48,6 +48,12 @@ def test_accents_survive_each_encoding(tmp_path, encoding):
     assert reading.classes == {"écrou": 0}
 
 
+@pytest.mark.parametrize(("label", "encoding"), [("кот", "cp1251"), ("细胞", "gbk"), ("γάτα", "cp1253")])
+def test_another_code_page_is_reported_rather_than_garbled(tmp_path, label, encoding):
+    reading = read_folder(tmp_path, {"boxes.csv": f"{HEADER}a.jpg,10,20,50,60,{label}\n".encode(encoding)})
+    assert (boxes(reading), "UTF-8" in dict(reading.problems)["boxes.csv"]) == ([], True)
+
+
 @pytest.mark.parametrize(
     ("row", "right"),
     [("1.234;60,5", 1234), ("1,234;60,5", 1), ("1,234;60.5", 1234), ("1 234;60", 1234), ("1.234,2;60", 1234)],
