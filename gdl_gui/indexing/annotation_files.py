@@ -83,9 +83,12 @@ def _without_those_of_predecessors(store: Store, fresh: list[Annotated]) -> list
     for one in fresh:
         if (one.image, one.file) in said:
             says[one.image, one.file].add(Annotated(*one[:4]))
-    repeated = {key for key, boxes in says.items() if boxes <= said[key]}
     # What a picture has been given already is its own, however like another's.
-    repeated -= {(id, one.file) for id, _ in repeated for one in store.labels.annotations_on(id)}
+    repeated = {
+        key
+        for key, boxes in says.items()
+        if boxes <= said[key] and not boxes <= set(store.labels.annotations_on(key[0]))
+    }
     return [one for one in fresh if (one.image, one.file) not in repeated]
 
 
