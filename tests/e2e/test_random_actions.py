@@ -18,7 +18,7 @@ from tests.scenes import BALLS
 from tests.storage.contents import saved
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
-SEED, STEPS = int(os.environ.get("GDL_SEED", "0")), int(os.environ.get("GDL_STEPS", "1200"))
+SEED, STEPS = int(os.environ.get("GDL_SEED", "0")), int(os.environ.get("GDL_STEPS", "800"))
 LABELS = ["<b>", "=1+1", "cell", "nucleus", ""]
 # Each cell of a grid can hold a large box, and one inside it that overlaps it by more than half.
 PLACES = [box for x in (10, 115, 220) for y in (15, 130) for box in ((x, y, 90, 90), (x + 8, y + 12, 66, 66))]
@@ -35,7 +35,7 @@ JOBS = [
 
 
 def script(chance, count):
-    """The steps, and the label of each picture's boxes after the last. It knows nothing of the program."""
+    """Each step, with the label of each picture's boxes after it. It knows nothing of the program."""
     steps, boxes, done, undone = [], {}, [], []
     while len(steps) < count:
         place, label = (chance.choice(list(BALLS)), chance.choice(PLACES)), chance.choice(LABELS)
@@ -67,8 +67,8 @@ def script(chance, count):
         if after is not None:
             done, undone, boxes = [*done, boxes], [], after
         if step is not None:
-            steps.append((kind, *step))
-    return steps, boxes
+            steps.append(((kind, *step), sorted((*place, text) for place, text in boxes.items())))
+    return steps
 
 
 def one_of(choices, share):
@@ -161,16 +161,18 @@ class Player:
 
 
 def test_random_actions_leave_the_boxes_that_they_asked_for(app, folder, qtbot):
-    steps, expected = script(random.Random(SEED), STEPS)
+    steps = script(random.Random(SEED), STEPS)
     app.open(folder)
     player, path = Player(app), app.session.library.path
     widgets_before = len(QApplication.allWidgets())
-    for number, (kind, *details) in enumerate(steps):
+    for number, ((kind, *details), expected) in enumerate(steps):
         print(f"seed {SEED}, step {number + 1}:", kind, *details)
         getattr(player, kind)(*details)
         qtbot.wait(40 if number % 20 == 0 else 1)
         for dialog in (one for one in app.window.findChildren(QDialog) if one.isVisible()):
             dialog.reject()
+        player.wait_until(lambda: not app.session.editor.is_saving)
+        assert saved(app.session.library) == expected
     app.window.commands["rescan"].trigger()
     app.settle()
     for dialog in app.window.findChildren(QDialog):
@@ -180,4 +182,4 @@ def test_random_actions_leave_the_boxes_that_they_asked_for(app, folder, qtbot):
     app.window.close_library()
 
     with gdl.Library.open(path) as library:
-        assert saved(library) == sorted((*place, label) for place, label in expected.items())
+        assert saved(library) == steps[-1][1]
