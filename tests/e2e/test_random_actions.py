@@ -121,8 +121,11 @@ class Player:
 
     def rename(self, old, new):
         app = self.app
+        app.activate()
         app.session.refresh()
-        self.wait_until(lambda: not app.session.jobs.active("refresh") and old in app.browser.label_names)
+        self.wait_until(
+            lambda: set(app.browser.label_names) == app.session.library.boxes.label_counts().keys()
+        )
         app.browser.labels.setCurrentRow(app.browser.label_names.index(old))
         app.press(Key.Key_F2)
         self.answer(new)
