@@ -22,8 +22,8 @@ from gdl_gui.regions.records import Image, Region
 from gdl_gui.regions.traits import Traits
 from gdl_gui.storage.store import Store
 
-# A region, with its distance and score if a search found it.
-_Found = tuple[Region, float | None, float | None]
+# A region, with its hit if a search found it.
+_Found = tuple[Region, Hit | None]
 
 
 class Exported(int):
@@ -69,22 +69,23 @@ def export(
     if results is None:
         label = ""
         labelled = (one for one in saved if one.label or one.source == "annotation")
-        found: Iterable[_Found] = ((Region(known[one.image], *one[1:]), None, None) for one in labelled)
+        found: Iterable[_Found] = ((Region(known[one.image], *one[1:]), None) for one in labelled)
     elif format == "counts":
-        found = ((region, None, None) for region in results.counted())
+        found = ((region, None) for region in results.counted())
     else:
-        found = ((hit.region, hit.distance, hit.score) for hit in results)
+        found = ((hit.region, hit) for hit in results)
     regions = [
         ExportRegion(
             images[one.image.id],
             one.id,
             one.box,
             one.label or label,
-            distance,
-            score,
+            hit.distance if hit else None,
+            hit.score if hit else None,
             traits.get((one.image.id, one.box), Traits.NONE),
+            hit.confidence if hit else None,
         )
-        for one, distance, score in paced(found, WRITING, progress)
+        for one, hit in paced(found, WRITING, progress)
     ]
     sources = {images[id]: image for id, image in known.items()}
     if format == "html":

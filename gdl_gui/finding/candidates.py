@@ -11,12 +11,13 @@ from gdl_gui.base.progress import Progress, Step
 from gdl_gui.base.threads import map_watched
 from gdl_gui.descriptors.matching import SLACK, Tightened, tighten
 from gdl_gui.finding.cache import Found, WorkOn
-from gdl_gui.finding.hits import Hit, regions_for
+from gdl_gui.finding.hits import Hit, factors_in, regions_for
 from gdl_gui.finding.lessons import still_there
 from gdl_gui.finding.query import Query
 from gdl_gui.finding.ranking import Ranking
 from gdl_gui.finding.scope import Scope
-from gdl_gui.regions.boxes import Box, intersection_over_smaller, largest_overlaps
+from gdl_gui.regions.boxes import Box, intersection_over_smaller
+from gdl_gui.regions.overlaps import best_matches
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.regions.suppression import distinct_places
 from gdl_gui.spd.geometry import distances_from
@@ -101,12 +102,13 @@ class Candidates:
                 box.w * box.h < _PIECE * sure[:, 2] * sure[:, 3]
             )
             self._pieces |= {(image.id, box)} if is_whole.any() else set()
-        is_new = largest_overlaps(found.boxes, fitted) < _SAME_FIT
+        is_new = best_matches(found.boxes, fitted, _SAME_FIT) < 0
         found = found.taken(is_new & self._scope.admits(image.id, found.boxes))
-        regions, factors = regions_for(self._snapshot, image, found.boxes.tolist()), list(found.factors)
+        regions, factors = regions_for(self._snapshot, image, found.boxes), list(found.factors)
+        factor_of = factors_in(self._store, self._snapshot, image)
         for row, (region, box) in enumerate(zip(regions, found.boxes.tolist(), strict=True)):
             if list(region.box) != box:
-                factors[row] = self._store.factor(region)
+                factors[row] = factor_of(region)
         self._hits += [hit for hit in self._as_hits(regions, factors) if hit.value <= most_value]
 
     def fit(self, progress: Progress) -> None:

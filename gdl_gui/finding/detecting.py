@@ -9,11 +9,12 @@ import numpy as np
 from gdl_gui.base.errors import InputError
 from gdl_gui.finding.cache import Found
 from gdl_gui.finding.detector import settings
-from gdl_gui.finding.hits import Hit, regions_for, with_tuples
+from gdl_gui.finding.hits import Hit, factors_in, regions_for, with_tuples
 from gdl_gui.finding.lessons import what_was_said
 from gdl_gui.finding.query import Query, TrainedClass
 from gdl_gui.finding.scope import Scope
-from gdl_gui.regions.boxes import SAME_OBJECT, largest_overlaps
+from gdl_gui.regions.boxes import SAME_OBJECT
+from gdl_gui.regions.overlaps import best_matches
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.regions.suppression import suppress_overlaps
 from gdl_gui.spd.geometry import distance_table
@@ -66,12 +67,12 @@ class DetectionHits:
         if found:
             entries += self._detected(image, found)
         wrong = [region.box for region in self._wrong.get(image.id, ())]
-        is_wrong = largest_overlaps([entry.region.box for entry in entries], wrong) >= SAME_OBJECT
-        hits, classes = {}, {}
+        is_wrong = best_matches([entry.region.box for entry in entries], wrong, SAME_OBJECT) >= 0
+        hits, classes, factor_of = {}, {}, factors_in(self._store, self._searchable.snapshot, image)
         for (region, number, confidence, factor), is_out in zip(entries, is_wrong, strict=True):
             if not is_out and region.id not in hits and self.scope.accepts(region):
                 with suppress(InputError):
-                    own = self._store.factor(region) if factor is None else factor.astype(np.float64)
+                    own = factor_of(region) if factor is None else factor.astype(np.float64)
                     hits[region.id], classes[region.id] = Hit(region, own, 0, confidence=confidence), number
         if not hits:
             return []
@@ -84,7 +85,7 @@ class DetectionHits:
         return with_tuples(measured, self._searchable)
 
     def _detected(self, image: Image, found: Found) -> list[_Entry]:
-        regions = regions_for(self._searchable.snapshot, image, found.boxes.tolist())
+        regions = regions_for(self._searchable.snapshot, image, found.boxes)
         confidences = np.minimum((1 + np.tanh(found.logits / 2)) / 2, _SUREST)
         entries = []
         for number, said in enumerate(self._said):

@@ -1,15 +1,18 @@
 """A search result."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from gdl_gui.dictionary.model import AtomTuple
-from gdl_gui.regions.boxes import Box, intersection_over_union
+from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.overlaps import best_matches
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.storage.snapshot import Snapshot
 from gdl_gui.storage.space import Searchable
+from gdl_gui.storage.store import Store
 
 # A detection that overlaps a saved box this much is that box.
 _ON_SAVED = 0.5
@@ -51,12 +54,26 @@ def with_tuples(hits: Sequence[Hit], searchable: Searchable) -> list[Hit]:
     return [hit._replace(sct=codes.tuple_of(row)) for row, hit in enumerate(hits)]
 
 
-def regions_for(snapshot: Snapshot, image: Image, boxes: Iterable[Sequence[int]]) -> list[Region]:
+def regions_for(snapshot: Snapshot, image: Image, boxes: np.ndarray) -> list[Region]:
     """For each detected box of a picture: the saved box that it lies on, or else itself."""
-    saved = np.reshape(list(filter(image.contains, snapshot.saved.get(image.id, ()))), (-1, 4))
-    regions = []
-    for box in boxes:
-        if len(saved) and (overlaps := intersection_over_union(box, saved)).max() >= _ON_SAVED:
-            box = saved[overlaps.argmax()].tolist()
-        regions.append(snapshot.region_at(image, Box._make(box), "refined"))
-    return regions
+    saved = list(filter(image.contains, snapshot.saved.get(image.id, ())))
+    pairs = zip(boxes.tolist(), best_matches(boxes, saved, _ON_SAVED).tolist(), strict=True)
+    return [
+        snapshot.region_at(image, Box._make(box) if match < 0 else saved[match], "refined")
+        for box, match in pairs
+    ]
+
+
+def factors_in(store: Store, snapshot: Snapshot, image: Image) -> Callable[[Region], np.ndarray]:
+    """`Store.factor` for many regions of one picture, without going through its rows for each."""
+
+    @cache
+    def row_of() -> dict[tuple[int, ...], int]:
+        rows = snapshot.rows_of(image.id)
+        return dict(zip(map(tuple, snapshot.boxes[rows].tolist()), rows.tolist(), strict=True))
+
+    def factor(region: Region) -> np.ndarray:
+        row = row_of().get(region.box)
+        return store.factor(region) if row is None else snapshot.factors[row].astype(np.float64)
+
+    return factor

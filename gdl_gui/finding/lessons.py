@@ -20,7 +20,8 @@ from gdl_gui.finding.detector.patches import Patch
 from gdl_gui.finding.detector.tokens import TokenSource
 from gdl_gui.finding.promise import by_promise
 from gdl_gui.finding.query import Query, TrainedClass
-from gdl_gui.regions.boxes import Box, largest_overlaps
+from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.overlaps import best_matches
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.spd.geometry import distances_from, rough_mean_factor
 from gdl_gui.storage.snapshot import Snapshot
@@ -141,7 +142,7 @@ def _lesson(store: Store, query: Query, said: Said, ranked: Sequence[Image], pro
         one
         for one in said.others
         if min(sizes) / 3 < np.sqrt(one.box.w * one.box.h) < 3 * max(sizes)
-        and largest_overlaps(one.box, objects.get(one.image.id, ()))[0] < settings.CLASS_OVERLAP
+        and best_matches([one.box], objects.get(one.image.id, ()), settings.CLASS_OVERLAP)[0] < 0
     ]
     # Pictures with examples come first, but leave room for some in which more can be found.
     own = [image for image in ranked if image.id in objects or image.id in others]

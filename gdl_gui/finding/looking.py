@@ -87,6 +87,8 @@ def _look(task: Task, picture: Picture, progress: Progress) -> Found:
         each = [one.detector.detect(picture, progress) for one in task.trained]
         classes = np.repeat(np.arange(len(each)), [len(found.logits) for found in each])
         boxes, logits = map(np.concatenate, zip(*each, strict=True))
+        # The last digits of a geodesic distance vary from run to run.
+        logits = logits.round(5)
         kept = suppress_overlaps(boxes, logits, over_union=settings.CLASS_OVERLAP)
         kept = kept[logits[kept] >= task.least_logit]
         extent = np.array([picture.width, picture.height])

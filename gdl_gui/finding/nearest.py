@@ -1,5 +1,6 @@
 """The regions nearest to a query, taken from the index in order."""
 
+import sys
 from collections.abc import Iterator
 from itertools import islice
 
@@ -87,7 +88,10 @@ class NearestSearch:
         """Takes the next distinct places from the index."""
         if count > 0 and not self.is_spent:
             values = [
-                hit.value for hit in self.candidates.add(np.fromiter(islice(self._places, count), np.int64))
+                hit.value
+                for hit in self.candidates.add(
+                    np.fromiter(islice(self._places, min(count, sys.maxsize)), np.int64)
+                )
             ]
             self._taken, self.is_spent = self._taken + len(values), len(values) < count
             # Other rankings are in order only within each shortlist, or not at all.

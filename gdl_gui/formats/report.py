@@ -11,6 +11,7 @@ from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.base.text import counted
 from gdl_gui.formats.annotations.output import escaped, refuse_existing, writing
 from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
+from gdl_gui.formats.annotations.writing import measurements
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
@@ -102,9 +103,8 @@ def _card(
     region: ExportRegion, rank: int | None, jpeg: bytes, atoms: Sequence[int] | None, query_atoms: Set[int]
 ) -> str:
     name = _text(_image_name(region.image))
-    measured = {"distance": region.distance, "score": region.score}
     lines = [
-        " · ".join(f"{title} {value:.4g}" for title, value in measured.items() if value is not None),
+        " · ".join(f"{title} {value:.4g}" for title, value in measurements(region).items()),
         name,
         f"box {region.box}",
     ]

@@ -57,13 +57,6 @@ def intersection_over_smaller(boxes: Any, others: Any) -> np.ndarray:
     return shared / np.minimum(first, second)
 
 
-def largest_overlaps(boxes: Any, others: Any) -> np.ndarray:
-    """For each of (n, 4) boxes, its largest intersection over union with any of the others, or 0."""
-    boxes, others = np.reshape(boxes, (-1, 1, 4)), np.reshape(others, (-1, 4))
-    parts = np.array_split(boxes, len(boxes) * len(others) // 100_000 + 1)
-    return np.concatenate([intersection_over_union(part, others).max(axis=1, initial=0) for part in parts])
-
-
 def same_place(boxes: Any, others: Any) -> np.ndarray:
     """Whether two boxes show the same thing: they overlap much, or one lies mostly inside the other."""
     return intersection_over_smaller(boxes, others) > SAME_PLACE

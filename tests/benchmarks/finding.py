@@ -68,6 +68,10 @@ def _overlap(hit, boxes):
     return intersection_over_union(hit.region.box, boxes.get(hit.region.image.path, [(0, 0, 1, 1)]))
 
 
+def largest_overlap(hit, boxes):
+    return _overlap(hit, boxes).max()
+
+
 def cells(data, scratch):
     table = Table(
         "Top 50 from other pictures", "IoU > 0.1", "IoU ≥ 0.5", "the same before fitting", "s a query"
@@ -81,7 +85,7 @@ def cells(data, scratch):
             seconds = time.perf_counter() - start
             loose = library.search(name, box, 50, other_images=True, refine=False)
             fitted, before = (
-                np.array([_overlap(hit, truth[label]).max() for hit in some]) for some in (hits, loose)
+                np.array([largest_overlap(hit, truth[label]) for hit in some]) for some in (hits, loose)
             )
             figures.append([np.mean(fitted > 0.1), np.mean(fitted >= 0.5), np.mean(before >= 0.5), seconds])
         table.row(label, *np.mean(figures, axis=0))
@@ -96,7 +100,7 @@ def counting(data, scratch):
     total = sum(map(len, boxes.values()))
     for name, box in some_queries(boxes, QUERIES // 4):
         first = library.search(name, box, 10)
-        good = [_overlap(hit, boxes).max() > 0.1 for hit in first]
+        good = [largest_overlap(hit, boxes) > 0.1 for hit in first]
         relevant, irrelevant = (
             [hit for hit, one in zip(first, good, strict=True) if one == kind] for kind in (True, False)
         )
@@ -115,7 +119,7 @@ def counting(data, scratch):
 
 def small_and_long(data, scratch):
     """A patch of one texture is pasted at random into 10 of the photographs; one of them is the query."""
-    table = Table("Planted patches", "found in the top 9, IoU ≥ 0.5", "without the sweep", "s a query")
+    table = Table("Planted patches", "found in the top 9, IoU ≥ 0.5", "indexed windows alone", "s a query")
     random, photographs = np.random.default_rng(0), sorted((data / "objects").rglob("*.jpg"))
     pictures = [np.array(Image.open(file).convert("RGB")) for file in photographs]
     planted = {}
@@ -137,13 +141,13 @@ def small_and_long(data, scratch):
             figures = []
             for name, box in some_queries(boxes, 3):
                 start = time.perf_counter()
-                swept = library.search(name, box, 9)
+                looked = library.search(name, box, 9)
                 seconds, plain = time.perf_counter() - start, library.search(name, box, 9, refine=False)
                 figures.append(
                     [
                         *(
-                            np.mean([_overlap(hit, boxes).max() >= 0.5 for hit in hits])
-                            for hits in (swept, plain)
+                            np.mean([largest_overlap(hit, boxes) >= 0.5 for hit in hits])
+                            for hits in (looked, plain)
                         ),
                         seconds,
                     ]

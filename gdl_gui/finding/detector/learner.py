@@ -62,7 +62,7 @@ class Learner(Generic[Kind]):
         """
         views = self._views
         if count := sum(len(one.ellipses) for one in adopted):
-            share = max(_LEAST_EXAMPLE_SHARE, 2 * self._examples / count)
+            share = max(settings.EXAMPLE_SHARE, 2 * self._examples / count)
             kept = self._random.permutation(len(views.inputs))[: int(share * len(views.inputs))]
             new = self._augmenter.views(adopted, self._view_count)
             views = joined(Views(views.inputs[kept], views.targets[kept]), new)

@@ -14,7 +14,7 @@ PROPOSED_SHARE, ALWAYS_PROPOSED = 0.02, -2.0
 # A candidate below this logit is dropped for good.
 HOPELESS = -4.5
 # Candidates are thinned gently, since the next look may prefer another. Detections may touch, but not nest.
-CANDIDATE_OVERLAP, DETECTION_OVERLAP, DETECTION_INSIDE = 0.55, 0.4, 0.7
+CANDIDATE_OVERLAP, DETECTION_OVERLAP, DETECTION_INSIDE = 0.6, 0.4, 0.7
 # Boxes of two classes compete only if they are much the same box: a nucleus may lie inside a cell.
 CLASS_OVERLAP = 0.5
 
@@ -34,12 +34,12 @@ TOKEN_WEIGHT = 12.0
 # Altering the examples
 
 # Standard deviations of a view's shift and of the logarithm of its zoom: nearly centred, or well off.
-NEAR_SHIFT, NEAR_ZOOM, FAR_SHIFT, FAR_ZOOM = 0.08, 0.11, 0.27, 0.36
+NEAR_SHIFT, NEAR_ZOOM, FAR_SHIFT, FAR_ZOOM = 0.07, 0.1, 0.27, 0.36
 STRETCH, FAR_LENGTH = 0.075, 0.6
 # Of contrast in octaves, and of brightness and colour on the logarithmic scale.
 CONTRAST, BRIGHTNESS, TINT = 0.35, 0.15, 0.03
 # The share of views put on another background, so that the surroundings are not taken for the object.
-PASTED_SHARE = 0.45
+PASTED_SHARE = 0.4
 # The share given other colours. A red car then finds grey ones, and the distance still ranks red first.
 RECOLOURED_SHARE = 0.25
 
@@ -57,8 +57,8 @@ DOUBTFUL = 2.0
 
 # The threshold
 
-# It lies where the count changes least, within this range of scores and drawn towards this score.
-THRESHOLD_RANGE, USUAL_THRESHOLD, THRESHOLD_PULL = (-9.0, 4.0), -1.0, 0.003
+# It is drawn towards this score, this strongly. Clutter pushes it up from there.
+USUAL_THRESHOLD, USUAL_CHECKED_THRESHOLD = (-3.5, 0.035), (-2.0, 0.02)
 # This much more score multiplies the odds of a confidence by e.
 SCORE_PER_LOGIT = 2.0
 
@@ -83,9 +83,12 @@ TOKEN_RIDGE = 0.02
 POOL = 2
 LEAST_DOUBTFUL = -99
 ADOPTED_SHARE = 0.5
-LAST_HOPELESS = -6
+LAST_HOPELESS = -4.5
 LEAST_VISIBLE = 0.05
 APART = 0.3
 MIX = 0
 PHARD = 0
 ODDNESS_EASING = 2
+MARGIN = 99
+REFIT = 0
+EXAMPLE_SHARE = 0.25

@@ -13,7 +13,8 @@ from gdl_gui.finding.detector.network import TRAINING
 from gdl_gui.finding.detector.patches import Colours
 from gdl_gui.finding.detector.scene import Scales, Scene
 from gdl_gui.finding.detector.tokens import TokenGrid, TokenSource
-from gdl_gui.regions.boxes import intersection_over_smaller, largest_overlaps
+from gdl_gui.regions.boxes import intersection_over_smaller
+from gdl_gui.regions.overlaps import best_matches
 
 # A window that overlaps an object less than this does not show it.
 APART = 0.3
@@ -33,6 +34,13 @@ class Sheet:
     def __post_init__(self) -> None:
         self.leave_in_doubt(np.empty((0, 5)))
 
+    @property
+    def objects(self) -> np.ndarray:
+        """The known ones whose centres are on its own tile."""
+        boxes, tile = self.known.objects, self.scene.tile
+        centres = boxes[:, :2] + boxes[:, 2:] / 2
+        return boxes[((centres >= tile[:2]) & (centres < tile[2:])).all(axis=1)]
+
     def leave_in_doubt(self, detections: np.ndarray) -> None:
         """All but the known objects and these ellipses counts as background from now on."""
         objects = np.vstack([ellipses.inscribed(self.known.objects), detections])
@@ -40,11 +48,11 @@ class Sheet:
         self.possible = ellipses.bounding_boxes(np.vstack([objects, ellipses.windows_on(long, 0)]))
 
     def is_background(self, boxes: np.ndarray) -> np.ndarray:
-        return largest_overlaps(boxes, self.possible) < (APART if self.known.is_checked else settings.APART)
+        return best_matches(boxes, self.possible, APART) < 0
 
     def is_unexplained(self, boxes: np.ndarray) -> np.ndarray:
         """Which boxes are on places of which the user has said nothing."""
-        spoken_for = largest_overlaps(boxes, np.vstack([self.known.objects, self.known.others])) >= 0.2
+        spoken_for = best_matches(boxes, np.vstack([self.known.objects, self.known.others]), 0.2) >= 0
         return ~spoken_for & (not self.known.is_checked)
 
     def random_windows(

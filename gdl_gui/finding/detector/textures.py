@@ -66,7 +66,8 @@ def texture_detector(lesson: Lesson) -> TextureDetector | None:
 
 def _described(descriptor: Appearance, patch: Patch, boxes: np.ndarray) -> np.ndarray:
     picture = patch.picture
-    whole = np.hstack([boxes[:, :2].round(), np.ceil(boxes[:, 2:])])
+    last = (picture.width - 1, picture.height - 1)
+    whole = np.hstack([boxes[:, :2].round().clip(0, last), np.ceil(boxes[:, 2:])])
     return factorize(descriptor.describe(picture, clipped_boxes(whole, picture.width, picture.height)))
 
 

@@ -20,7 +20,7 @@ from gdl_gui.finding.detector.network import TRAINING
 from gdl_gui.finding.detector.patches import Colours
 from gdl_gui.finding.detector.proposer import Proposer
 from gdl_gui.finding.detector.sheets import Sheet, training_sheets
-from gdl_gui.finding.detector.threshold import steadiest_threshold
+from gdl_gui.finding.detector.threshold import Checked, choose_threshold
 from gdl_gui.finding.detector.tokens import TokenSource
 from gdl_gui.finding.detector.windows import Judged, WindowDetector, covariances_of, one_for_each_object
 
@@ -90,12 +90,13 @@ class Training:
         initial = self.detector.judge._state[0].copy()
         adoptions = () if self._is_draft else settings.ADOPTED
         for number, least in enumerate(adoptions, 1):
-            adopted = self._adopt(surveys, least, number / len(adoptions) * settings.ADOPTED_SHARE, first_count)
+            adopted = self._adopt(
+                surveys, least, number / len(adoptions) * settings.ADOPTED_SHARE, first_count
+            )
             self._train_again(surveys, adopted, with_proposer=number == len(adoptions) - 1)
             if number == len(adoptions):
                 self.detector.judge._state[0] += settings.MIX * (initial - self.detector.judge._state[0])
             surveys = self._survey()
-        self.detector.threshold = steadiest_threshold(np.concatenate([one.scores for one in surveys]))
         return surveys
 
     def _together(self, *steps: Callable[[Progress], Any]) -> list[Any]:
@@ -152,13 +153,27 @@ class Training:
                 float(np.median(better.distances)), near, settings.MOST_USUAL_DISTANCE
             )
             detector.usual_likeness = float(np.median(better.tokens @ detector.token_weights))
-        return list(map(survey, self.sheets, judged))
+        surveys = list(map(survey, self.sheets, judged))
+        checked = [
+            Checked(one.found.boxes, one.scores, one.sheet.objects)
+            for one in surveys
+            if one.sheet.known.is_checked
+        ]
+        detector.threshold = choose_threshold(np.concatenate([one.scores for one in surveys]), checked)
+        return surveys
 
     def _adopt(self, surveys: list[Survey], least: int, share: float, first_count: int) -> list[Specimens]:
         """The best new detections. The next best are left in doubt, and all else becomes background."""
         scores = np.concatenate([one.scores[one.is_new] for one in surveys])
-        count = max(least * (3 if self._is_checked else 1), int(share * (scores > 0).sum()))
-        sure = max(_nth_best(scores, count, 0), float(self._is_checked))
+        floor = min(0, self.detector.threshold + settings.MARGIN)
+        count = max(least * (3 if self._is_checked else 1), int(share * (scores > floor).sum()))
+        sure = max(_nth_best(scores, count, 0), floor + float(self._is_checked))
+        if settings.REFIT and (scores > floor).sum() > 8:
+            own = ellipses.proportions(new_detections(surveys).ellipses[scores > self.detector.threshold])
+            self.detector.variance_of_proportions = np.maximum(
+                self.detector.variance_of_proportions,
+                settings.REFIT * ((own - self.detector.mean_proportions) ** 2).mean(axis=0),
+            )
         doubtful = min(_nth_best(scores, int(settings.DOUBTFUL * first_count), -np.inf), 0)
         doubtful = max(doubtful, settings.LEAST_DOUBTFUL)
         for sheet, _, found, own, is_new in surveys:
@@ -196,7 +211,9 @@ class Training:
             ]
             steps = settings.ROUND_STEPS * (settings.CHECKED_EFFORT if self._is_checked else 1)
             both = [np.concatenate(pair) for pair in zip(proposed, accepted, strict=True)]
-            self._judging.train(steps, progress, adopted, [(proposed, accepted), (both,), (both, both)][settings.POOL])
+            self._judging.train(
+                steps, progress, adopted, [(proposed, accepted), (both,), (both, both)][settings.POOL]
+            )
 
         def train_proposer(progress: Progress) -> None:
             proposed = []
@@ -204,7 +221,9 @@ class Training:
                 windows = sheet.candidates[own]
                 pixels = sheet.scene.pixels(windows[:, ellipses.CENTRE], ellipses.matrices(windows), SQUARE)
                 proposed.append(self.detector.proposer.inputs(pixels))
-            self._proposing.train(settings.PROPOSER_STEPS, progress, adopted, (proposed,) * (settings.PHARD or self._is_checked))
+            self._proposing.train(
+                settings.PROPOSER_STEPS, progress, adopted, (proposed,) * (settings.PHARD or self._is_checked)
+            )
 
         self._together(train_judge, *[train_proposer] * with_proposer)
         if with_proposer:

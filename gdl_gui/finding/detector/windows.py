@@ -134,7 +134,9 @@ class WindowDetector:
             windows = ellipses.windows_on(objects[kept])
             inputs = self.look(scene, windows)
             objects, logits = self._seen(windows, inputs)
-        visible = boxes_in(scene, objects)[:, 2:].prod(axis=1) / ellipses.bounding_boxes(objects)[:, 2:].prod(axis=1)
+        visible = boxes_in(scene, objects)[:, 2:].prod(axis=1) / ellipses.bounding_boxes(objects)[:, 2:].prod(
+            axis=1
+        )
         hopeful = np.flatnonzero((logits > settings.LAST_HOPELESS) & (visible > settings.LEAST_VISIBLE))
         objects, factors = objects[hopeful], covariances_of(scene, objects[hopeful])
         distances = [

@@ -30,7 +30,7 @@ TELLING_CONTENT = re.compile(rb"x.?min|filename[,;]|\.(jpe?g|png|tiff?)[,;\t]\d"
 
 _COLUMNS = (
     *("filename", "width", "height", "label", "xmin", "ymin", "xmax", "ymax", "class_id", "page"),
-    *("distance", "score", "region_id", "gdl_gui_link", "gdl_gui_library", "gdl_gui_digest"),
+    *("distance", "score", "region_id", "gdl_gui_link", "gdl_gui_library", "gdl_gui_digest", "confidence"),
 )
 # A spreadsheet runs a cell that starts with one of these, or hides the apostrophe that prevents it.
 _FORMULA_STARTS = tuple("=+-@'")
@@ -158,7 +158,13 @@ def write(export: Export) -> Files:
         return (
             *(image.path, image.width, image.height, region.label, x, y, x + w, y + h),
             *(export.classes[region.label], image.page, measured.get("distance"), measured.get("score")),
-            *(region.id, stamp(image).link, export.library_id, stamp(image).digest),
+            *(
+                region.id,
+                stamp(image).link,
+                export.library_id,
+                stamp(image).digest,
+                measured.get("confidence"),
+            ),
         )
 
     return {export.out: table_bytes(_COLUMNS, map(row, export.regions), export.progress)}

@@ -68,3 +68,4 @@ class ExportRegion(NamedTuple):
     distance: float | None = None
     score: float | None = None
     traits: Traits = Traits.NONE
+    confidence: float | None = None

@@ -91,8 +91,8 @@ def link_to(file: Path, folder: Path) -> str:
 
 
 def measurements(region: ExportRegion) -> dict[str, float]:
-    """The distance and score, where there are any; JSON has no way to write an infinite one."""
-    values = {"distance": region.distance, "score": region.score}
+    """The confidence, distance and score, if any; JSON has no way to write an infinite one."""
+    values = {"confidence": region.confidence, "distance": region.distance, "score": region.score}
     return {
         name: float(value) for name, value in values.items() if value is not None and math.isfinite(value)
     }
