@@ -57,14 +57,19 @@ def cli(capsys):
 
 @pytest.fixture
 def app(qtbot):
-    """The real window, on the welcome page. The test fails if it leaves a message unread."""
+    """The real window, on the welcome page. The test fails if it leaves a message unread.
+
+    It ranks by distance, which spares each test the training of a detector.
+    """
     from PySide6.QtWidgets import QMessageBox
 
+    from gdl_gui.ui.shell import preferences
     from gdl_gui.ui.shell.window import Window
     from gdl_gui.ui.widgets import theme
     from tests.driving import Driver
 
     theme.apply("light")
+    preferences.prefer_detections(False)
     window = Window()
     window.resize(1366, 768)
     with qtbot.waitActive(window):

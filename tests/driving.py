@@ -51,6 +51,10 @@ class Driver:
         view.scrollTo(index)
         QTest.mouseClick(view.viewport(), LEFT, modifier, view.visualRect(index).center())
 
+    def point_at(self, widget):
+        """Through the window, since only that tells widgets that the pointer has entered or left them."""
+        QTest.mouseMove(self.window.windowHandle(), widget.mapTo(self.window, widget.rect().center()))
+
     def at(self, x, y):
         return self.canvas.to_screen.map(QPointF(x, y)).toPoint()
 

@@ -31,6 +31,11 @@ class IndexState:
         return bool(self._store.matrix_side)
 
     @property
+    def region_mode(self) -> str:
+        """As `regions` of `Library.index`; "whole" for imported matrices."""
+        return self._store.region_mode
+
+    @property
     def density(self) -> str:
         return self._store.density
 

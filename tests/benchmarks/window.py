@@ -23,10 +23,11 @@ from gdl_gui.ui.main import main
 def look():
     for window in (one for one in QApplication.topLevelWidgets() if hasattr(one, "workspace")):
         space = window.workspace
-        for stage, reached in enumerate((window.isVisible(), space and space.finder.results)):
+        results = space and space.finder.stages.newest and space.finder.stages.newest.results
+        for stage, reached in enumerate((window.isVisible(), results, results and results.are_detections)):
             if reached and stage == len(times):
                 times.append(time.time())
-        if len(times) == 2:
+        if len(times) == 3:
             print(*times)
             window.close()
             QApplication.exit(0)
@@ -39,7 +40,7 @@ main(["--sample"])
 
 
 def _launches(scratch):
-    table = Table("gdl-gui --sample", "s to the window", "s to results")
+    table = Table("gdl-gui --sample", "s to the window", "s to the ranking", "s to detections")
     environment = os.environ | {
         "GDL_HOME": str(scratch / "home"),
         "NUMBA_CACHE_DIR": str(scratch / "kernels"),
@@ -61,7 +62,7 @@ def measure(data, scratch):
 
 
 def searches(library, queries):
-    """Draws each (image, box), and marks a result. The first is not counted."""
+    """Draws each (image, box), and marks a result; then draws each again, for detections. The first is not counted."""
     os.environ["GDL_HOME"] = str(library.parent / "home")
     from PySide6.QtCore import QEventLoop, Qt, QTimer
     from PySide6.QtWidgets import QApplication
@@ -107,6 +108,23 @@ def searches(library, queries):
                 [shown[0] - start, pictured - start, shown[1] - start, np.diff(ticks).max()]
             )
 
+        def timed_detections(box):
+            shown.clear()
+            ticks.clear()
+            heartbeat.start()
+            before, start = finder.stages.newest, time.perf_counter()
+            window.workspace.picture.draw(box)
+            until(lambda: finder.stages.newest is not before and finder.stages.newest.results.are_detections)
+            drafted = time.perf_counter()
+            until(lambda: finder.query.trained)
+            trained = time.perf_counter()
+            # In a large library the rest takes minutes, so it is stopped after a few seconds.
+            until(lambda: not finder.is_busy or time.perf_counter() > trained + 5)
+            heartbeat.stop()
+            session.jobs.cancel("detect")
+            return 1000 * np.array([shown[0] - start, drafted - start, trained - start, np.diff(ticks).max()])
+
+        finder.prefer_detections(False)
         rows = {"releasing a box": [], "marking a result": []}
         for image, box in queries:
             session.show_image(image)
@@ -118,4 +136,14 @@ def searches(library, queries):
         table = Table(f"Median ms, {regions:,} regions", *headings)
         for name, figures in rows.items():
             table.row(name, *np.median(figures[1:], axis=0), np.max(figures[1:], axis=0)[3])
+        finder.prefer_detections(True)
+        session.jobs.cancel("search")
+        figures = []
+        for image, box in queries:
+            session.show_image(image)
+            until(lambda: session.is_idle)
+            figures.append(timed_detections(Box(*box)))
+        headings = "to the ranking", "to the open picture's detections", "to the trained detector's"
+        table = Table("Median ms, with detections", *headings, "longest pause", "worst pause")
+        table.row("releasing a box", *np.median(figures[1:], axis=0), np.max(figures[1:], axis=0)[3])
         window.close()

@@ -3,6 +3,7 @@
 import csv
 
 import numpy as np
+import pytest
 import tifffile
 from pycocotools.coco import COCO
 from pyriemann.geometry.distance import distance_riemann
@@ -16,7 +17,8 @@ from tests.matrices import clustered_spd
 from tests.scenes import BALLS, TILES, scene
 
 
-def test_a_scientist_counts_things_in_12_bit_pictures(app, tmp_path):
+@pytest.mark.parametrize("by_detections", [True, False], ids=["detections", "cut-off"])
+def test_a_scientist_counts_things_in_12_bit_pictures(app, tmp_path, by_detections):
     (tmp_path / "slides").mkdir()
     for name in ("a", "b", "c"):
         tifffile.imwrite(
@@ -26,8 +28,12 @@ def test_a_scientist_counts_things_in_12_bit_pictures(app, tmp_path):
     app.open(tmp_path / "slides")
     assert app.canvas.grab().toImage().pixelColor(app.at(150, 20)).green() > 100
     app.draw(BALLS["a.png"])
-    QTest.mouseClick(app.results.slider, LEFT, PLAIN, QPoint(app.results.slider.width() // 5, 10))
-    app.export("Everything within", "Counts", tmp_path / "counts.csv")
+    if by_detections:
+        QTest.mouseClick(app.results.views.detections, LEFT)
+    else:
+        QTest.mouseClick(app.results.slider, LEFT, PLAIN, QPoint(app.results.slider.width() // 5, 10))
+    app.export("The results" if by_detections else "Everything within", "Counts", tmp_path / "counts.csv")
+    app.settle()
     with (tmp_path / "counts.csv").open(encoding="utf-8-sig") as file:
         assert {row["image"]: row["count"] for row in csv.DictReader(file)} == {
             "a.tif": "1",

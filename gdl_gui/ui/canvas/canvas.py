@@ -14,6 +14,8 @@ from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.painting import paint_tag
 
 _GRIP = 6
+# More tags than this would hide the picture, so then only those of thick outlines are drawn.
+_MOST_TAGS = 30
 # Which of left, top, right and bottom a drag moves.
 Edges = tuple[bool, bool, bool, bool]
 _ALL_EDGES = (True, True, True, True)
@@ -99,9 +101,12 @@ class Canvas(PictureView):
         view = QRectF(self.rect())
         shown = [(area, one) for one in outlines if view.intersects(area := self._on_screen(one.box))]
         # All the frames first, so that none crosses out a caption.
-        for paint in (_paint_frame, _paint_caption):
-            for area, outline in shown:
-                paint(painter, area, outline)
+        for area, outline in shown:
+            _paint_frame(painter, area, outline)
+        tagged = [(area, one) for area, one in shown if one.caption and (one.width > 1 or area.width() > 30)]
+        for area, outline in tagged:
+            if len(tagged) <= _MOST_TAGS or outline.width >= 2:
+                _paint_caption(painter, area, outline)
         if self.active and self.is_editable and not shape:
             _paint_handles(painter, self._on_screen(self.active))
 
@@ -222,9 +227,8 @@ def _paint_frame(painter: QPainter, area: QRectF, outline: Outline) -> None:
 
 
 def _paint_caption(painter: QPainter, area: QRectF, outline: Outline) -> None:
-    if outline.caption and (outline.width > 1 or area.width() > 30):
-        top = area.top() - painter.fontMetrics().height() - 1
-        paint_tag(painter, QPointF(max(area.left() - 1, 0), max(top, 0)), outline.caption, outline.colour)
+    top = area.top() - painter.fontMetrics().height() - 1
+    paint_tag(painter, QPointF(max(area.left() - 1, 0), max(top, 0)), outline.caption, outline.colour)
 
 
 def _paint_handles(painter: QPainter, area: QRectF) -> None:

@@ -17,7 +17,7 @@ from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import dialogs, theme
 from gdl_gui.ui.widgets.properties import having
-from gdl_gui.ui.widgets.text import Caption
+from gdl_gui.ui.widgets.text import Caption, confidence_text
 
 _HINT = "Drag a box round something to find more like it"
 
@@ -64,8 +64,7 @@ class PicturePane(QWidget):
         finder.selection_changed.connect(self._reveal)
         for signal in (session.editor.saved, session.contents_changed):
             signal.connect(self._load_boxes)
-        for signal in (finder.results_changed, finder.query_changed):
-            signal.connect(self._outline)
+        finder.state_changed.connect(self._outline)
         for signal in (self.heat.toggled, finder.query_changed, session.picture_changed):
             signal.connect(self._update_heat)
 
@@ -135,6 +134,9 @@ class PicturePane(QWidget):
 
     def _click(self, subject: Region | Hit | Box | None, add: bool) -> None:
         if isinstance(subject, Hit):
+            # A key acts on the card, which may not be on show yet.
+            if subject.confidence is not None:
+                self._finder.stages.show_newest()
             self._finder.select(subject.region)
         elif subject is not None:
             self._search(subject.box if isinstance(subject, Region) else subject, add)
@@ -197,15 +199,16 @@ class PicturePane(QWidget):
         outlines = {
             one.box: Outline(one.box, theme.label_colour(one.label), one.label, 1, one) for one in self._saved
         }
-        for rank, hit in enumerate(finder.results or (), 1):
-            if self._is_here(hit.region):
-                box = hit.region.box
-                is_selected = finder.selected is not None and hit.region.id == finder.selected.id
-                known = outlines.get(box)
-                caption = f"{rank} {known.caption}".strip() if known else str(rank)
-                outlines[box] = Outline(
-                    box, theme.HIT, caption, 3 if is_selected else 1.5, known.subject if known else hit
-                )
+        marks = {
+            one.region.id: one.relevant for one in (finder.query.marks if finder.query else ()) if one.region
+        }
+        for rank, hit in self._hits_here():
+            outlines[hit.region.box] = _outline_of(
+                hit, rank, outlines.get(hit.region.box), marks.get(hit.region.id), finder.selected
+            )
+        # A newer stage may lack the selection, which keys still act on.
+        if (selected := finder.selected) and selected.box == canvas.active and self._is_here(selected):
+            outlines.setdefault(selected.box, Outline(selected.box, theme.NEUTRAL, "", 2, None))
         for box in (*asked, *self._outside_boxes):
             known = outlines.pop(box, None)
             label = known.subject.label if known and isinstance(known.subject, Region) else ""
@@ -213,6 +216,17 @@ class PicturePane(QWidget):
         canvas.outlines = list(outlines.values()) if canvas.is_editable else []
         canvas.hint = _HINT if canvas.is_editable and not finder.query else ""
         canvas.update()
+
+    def _hits_here(self) -> list[tuple[int, Hit]]:
+        """With their ranks. Detections are drawn as they come, even while their cards wait."""
+        stages, image = self._finder.stages, self._session.image
+        if not image or not (listing := stages.shown) or not (newest := stages.newest):
+            return []
+        if newest.results.are_detections and (
+            image.id in newest.rows_by_image or not newest.results.is_partial
+        ):
+            listing = newest
+        return [(row + 1, listing.results[row]) for row in listing.rows_by_image.get(image.id, ())]
 
     def _set_opacity(self, percent: int) -> None:
         self.canvas.heat.opacity = percent / 100
@@ -241,8 +255,24 @@ class PicturePane(QWidget):
 
     def _show_heat(self, grid: Sweep) -> None:
         """The scale starts at the best result anywhere, so a picture with nothing like it stays dark."""
-        distances = [hit.distance for hit in self._finder.results or ()] or [grid.values.min()]
+        distances = [hit.distance for hit in self._finder.results or () if hit.confidence != 1]
+        distances = distances or [grid.values.min()]
         far = max(float(np.median(grid.values)), 1.5 * min(distances))
         near = min(*distances, float(np.percentile(grid.values, 1)))
         self.canvas.heat.show(grid, grid.values, far, near, "distance to the query")
         self.canvas.update()
+
+
+def _outline_of(
+    hit: Hit, rank: int, saved: Outline | None, mark: bool | None, selected: Region | None
+) -> Outline:
+    """Detections may be hundreds, so only the selected one is tagged with its confidence."""
+    is_selected = selected is not None and hit.region.id == selected.id
+    label, colour, tag = saved.caption if saved else "", theme.HIT, str(rank)
+    if hit.confidence is not None:
+        tag = confidence_text(hit.confidence) * is_selected
+        colour = theme.label_colour(label) if label else colour
+    if mark is not None:
+        colour = theme.GOOD if mark else theme.BAD
+    caption, subject = f"{tag} {label}".strip(), saved.subject if saved else hit
+    return Outline(hit.region.box, colour, caption, 3 if is_selected else 1.5, subject)

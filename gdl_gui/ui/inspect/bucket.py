@@ -69,7 +69,10 @@ class BucketPanel(Panel):
             return
         live, results = searchable.snapshot.live, self.finder.results
         subject = self.selected_subject() if scope == _NEAR_SELECTION else self.query_subject()
-        if results is not None and results.query.descriptor != searchable.snapshot.descriptor:
+        are_detections = results is not None and results.are_detections
+        if are_detections or (
+            results is not None and results.query.descriptor != searchable.snapshot.descriptor
+        ):
             results = None
 
         def work(_: Job) -> _View:
@@ -78,6 +81,10 @@ class BucketPanel(Panel):
             if scope == _ALL or subject is None or factor is None:
                 advice = {_ALL: "", _NEAR_SELECTION: "Select a region. "}.get(scope, "Search first. ")
                 listing = _by_size(table, np.flatnonzero(live), f"{advice}The library's", "regions")
+            elif scope == _CANDIDATES and are_detections:
+                listing = _Listing(
+                    "Only a ranking by distance takes candidates from the index.", 0, lambda _: ()
+                )
             elif scope == _CANDIDATES:
                 listing = _by_size(table, candidates, "The last search's", "candidates")
             else:

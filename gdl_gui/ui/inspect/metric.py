@@ -54,8 +54,9 @@ class MetricPanel(Panel):
         metric = (query.metric if query else None) or (
             self.session.contents.metric if self.searchable else None
         )
+        ranked = "a search by distance, but not detections" if self.finder.is_detecting else "the results"
         state = (
-            "A learned metric ranks the results."
+            f"A learned metric ranks {ranked}."
             if metric
             else "Label some boxes, or sort pictures into sub-folders, then learn."
         )

@@ -11,20 +11,23 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from gdl_gui.finding.hits import Hit
 from gdl_gui.finding.nearest import PAGE
-from gdl_gui.finding.pipeline import last_stage
 from gdl_gui.finding.query import Example, Filters, Query
-from gdl_gui.finding.results import Results, Stage
+from gdl_gui.finding.results import Results
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.records import Region
 from gdl_gui.search.methods import DEFAULT_METHOD
+from gdl_gui.ui.search.listing import Listing
+from gdl_gui.ui.search.runs import Runs
+from gdl_gui.ui.search.stages import Stages, answers
+from gdl_gui.ui.shell import preferences
 from gdl_gui.ui.shell.editing import Reversible
-from gdl_gui.ui.shell.jobs import Job
+from gdl_gui.ui.shell.jobs import Callback, Job
 from gdl_gui.ui.shell.session import Session
 
 _HISTORY = 50
-_IN_VIEW = 20
 _TOO_EARLY = "The results will appear as soon as the first pictures are indexed."
-_PROFILED_PLACES = 600
+# Where `find` puts the threshold that it chooses.
+_USUAL_CONFIDENCE = 0.5
 
 
 class Finder(QObject):
@@ -32,12 +35,20 @@ class Finder(QObject):
     results_changed = Signal()
     selection_changed = Signal()
     profile_changed = Signal()
+    # The kind of results that is wanted, how far the search has come, or what waits to be shown.
+    state_changed = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session, self._library = session, session.library
         self.query: Query | None = None
-        self.results: Results | None = None
+        self.stages = Stages(self)
+        self._runs = Runs(session, self._take, self._show_profile)
+        self.can_detect = self._runs.can_detect(None)
+        self._prefers_detections = preferences.prefers_detections()
+        self.min_confidence = _USUAL_CONFIDENCE
+        # A count was cancelled, or failed, before its end.
+        self.is_stopped = False
         # Why there are no results, if that needs saying.
         self.problem = ""
         self.cutoff: float | None = None
@@ -53,10 +64,45 @@ class Finder(QObject):
         self._position = -1
         # Makes the newest query, until its job has done so.
         self._pending_query: Callable[[], Query] | None = None
-        self._is_thorough = False
-        session.indexed.connect(self.run_again)
+        # The job that is ranking or detecting, and whether the library has changed since it began.
+        self._job: Job | None = None
+        self._is_thorough = self._is_outdated = False
+        self.stages.shown_changed.connect(self.results_changed)
+        self.stages.changed.connect(self.state_changed)
+        session.jobs.changed.connect(self._notice_stop)
+        session.indexed.connect(self._catch_up)
         session.contents_changed.connect(self._retry_if_early)
         session.models_changed.connect(self._use_new_models)
+
+    @property
+    def results(self) -> Results | None:
+        """Those on the cards. `stages` may have newer ones."""
+        return self.stages.shown.results if self.stages.shown else None
+
+    @property
+    def is_detecting(self) -> bool:
+        """Whether detections are wanted. Until there are some, `results` is a ranking."""
+        return self._prefers_detections and self.can_detect
+
+    @property
+    def is_busy(self) -> bool:
+        return self._job is not None
+
+    @property
+    def compared_region(self) -> Region | None:
+        """The selection, or else the best result that is not the query itself."""
+        if self.selected or not (results := self.results):
+            return self.selected
+        own = {region.id for region in results.query.origins}
+        return next((hit.region for hit in results if hit.region.id not in own), None)
+
+    def prefer_detections(self, is_preferred: bool) -> None:
+        """To the ranking by geodesic distance, for this search and later ones."""
+        if self.can_detect and is_preferred != self._prefers_detections:
+            preferences.prefer_detections(is_preferred)
+            self._prefers_detections, self.cutoff = is_preferred, None
+            self.run_again()
+            self.state_changed.emit()
 
     def search_regions(self, regions: Sequence[Region], add: bool = False) -> None:
         self._ask(lambda: list(map(self._library.queries.example_of, regions)), add)
@@ -70,7 +116,7 @@ class Finder(QObject):
             self._ask(lambda: [self._library.queries.example_in(picture, box)], add)
 
     def open_query(self, make: Callable[[], Query]) -> None:
-        self.cutoff = None
+        self.cutoff, self.min_confidence = None, _USUAL_CONFIDENCE
         self.select(None)
         self._run(make, is_new=True)
 
@@ -102,7 +148,7 @@ class Finder(QObject):
 
     def clear_marks(self) -> None:
         if self.query and self.query.marks:
-            self._revise_undoably("Clear the marks", replace(self.query, marks=()))
+            self._revise_undoably("Clear the marks", self.query.with_marks(()))
 
     def _revise_undoably(self, text: str, query: Query) -> None:
         if before := self.query:
@@ -112,11 +158,11 @@ class Finder(QObject):
             )
 
     def _restore_marks(self, wanted: Query) -> None:
-        """Goes to the search they were made in, and changes nothing else of it."""
+        """Goes to the search they were made in, and changes nothing else of it but what they had taught."""
         for position, query in enumerate(self._history):
             if query.examples is wanted.examples:
                 self._position, self._pending_query = position, None
-                self.revise(replace(query, marks=wanted.marks))
+                self.revise(replace(query.with_marks(wanted.marks), trained=wanted.trained))
 
     def adjust(self, hit: Region, moved: Region) -> None:
         """The results show the user's own box in place of a hit."""
@@ -127,11 +173,12 @@ class Finder(QObject):
     def step(self, direction: int) -> None:
         if 0 <= self._position + direction < len(self._history):
             self._position += direction
-            self.cutoff = None
+            self.cutoff, self.min_confidence = None, _USUAL_CONFIDENCE
             self.select(None)
-            self.revise(query := self._history[self._position])
+            query = self._history[self._position]
             for region in query.origins[-1:]:
                 self._session.show_image(region.image)
+            self.revise(query)
 
     def select(self, region: Region | None) -> None:
         if region != self.selected:
@@ -141,40 +188,47 @@ class Finder(QObject):
             self.selection_changed.emit()
 
     def set_cutoff(self, cutoff: float | None) -> None:
-        self.cutoff = cutoff
+        if not self.is_detecting:
+            self.cutoff = cutoff
+            self.run_again()
+
+    def set_min_confidence(self, confidence: float) -> None:
+        self.min_confidence = confidence
         self.run_again()
 
     def load_more(self) -> None:
-        if self.results is not None and self.results.has_more and not self.is_busy:
-            search = partial(
-                self._library.search_in_stages,
-                self.results.query,
-                len(self.results) + PAGE,
-                thorough=self._is_thorough,
-                newest=False,
-            )
-            # The earlier stages would unsettle the cards that are in sight.
-            self._session.jobs.start(
-                "search", lambda job: self._deliver(job, last_stage(search(progress=job)))
-            )
+        is_unsettled = self._session.jobs.active("search") or self.stages.newest is not self.stages.shown
+        if self.is_detecting or self.is_stopped or is_unsettled:
+            return
+        if (results := self.results) is not None and results.has_more:
+            query, count, thorough = results.query, len(results) + PAGE, self._is_thorough
+            self._start("search", lambda job: self._runs.rank_further(job, query, count, thorough), self._end)
+            self.stages.begin(is_asked=True)
 
     def when_settled(self, then: Callable[[], object]) -> None:
-        """Calls back once the results have stopped changing."""
-        if self._session.is_closed:
-            return
-        if self.is_busy:
-            QTimer.singleShot(50, self, lambda: self.when_settled(then))
-        elif self.results is not None:
-            then()
+        """Calls back once the whole answer is on show, for an export. A count that was stopped goes on."""
+        query, was_detecting = self.query, self.is_detecting
 
-    @property
-    def compared_region(self) -> Region | None:
-        """The selection, or else the best result."""
-        return self.selected or (self.results[0].region if self.results else None)
+        def check() -> None:
+            if self._session.is_closed or not query or not self.query:
+                return
+            if (
+                self.is_stopped
+                or self.query.examples is not query.examples
+                or self.is_detecting != was_detecting
+            ):
+                self._session.noted.emit("Nothing was exported, since that search did not finish.")
+            elif self.is_busy:
+                QTimer.singleShot(50, self, check)
+            elif self.results is not None:
+                self.stages.show_newest()
+                then()
 
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._session.jobs.active("search"))
+        if self.is_stopped:
+            self.run_again()
+        if self.is_busy and was_detecting:
+            self._session.noted.emit("The export follows when every picture has been looked through.")
+        check()
 
     def _ask(self, examples: Callable[[], list[Example]], add: bool) -> None:
         earlier = self.query if add else None
@@ -188,49 +242,100 @@ class Finder(QObject):
 
     def _use_new_models(self) -> None:
         if self.query and self.query.descriptor == self._library.state.fingerprint:
-            self.revise(replace(self.query, metric=self._session.contents.metric))
+            self._adopt(replace(self.query, metric=self._session.contents.metric), is_new=False)
+            self._catch_up()
 
-    def _run(self, make: Callable[[], Query], is_new: bool, thorough: bool = False) -> None:
+    def _catch_up(self) -> None:
+        """The library may have changed. A detector is left to finish, and then looks only at what is new."""
+        if not (query := self.query):
+            return
+        if self.is_detecting and query.descriptor == self._library.state.fingerprint:
+            self._is_outdated = self.is_busy
+            if self.is_busy or self.is_stopped or self._is_current():
+                return
+        self._run(lambda: query, is_new=False, is_asked=False)
+
+    def _is_current(self) -> bool:
+        newest, now = self.stages.newest, self._session.contents.searchable
+        if not newest or not now or not newest.results.are_detections:
+            return False
+        snapshot, searcher = newest.results.searchable
+        return snapshot.serial >= now.snapshot.serial and searcher.table is now.searcher.table
+
+    def _run(
+        self, make: Callable[[], Query], is_new: bool, thorough: bool = False, is_asked: bool = True
+    ) -> None:
         # A search that is still being asked must not be lost to a re-run of the one before it.
         if is_new:
             self._pending_query = make
         elif self._pending_query:
             make, is_new = self._pending_query, True
-        shown = 0 if is_new or self.results is None else len(self.results)
-        cutoff, count = self.cutoff, max(PAGE, min(shown, 4 * PAGE))
+        shown, cutoff, prefers_detections = self.results, self.cutoff, self._prefers_detections
+        is_more = not is_new and shown is not None and not shown.are_detections
+        count = max(PAGE, min(len(shown or ()) * is_more, 4 * PAGE))
         may_be_early = self._session.jobs.active("index") and not self._session.contents.searchable
-        self._asked_at, self._is_thorough = time.perf_counter(), thorough
+        self._asked_at, self._is_thorough, self._is_outdated = time.perf_counter(), thorough, False
 
-        def work(job: Job) -> None:
+        def work(job: Job) -> Callable[[], None]:
             query = self._library.queries.renewed(make())
             job.deliver(lambda made: self._adopt(made, is_new), query)
             if may_be_early and self._library.state.is_empty():
-                job.deliver(self._wait_for_pictures)
-                return
-            self._session.compiler.wait_for_helper(job)
-            for results in self._library.search_in_stages(
-                query, count, cutoff=cutoff, thorough=thorough, newest=False, progress=job
-            ):
-                self._deliver(job, results)
-                if cutoff is None and results.stage is Stage.FITTED:
-                    job.deliver(self._show_profile, self._profile(results))
+                return self._wait_for_pictures
+            if shown is None:
+                self._session.compiler.wait_for_helper(job)
+            if not (prefers_detections and self._runs.can_detect(query)):
+                self._runs.rank(job, query, count, cutoff, thorough)
+                return self._end
+            if not query.trained and not answers(shown, query):
+                self._runs.rank_at_once(job, query, count)
+            return self._detect
 
-        title = "Searching every position" if thorough else "" if cutoff is None else "Collecting"
-        self._session.jobs.start("search", work, failed=self._fail, title=title, supersedes=True)
+        title = "Looking through every picture" if thorough else "" if cutoff is None else "Collecting"
+        self._start("search", work, lambda follow: follow(), title)
+        self.stages.begin(is_asked, keeps_newer=not is_new and self._has_wanted_detections())
 
-    def _deliver(self, job: Job, results: Results) -> None:
-        self._session.thumbnails.prepare([hit.region for hit in results[:_IN_VIEW]], job)
-        job.deliver(self._show, results)
+    def _has_wanted_detections(self) -> bool:
+        """Whether the newest results lack only what further marks or pictures will add."""
+        newest = self.stages.newest
+        if not (self.is_detecting and newest and self.query and answers(newest.results, self.query)):
+            return False
+        return newest.results.min_confidence == self.min_confidence
 
-    def _profile(self, results: Results) -> np.ndarray:
-        hits = list(results)
-        # Matching the features of hundreds of crops would take seconds.
-        if results.has_more and results.ranked_by != "pyramid-match":
-            further = self._library.search_in_stages(
-                results.query, _PROFILED_PLACES, refine=False, newest=False
+    def _detect(self) -> None:
+        """In a lane of its own, so that the next ranking waits for neither its training nor its compiling."""
+        if query := self.query:
+            work = partial(
+                self._runs.detect, query=query, min_confidence=self.min_confidence, first=self._session.image
             )
-            hits += last_stage(further)[len(hits) :]
-        return np.array([hit.value for hit in hits])
+            self._start("detect", work, self._end, "Detecting")
+            if not query.trained:
+                # Seconds from now, the user will have moved on to other cards.
+                self.stages.begin(is_asked=False, keeps_newer=True)
+
+    def _start(self, lane: str, work: Callable[[Job], Any], done: Callback, title: str = "") -> None:
+        jobs, self._job, self.is_stopped = self._session.jobs, None, False
+        jobs.cancel("detect")
+        failed = self._session.jobs.failed.emit if lane == "detect" else self._fail
+        self._job = jobs.start(lane, work, done, failed, title, supersedes=True)
+
+    def _take(self, listing: Listing) -> None:
+        if self._asked_at is not None:
+            self.milliseconds, self._asked_at = 1000 * (time.perf_counter() - self._asked_at), None
+        if self.query and (trained := listing.results.query.trained) and not self.query.trained:
+            self.query = self._history[self._position] = replace(self.query, trained=trained)
+        self.problem = ""
+        self.stages.offer(listing)
+
+    def _end(self, _: None = None) -> None:
+        self._job = None
+        self.stages.end()
+        if self._is_outdated:
+            self._catch_up()
+
+    def _notice_stop(self) -> None:
+        if (job := self._job) and (job.cancelled or job not in self._session.jobs.active()):
+            self._job, self.is_stopped = None, self.is_detecting or self.cutoff is not None
+            self.stages.end()
 
     def _adopt(self, query: Query, is_new: bool) -> None:
         if is_new:
@@ -241,20 +346,16 @@ class Finder(QObject):
         if query is not self.query:
             self.query = query
             self.choices = {name: getattr(query, name) for name in self.choices}
+            self.can_detect = self._runs.can_detect(query)
             self.query_changed.emit()
-
-    def _show(self, results: Results | None, problem: str = "") -> None:
-        if self._asked_at is not None:
-            self.milliseconds, self._asked_at = 1000 * (time.perf_counter() - self._asked_at), None
-        self.results, self.problem = results, problem
-        self.results_changed.emit()
+            self.state_changed.emit()
 
     def _fail(self, problem: str) -> None:
-        self._pending_query = None
-        self._show(None, problem)
+        self._pending_query, self._job, self.problem = None, None, problem
+        self.stages.show(None)
 
-    def _wait_for_pictures(self, _: None) -> None:
-        self._show(None, _TOO_EARLY)
+    def _wait_for_pictures(self) -> None:
+        self._fail(_TOO_EARLY)
         self._retry_if_early()
 
     def _retry_if_early(self) -> None:

@@ -1,29 +1,32 @@
 """The results as cards, with their tuples and the buttons that mark them."""
 
-from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPalette
-from PySide6.QtWidgets import QListView
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QEnterEvent, QFocusEvent, QMouseEvent, QPainter, QPalette
+from PySide6.QtWidgets import QApplication, QListView
 
 from gdl_gui.finding.hits import Hit
 from gdl_gui.finding.results import Results
-from gdl_gui.regions.boxes import same_place
 from gdl_gui.regions.records import Region
 from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.search.stages import answers
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.cards import Card, CardView, LazyCards
 from gdl_gui.ui.widgets.painting import paint_tag, paint_tuple
-from gdl_gui.ui.widgets.text import TERMS, tuple_text
+from gdl_gui.ui.widgets.text import TERMS, confidence_text, tuple_text
 
 _BUTTON = 20
 
 
 class ResultsGrid(CardView):
+    """It holds newer stages back while the pointer is over it, or keys are working through it."""
+
+    _is_pointed_at = _is_keyed = False
+
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session.thumbnails, "Results", QSize(108, 84), lines=4)
         self._session, self._finder = session, finder
         self._results: Results | None = None
-        self._rows_by_image: dict[int, list[int]] = {}
         self._labels: dict[str, str] = {}
         self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
@@ -32,6 +35,7 @@ class ResultsGrid(CardView):
         self.verticalScrollBar().valueChanged.connect(self._page_on)
         session.jobs.changed.connect(self._page_on)
         finder.results_changed.connect(self._show)
+        finder.query_changed.connect(self.viewport().update)
         finder.selection_changed.connect(self._follow_selection)
         session.editor.saved.connect(self._forget_labels)
         self._show()
@@ -63,7 +67,7 @@ class ResultsGrid(CardView):
 
     def details(self, row: int) -> list[str]:
         hit = self.hits[row]
-        lines = [*super().details(row), TERMS["distance"]]
+        lines = [*super().details(row), TERMS["confidence"] * (hit.confidence is not None), TERMS["distance"]]
         return (
             [*lines, f"{tuple_text(hit.sct)}  {TERMS['tuple']} Bold ones are shared with the query."]
             if hit.sct is not None
@@ -71,19 +75,44 @@ class ResultsGrid(CardView):
         )
 
     def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
-        super().paint_card(painter, area, row)
         hit, query = self.hits[row], self._finder.query
+        mark = query.mark_on(hit.region) if query else None
+        # A rejected card keeps its place until the results move on.
+        painter.setOpacity(0.35 if mark is False else 1)
+        super().paint_card(painter, area, row)
         paint_tag(painter, area.topLeft(), str(row + 1), theme.HIT)
         if hit.sct is not None and self._results is not None:
             colours = self.palette().text().color(), self.palette().color(QPalette.ColorRole.PlaceholderText)
             paint_tuple(painter, self.line(area, 2, 2), hit.sct, self._results.sct or (), *colours)
+        painter.setOpacity(1)
         for relevant, sign, colour in ((True, "✓", theme.GOOD), (False, "✗", theme.BAD)):
             button = self.button_area(row, relevant)
-            painter.fillRect(
-                button, colour if query and query.mark_on(hit.region) is relevant else QColor(0, 0, 0, 120)
-            )
+            painter.fillRect(button, colour if mark is relevant else QColor(0, 0, 0, 120))
             painter.setPen(QColor("white"))
             painter.drawText(button, Qt.AlignmentFlag.AlignCenter, sign)
+
+    def event(self, event: QEvent) -> bool:
+        # Every key comes by here, even one that a menu's shortcut then takes.
+        if event.type() == QEvent.Type.ShortcutOverride and self.selectionModel().hasSelection():
+            self._set_use(self._is_pointed_at, True)
+        return super().event(event)
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        self._set_use(True, self._is_keyed)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        # Naming a label in a dialog is still work on the cards.
+        self._set_use(False, self._is_keyed and QApplication.activeModalWidget() is not None)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        if self.window().focusWidget() is not self:
+            self._set_use(self._is_pointed_at, False)
+
+    def _set_use(self, is_pointed_at: bool, is_keyed: bool) -> None:
+        self._is_pointed_at, self._is_keyed = is_pointed_at, is_keyed
+        if not self._session.is_closed:
+            self._finder.stages.hold(is_pointed_at or is_keyed)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if not self._mark_at(event.position()):
@@ -102,39 +131,30 @@ class ResultsGrid(CardView):
         return False
 
     def _row_of(self, region: Region | None) -> int | None:
-        """A box that has been fitted since still counts as the same result."""
-        if region is None:
-            return None
-        boxes = {row: self.hits[row].region.box for row in self._rows_by_image.get(region.image.id, ())}
-        rows = [row for row, box in boxes.items() if box == region.box]
-        rows = rows or [row for row, box in boxes.items() if same_place(box, region.box)]
-        return rows[0] if rows else None
+        listing = self._finder.stages.shown
+        return next(iter(listing.rows_of([region])), None) if listing and region else None
 
     def _show(self) -> None:
         finder, before, chosen = self._finder, self._results, [hit.region for hit in self.selected_hits()]
         results = self._results = finder.results
-        hits = self.hits
-        is_same = (
-            before is not None and results is not None and before.query.examples is results.query.examples
-        )
+        hits, listing = self.hits, finder.stages.shown
+        is_same = is_same_kind = False
+        if before is not None and results is not None and before.query.examples is results.query.examples:
+            is_same, is_same_kind = True, before.are_detections == results.are_detections
         self._labels.clear()
-        self._rows_by_image = {}
-        for row, hit in enumerate(hits):
-            self._rows_by_image.setdefault(hit.region.image.id, []).append(row)
         self.set_cards(
             LazyCards(len(hits), lambda row: _card(hits[row])),
             finder.problem or _advice(results, self._session),
-            is_same,
+            is_same_kind,
         )
         current = self._row_of(finder.selected)
-        if is_same and (current is not None or len(chosen) > 1):
-            rows = [row for row in map(self._row_of, chosen) if row is not None]
-            self.set_current(current, rows, scroll=False)
-        if current is not None and finder.selected and finder.selected.id != hits[current].region.id:
-            finder.select(hits[current].region)
-        elif current is None and finder.selected in chosen:
-            # A key must never act on a result that has left the list.
+        if listing and is_same and (current is not None or len(chosen) > 1):
+            self.set_current(current, listing.rows_of(chosen), scroll=not is_same_kind)
+        if current is None and finder.selected in chosen and _was_dropped(finder.selected, before, results):
+            # A key must never act on a result that the user has put out of the list.
             finder.select(None)
+        if not is_same:
+            self._set_use(self._is_pointed_at, False)
 
     def _follow_selection(self) -> None:
         if (row := self._row_of(self._finder.selected)) is None or row != self.currentIndex().row():
@@ -150,7 +170,18 @@ class ResultsGrid(CardView):
             self._finder.load_more()
 
 
+def _was_dropped(region: Region, before: Results | None, results: Results | None) -> bool:
+    """Whether it has left the list at the user's word, and not by a newer stage."""
+    if before is None or results is None or not answers(before, results.query):
+        return True
+    if before.are_detections and results.are_detections and before.min_confidence != results.min_confidence:
+        return True
+    return before.cutoff != results.cutoff or results.query.mark_on(region) is False
+
+
 def _card(hit: Hit) -> Card:
+    if hit.confidence is not None:
+        return Card(hit.region, f"{confidence_text(hit.confidence)} · d {hit.distance:.3f}")
     return Card(
         hit.region,
         f"d {hit.distance:.3f}" if hit.score is None else f"d {hit.distance:.2f} · s {hit.score:.2f}",
@@ -163,6 +194,12 @@ def _advice(results: Results | None, session: Session) -> str:
             "Click a matrix to find its nearest."
             if session.library.state.holds_matrices
             else "Drag a box on the picture, and everything like it appears here."
+        )
+    if results.are_detections:
+        return (
+            "Nothing found so far."
+            if results.is_partial
+            else "Nothing found. Lower the confidence, or check the filters."
         )
     if results.method == "bucket":
         return "The query's own bucket holds nothing else. The Bucket tab shows the nearest ones."

@@ -1,8 +1,9 @@
-"""The query, the filters, the cut-off and the results."""
+"""The query, the filters, the threshold and the results."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from PySide6.QtCore import QRectF, QSize
@@ -12,9 +13,11 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QMenu, QToolButton, QVBoxL
 from gdl_gui.base.text import counted
 from gdl_gui.finding.scope import sub_folders
 from gdl_gui.regions.records import SOURCES
+from gdl_gui.ui.search.confidence import ConfidenceSlider
 from gdl_gui.ui.search.cutoff import CutoffSlider
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.search.results_grid import ResultsGrid
+from gdl_gui.ui.search.view_bar import ViewBar
 from gdl_gui.ui.shell.actions import add_choice
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import dialogs
@@ -53,7 +56,11 @@ class ResultsPane(QWidget):
         super().__init__()
         self._session, self._finder = session, finder
         self.grid, self.slider = ResultsGrid(session, finder), CutoffSlider()
+        self.views, self.confidence = ViewBar(finder), ConfidenceSlider()
         self.caption = Caption(TERMS["tuple"])
+        # Nothing above the cards changes its height, or they would move.
+        self.caption.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 2)
+        self.confidence.setFixedHeight(self.slider.height())
         self.filters = having(
             QToolButton(), text="Filters", popupMode=QToolButton.ToolButtonPopupMode.InstantPopup
         )
@@ -69,17 +76,20 @@ class ResultsPane(QWidget):
         top.addWidget(self.filters)
         middle.addWidget(self.limit)
         middle.addWidget(self.slider, 1)
+        middle.addWidget(self.confidence, 1)
         middle.addWidget(self.counts)
         layout.setContentsMargins(2, 2, 4, 0)
         layout.addLayout(top)
+        layout.addWidget(self.views)
         layout.addLayout(middle)
+        self.views.setVisible(not session.library.state.holds_matrices)
         layout.addWidget(self.grid, 1)
         self.limit.clicked.connect(self._toggle_cutoff)
         self.counts.clicked.connect(self._show_counts)
         self.slider.chosen.connect(finder.set_cutoff)
+        self.confidence.chosen.connect(finder.set_min_confidence)
         finder.profile_changed.connect(lambda: self.slider.set_values(finder.profile))
-        for signal in (finder.query_changed, finder.results_changed):
-            signal.connect(self._describe)
+        finder.state_changed.connect(self._describe)
         self._describe()
 
     def _describe(self) -> None:
@@ -90,16 +100,15 @@ class ResultsPane(QWidget):
             lines[0] += f",  {len(query.marked(True))} ✓  {len(query.marked(False))} ✗"
         if results is not None:
             lines.append("No dictionary yet" if results.sct is None else tuple_text(results.sct))
-            if results.cutoff is not None:
-                counts = results.counts()
-                total = sum(counts.values())
-                own = ", with the query" if total > len(results) else ""
-                lines.append(f"{total:,} in {counted(len(counts), 'picture')}{own}")
-        self.caption.setText("\n".join(lines))
+        self.caption.setText("\n".join(filter(None, [*lines, _tally(finder)])))
         self.limit.setChecked(finder.cutoff is not None)
         self.slider.place(finder.cutoff)
-        for widget in (self.limit, self.slider, self.counts):
-            widget.setEnabled(results is not None)
+        self.confidence.place(finder.min_confidence)
+        self.confidence.setVisible(finder.is_detecting)
+        for widget in (self.limit, self.slider):
+            widget.setVisible(not finder.is_detecting)
+        for control in (self.limit, self.slider, self.confidence, self.counts):
+            control.setEnabled(results is not None)
         self._count_filters()
 
     def _count_filters(self) -> None:
@@ -111,11 +120,18 @@ class ResultsPane(QWidget):
         self._finder.set_cutoff(hits[-1].value if is_on and hits else None)
 
     def _show_counts(self) -> None:
-        results = self._finder.results
-        counts = list(results.counts().items()) if results is not None else []
+        finder = self._finder
+        finder.stages.show_newest()
+        if not (listing := finder.stages.shown):
+            return
+        results, counts = listing.results, list(listing.counts.items())
         note = "Click a row to see its picture."
-        if results is not None and results.cutoff is None:
+        if finder.is_stopped or (finder.is_detecting and finder.is_busy):
+            note = "The search has not looked through every picture, so this is not a full count."
+        elif results.cutoff is None and not results.are_detections:
             note = f"These are only the first {len(results):,} results. Set a cut-off to count everything."
+        elif listing.unindexed:
+            note = f"This is not a full count: {counted(listing.unindexed, 'picture')} still to be indexed."
         rows = ((count, image.title) for image, count in counts)
         table = dialogs.show_table(self, "Results in each picture", ("Count", "Picture"), rows, note)
         for signal in (table.clicked, table.activated):
@@ -161,3 +177,32 @@ class ResultsPane(QWidget):
                 self._session.noted.emit(f"There is no {name} called {value!r}.")
 
         dialogs.choose_text(self, f"Only this {name}", "", values, choose)
+
+
+def _tally(finder: Finder) -> str:
+    """How many there are, or why that is not yet known."""
+    if not (listing := finder.stages.newest):
+        return ""
+    results, total = listing.results, sum(listing.counts.values())
+    if finder.is_stopped:
+        return (
+            f"Stopped at {total:,}: not a full count" if results.are_detections else "Stopped: no count yet"
+        )
+    if finder.is_detecting and finder.is_busy:
+        if not results.are_detections:
+            return "Nearest by distance, until there are detections…"
+        if finder.query and finder.query.marks and not finder.query.trained:
+            return "Learning from your marks…"
+        if results.is_partial and results.coverage:
+            looked_at, pictures, _ = results.coverage
+            return f"{total:,} so far, after {looked_at:,} of {counted(pictures, 'picture')}…"
+        return "Counting again…"
+    if not listing.counts_pictures:
+        return ""
+    found = f"{total:,} in {counted(len(listing.counts), 'picture')}"
+    if left := listing.unindexed + len(results.coverage.unread if results.coverage else ()):
+        return f"{found}; {left:,} more not looked at"
+    own = {region.id for region in results.query.origins}
+    # Detections are sorted by confidence, so the user's own boxes come first.
+    first = takewhile(lambda hit: hit.confidence == 1, results)
+    return found + ", with the query" * (total > len(results) or any(hit.region.id in own for hit in first))

@@ -103,12 +103,9 @@ class Browser(QWidget):
         self.images.set_current(ids.index(image.id) if image and image.id in ids else None)
 
     def _count_results(self) -> None:
-        results = self._finder.results
-        self.images.counts = (
-            {image.id: n for image, n in results.counts().items()}
-            if results and results.cutoff is not None
-            else {}
-        )
+        listing = self._finder.stages.shown
+        counts = listing.counts if listing and listing.counts_pictures else {}
+        self.images.counts = {image.id: count for image, count in counts.items()}
         self.images.viewport().update()
 
     def _list_labels(self) -> None:

@@ -14,6 +14,14 @@ def settings() -> QSettings:
     return QSettings(str(data_folder() / "window.ini"), QSettings.Format.IniFormat)
 
 
+def prefers_detections() -> bool:
+    return settings().value("results", "detections") == "detections"
+
+
+def prefer_detections(is_preferred: bool) -> None:
+    settings().setValue("results", "detections" if is_preferred else "ranking")
+
+
 def recent_libraries() -> dict[Path, str]:
     """Those that still exist, newest first, each with what it holds."""
     stored = json.loads(str(settings().value("recent", "{}")))

@@ -39,6 +39,7 @@ class JobStatus(QWidget):
     def _cancel(self) -> None:
         for job in self._shown_jobs()[-1:]:
             job.cancelled = not job.must_finish
+        self._jobs.changed.emit()
         self._refresh()
 
     def _refresh(self) -> None:

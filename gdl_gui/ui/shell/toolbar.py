@@ -1,4 +1,4 @@
-"""The choices that are always at hand: descriptor, method, measure, dictionary and export."""
+"""The choices at hand: descriptor, export, dictionary, and the ranking's method and measure."""
 
 from collections.abc import Mapping
 
@@ -51,7 +51,6 @@ class Toolbar(QToolBar):
             "Descriptor",
             {"matrices": "Imported as they are."} if session.library.state.holds_matrices else PURPOSES,
         )
-        self.method, self.measure = self._add_picker("Method", METHODS), self._add_picker("Rank by", MEASURES)
         self.addSeparator()
         self._add_menu("Export", actions.menus["/export"])
         self.dictionary = self._add_menu("Dictionary", QMenu(self))
@@ -59,11 +58,22 @@ class Toolbar(QToolBar):
             [actions[name] for name in ("train", "save_dictionary", "load_dictionary")]
         )
         self.dictionary.setToolTip(f"Its size, and the mean tuple's.\n{TERMS['atom']}\n{TERMS['tuple']}")
+        # These come last, so that nothing shifts when they are hidden.
+        before = len(self.actions())
+        self.addSeparator()
+        self.method, self.measure = self._add_picker("Method", METHODS), self._add_picker("Rank by", MEASURES)
+        self._for_ranking = self.actions()[before:]
         self.method.activated.connect(lambda: finder.choose(method=self.method.currentData()))
         self.measure.activated.connect(lambda: finder.choose(measure=self.measure.currentData()))
         finder.query_changed.connect(self.show_choices)
         session.contents_changed.connect(self.show_choices)
+        finder.state_changed.connect(self._show_what_applies)
         self.show_choices()
+        self._show_what_applies()
+
+    def _show_what_applies(self) -> None:
+        for action in self._for_ranking:
+            action.setVisible(not self._finder.is_detecting)
 
     def show_choices(self) -> None:
         for picker, choice in (

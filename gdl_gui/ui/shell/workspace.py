@@ -36,6 +36,7 @@ class Workspace(QWidget):
     ) -> None:
         super().__init__()
         self._actions, self._first_query = actions, first_query
+        self._described: object = None
         session = self.session = Session(self, library)
         finder = self.finder = Finder(session)
         self.toolbar, self.browser = Toolbar(session, finder, actions), Browser(session, finder)
@@ -71,7 +72,7 @@ class Workspace(QWidget):
         session.noted.connect(self.status.message.setText)
         session.contents_changed.connect(self._describe_library)
         session.images_changed.connect(self._ask_first_query)
-        finder.results_changed.connect(self._describe_results)
+        finder.state_changed.connect(self._describe_results)
         session.index()
 
     def shut_down(self) -> None:
@@ -131,9 +132,13 @@ class Workspace(QWidget):
             )
 
     def _describe_results(self) -> None:
-        results = self.finder.results
-        self.status.message.setText(
-            self.finder.problem
-            if results is None
-            else f"{results.summary()} · {self.finder.milliseconds:,.0f} ms"
-        )
+        newest, finder = self.finder.stages.newest, self.finder
+        if (subject := newest or finder.problem) is self._described:
+            return
+        self._described = subject
+        if newest is None:
+            self.status.message.setText(finder.problem)
+        elif newest.results.are_detections:
+            self.status.message.setText(newest.results.summary())
+        else:
+            self.status.message.setText(f"{newest.results.summary()} · {finder.milliseconds:,.0f} ms")

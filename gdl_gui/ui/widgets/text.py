@@ -11,6 +11,7 @@ from gdl_gui.base.text import printable
 from gdl_gui.ui.widgets.properties import having
 
 TERMS = {
+    "confidence": "Confidence: how sure the detector is. Only what you boxed or marked ✓ has 100%.",
     "distance": "Geodesic distance between the two regions' matrices: 0 is identical.",
     "tuple": "Tuple (SCT): the dictionary atoms that a region's matrix is built from.",
     "bucket": "Bucket: all regions that have exactly the same tuple.",
@@ -68,6 +69,11 @@ def tooltip(*lines: str) -> str:
 
 def menu_text(text: str) -> str:
     return printable(text).replace("&", "&&")
+
+
+def confidence_text(confidence: float) -> str:
+    """Rounded down, so that only the user's own word is 100%."""
+    return f"{int(100 * confidence)}%"
 
 
 def tuple_text(atoms: Sequence[int]) -> str:

@@ -34,7 +34,9 @@ class SearchCommands:
                 pane, "Search with a picture", SUFFIXES, self.search_with
             ),
             "paste": lambda: self.search_with_dropped(QApplication.clipboard().mimeData()),
-            "thorough": partial(finder.run_again, thorough=True),
+            "switch_results": lambda: finder.prefer_detections(not finder.is_detecting),
+            "show_newer": finder.stages.show_newest,
+            "thorough": self._look_through_all,
             "relevant": partial(self._mark, True),
             "irrelevant": partial(self._mark, False),
             "clear_marks": finder.clear_marks,
@@ -66,9 +68,17 @@ class SearchCommands:
         if regions := selection(self._session, self._finder, self._pane, self._grid):
             self._finder.search_regions(regions)
 
+    def _look_through_all(self) -> None:
+        if self._finder.is_detecting and not self._finder.is_stopped:
+            self._session.noted.emit("Detections always come from every picture.")
+        else:
+            self._finder.run_again(thorough=True)
+
     def _mark(self, relevant: bool) -> None:
         if hits := self._grid.selected_hits():
-            self._grid.advance()
+            # Someone who is correcting a picture wants to stay on it.
+            if not (self._finder.is_detecting and self._pane.canvas.hasFocus()):
+                self._grid.advance()
             self._finder.mark(hits, relevant)
         else:
             self._session.noted.emit("Select a result first.")

@@ -1,0 +1,43 @@
+"""A slider for how sure the detector must be."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
+
+from gdl_gui.ui.widgets.properties import having
+from gdl_gui.ui.widgets.text import PlainLabel
+
+_STEPS = 20
+
+
+class ConfidenceSlider(QWidget):
+    # A confidence: when the handle is let go, or at each key press.
+    chosen = Signal(float)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.slider = having(
+            QSlider(Qt.Orientation.Horizontal),
+            maximum=_STEPS - 1,
+            pageStep=2,
+            tracking=False,
+            accessibleName="Least confidence",
+        )
+        self._label = PlainLabel()
+        self._label.setFixedWidth(self.fontMetrics().horizontalAdvance("Confidence ≥ 00%  "))
+        self.setToolTip("Move it left to see the less sure detections too, or right to keep only the surest.")
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._label)
+        layout.addWidget(self.slider, 1)
+        self.slider.sliderMoved.connect(self._name)
+        self.slider.valueChanged.connect(lambda step: self.chosen.emit(step / _STEPS))
+
+    def place(self, confidence: float) -> None:
+        if not self.slider.isSliderDown():
+            self.slider.blockSignals(True)
+            self.slider.setValue(round(confidence * _STEPS))
+            self.slider.blockSignals(False)
+            self._name(self.slider.value())
+
+    def _name(self, step: int) -> None:
+        self._label.setText(f"Confidence ≥ {step / _STEPS:.0%}")
