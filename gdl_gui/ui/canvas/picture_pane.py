@@ -202,17 +202,20 @@ class PicturePane(QWidget):
         marks = {
             one.region.id: one.relevant for one in (finder.query.marks if finder.query else ()) if one.region
         }
-        for rank, hit in self._hits_here():
+        hits = self._hits_here()
+        for rank, hit in hits:
             outlines[hit.region.box] = _outline_of(
                 hit, rank, outlines.get(hit.region.box), marks.get(hit.region.id), finder.selected
             )
         # A newer stage may lack the selection, which keys still act on.
         if (selected := finder.selected) and selected.box == canvas.active and self._is_here(selected):
             outlines.setdefault(selected.box, Outline(selected.box, theme.NEUTRAL, "", 2, None))
+        # In a crowd, the tag would hide the query's neighbour.
+        tag = "" if len(hits) > 1 and hits[0][1].confidence is not None else "query"
         for box in (*asked, *self._outside_boxes):
             known = outlines.pop(box, None)
             label = known.subject.label if known and isinstance(known.subject, Region) else ""
-            outlines[box] = Outline(box, theme.QUERY, f"query {label}".strip(), 2.5, box)
+            outlines[box] = Outline(box, theme.QUERY, f"{tag} {label}".strip(), 2.5, box)
         canvas.outlines = list(outlines.values()) if canvas.is_editable else []
         canvas.hint = _HINT if canvas.is_editable and not finder.query else ""
         canvas.update()

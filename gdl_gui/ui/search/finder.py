@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from gdl_gui.api import Searchable
 from gdl_gui.finding.hits import Hit
 from gdl_gui.finding.nearest import PAGE
-from gdl_gui.finding.query import Example, Filters, Query
+from gdl_gui.finding.query import Example, Filters, Query, TrainedClass
 from gdl_gui.finding.results import Results
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.records import Region
@@ -67,6 +68,8 @@ class Finder(QObject):
         # The job that is ranking or detecting, and whether the library has changed since it began.
         self._job: Job | None = None
         self._is_thorough = self._is_outdated = False
+        # A detector that chose its training pictures from half an index.
+        self._provisional: tuple[TrainedClass, ...] | None = None
         self.stages.shown_changed.connect(self.results_changed)
         self.stages.changed.connect(self.state_changed)
         session.jobs.changed.connect(self._notice_stop)
@@ -251,7 +254,12 @@ class Finder(QObject):
             return
         if self.is_detecting and query.descriptor == self._library.state.fingerprint:
             self._is_outdated = self.is_busy
-            if self.is_busy or self.is_stopped or self._is_current():
+            if self.is_busy or self.is_stopped:
+                return
+            if query.trained is self._provisional and _is_fully_indexed(self._session.contents.searchable):
+                # Otherwise the same box would give another count tomorrow.
+                query = replace(query, trained=())
+            elif self._is_current():
                 return
         self._run(lambda: query, is_new=False, is_asked=False)
 
@@ -323,6 +331,7 @@ class Finder(QObject):
             self.milliseconds, self._asked_at = 1000 * (time.perf_counter() - self._asked_at), None
         if self.query and (trained := listing.results.query.trained) and not self.query.trained:
             self.query = self._history[self._position] = replace(self.query, trained=trained)
+            self._provisional = None if _is_fully_indexed(listing.results.searchable) else trained
         self.problem = ""
         self.stages.offer(listing)
 
@@ -366,3 +375,10 @@ class Finder(QObject):
     def _show_profile(self, profile: np.ndarray) -> None:
         self.profile = profile
         self.profile_changed.emit()
+
+
+def _is_fully_indexed(searchable: Searchable | None) -> bool:
+    if searchable is None:
+        return False
+    images, shards = searchable.snapshot.images, searchable.snapshot.shards
+    return all(images[id].missing or images[id].problem for id in images.keys() - shards.keys())

@@ -13,6 +13,7 @@ from PySide6.QtTest import QTest
 from gdl_gui.base.progress import Step
 from gdl_gui.finding import pipeline
 from gdl_gui.finding.results import Stage
+from gdl_gui.indexing import describing
 from gdl_gui.regions.boxes import intersection_over_union
 from gdl_gui.ui.canvas import canvas
 from gdl_gui.ui.shell import preferences
@@ -199,6 +200,20 @@ def test_the_detector_is_trained_once_whatever_else_changes(app, gate, tmp_path)
     app.press(Qt.Key.Key_Left, Qt.KeyboardModifier.AltModifier)
     app.settle()
     assert counts(app) == {"more/c.png": 24} and gate.trainings == 1
+
+
+def test_a_detector_from_half_an_index_is_trained_again_at_its_end(app, gate, tmp_path, monkeypatch):
+    finish, describe = threading.Event(), describing.describe_file
+    monkeypatch.setattr(describing, "describe_file", lambda *task: finish.wait(90) and describe(*task))
+    Image.fromarray(ground(0)).save(tmp_path / "crowd" / "late.png")
+    app.window.commands["rescan"].trigger()
+    app.qtbot.waitUntil(lambda: len(app.session.contents.searchable.snapshot.images) == 4, timeout=PATIENCE)
+    gate.is_open, (x, y, w, h) = True, places("a.png")[0]
+    app.drag((x, y), (x + w, y + h))
+    app.qtbot.waitUntil(lambda: bool(gate.trainings) and not app.finder.is_busy, timeout=PATIENCE)
+    finish.set()
+    app.settle()
+    assert gate.trainings == 2 and counts(app) == COUNTS
 
 
 def test_the_switch_shows_only_the_controls_that_apply_and_is_remembered(app, gate, tmp_path):
