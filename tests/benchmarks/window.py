@@ -62,7 +62,7 @@ def measure(data, scratch):
 
 
 def searches(library, queries):
-    """Draws each (image, box) and marks a result, then draws each for detections. The first is not counted."""
+    """Draws each (image, box) and marks a result; then again, for detections. The first is not counted."""
     os.environ["GDL_HOME"] = str(library.parent / "home")
     from PySide6.QtCore import QEventLoop, Qt, QTimer
     from PySide6.QtWidgets import QApplication
