@@ -28,6 +28,8 @@ class ResultsGrid(CardView):
         self._session, self._finder = session, finder
         self._results: Results | None = None
         self._labels: dict[str, str] = {}
+        # A partial stage may lack some of what was selected: the rows that it has, and the whole of it.
+        self._carried: tuple[list[int], list[Region]] | None = None
         self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.picked.connect(finder.select)
@@ -136,6 +138,8 @@ class ResultsGrid(CardView):
 
     def _show(self) -> None:
         finder, before, chosen = self._finder, self._results, [hit.region for hit in self.selected_hits()]
+        if self._carried and self._carried[0] == self.selected_rows():
+            chosen = self._carried[1]
         results = self._results = finder.results
         hits, listing = self.hits, finder.stages.shown
         is_same = is_same_kind = False
@@ -150,6 +154,8 @@ class ResultsGrid(CardView):
         current = self._row_of(finder.selected)
         if listing and is_same and (current is not None or len(chosen) > 1):
             self.set_current(current, listing.rows_of(chosen), scroll=not is_same_kind)
+        is_growing = is_same and results is not None and results.is_partial
+        self._carried = (self.selected_rows(), chosen) if is_growing else None
         if current is None and finder.selected in chosen and _was_dropped(finder.selected, before, results):
             # A key must never act on a result that the user has put out of the list.
             finder.select(None)

@@ -143,6 +143,20 @@ def test_cards_wait_for_the_pointer_and_keep_the_selection(app, gate):
     assert app.finder.selected == selected and app.session.image.id == selected.image.id
 
 
+def test_a_selection_outlasts_stages_that_lack_some_of_it(app, gate):
+    box_one(app)
+    gate.let_all()
+    app.grid.selectAll()
+    gate.is_open = False
+    QTest.keyClick(app.results.confidence.slider, Qt.Key.Key_Left)
+    gate.let_one()
+    app.press(Qt.Key.Key_R)
+    assert len(app.grid.hits) == 40
+    gate.let_all()
+    app.press(Qt.Key.Key_R)
+    assert len(app.grid.selected_rows()) == 68
+
+
 def test_marks_from_the_keyboard_teach_without_moving_the_cards(app, gate):
     box_one(app)
     gate.let_all()
