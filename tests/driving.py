@@ -1,7 +1,7 @@
 """Drives the real window with mouse and key events."""
 
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCursor, QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
@@ -53,6 +53,8 @@ class Driver:
 
     def point_at(self, widget):
         """Through the window, since only that tells widgets that the pointer has entered or left them."""
+        # Qt asks where the cursor is whenever a widget is shown or hidden.
+        QCursor.setPos(widget.mapToGlobal(widget.rect().center()))
         QTest.mouseMove(self.window.windowHandle(), widget.mapTo(self.window, widget.rect().center()))
 
     def at(self, x, y):
