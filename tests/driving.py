@@ -1,7 +1,7 @@
 """Drives the real window with mouse and key events."""
 
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCursor, QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
@@ -50,6 +50,12 @@ class Driver:
         index = view.model().index(row, 0)
         view.scrollTo(index)
         QTest.mouseClick(view.viewport(), LEFT, modifier, view.visualRect(index).center())
+
+    def point_at(self, widget):
+        """Through the window, since only that tells widgets that the pointer has entered or left them."""
+        # Qt asks where the cursor is whenever a widget is shown or hidden.
+        QCursor.setPos(widget.mapToGlobal(widget.rect().center()))
+        QTest.mouseMove(self.window.windowHandle(), widget.mapTo(self.window, widget.rect().center()))
 
     def at(self, x, y):
         return self.canvas.to_screen.map(QPointF(x, y)).toPoint()

@@ -132,7 +132,7 @@ class Pipeline:
         ):
             hits += judge.of(image, found, trained)
             unread += [] if found else [image]
-            if (now := time.monotonic()) > due and done < len(chosen):
+            if ((now := time.monotonic()) > due or image in opened) and done < len(chosen):
                 yield results(Stage.LOOKING, hits, done, unread)
                 # Long lists are slow to sort and to show, so they come less often.
                 due = time.monotonic() + max(_SECONDS_BETWEEN_STAGES, 10 * (time.monotonic() - now))

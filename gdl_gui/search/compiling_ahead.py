@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 
+from gdl_gui.regions.suppression import suppress_overlaps
 from gdl_gui.search.bounds import empty_bounds
 from gdl_gui.search.collection import Collection
 
@@ -16,6 +17,7 @@ def main(dtype: str) -> None:
     collection = Collection(factors, empty_bounds(one, one, np.ones((1, 1)), keep_whole=False), 0)
     collection.nearest(one, 1)
     collection.scan(np.arange(1), one, 1)
+    suppress_overlaps(np.ones((2, 4)))
 
 
 if __name__ == "__main__":
