@@ -159,11 +159,20 @@ def _lesson(store: Store, query: Query, said: Said, ranked: Sequence[Image], pro
             np.reshape(others.get(image.id, ()), (-1, 4)).astype(float),
             image.id in said.checked,
         )
-        for image in dict.fromkeys([*first, *ranked[: 4 * settings.MOST_TRAINING_TILES]])
+        for image in dict.fromkeys([*first, *_mostly_nearest(ranked)])
     ]
     return Lesson(
         examples, _patches(store, rivals, said.checked, progress), pictures, store.descriptor, store.channels
     )
+
+
+def _mostly_nearest(ranked: Sequence[Image]) -> list[Image]:
+    """Every fourth comes from the far end, to show the detector pictures that hold none of the thing."""
+    count = min(len(ranked), 4 * settings.MOST_TRAINING_TILES)
+    step = max(1, len(ranked) // settings.MOST_TRAINING_TILES)
+    nearest, farthest = iter(ranked), iter(ranked[::-step])
+    mixed = [next(farthest if number % 4 == 2 else nearest) for number in range(count)]
+    return [*mixed, *ranked[:count]]
 
 
 def _boxes_by_image(regions: Iterable[Region]) -> dict[int, list[Box]]:

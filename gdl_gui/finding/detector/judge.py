@@ -7,7 +7,8 @@ treat every turn alike. So what it learns of an object at one angle, it knows at
 import numpy as np
 
 from gdl_gui.finding.detector.features import ANGLES, FOURIER, HARMONICS, POLAR, RINGS, ring_harmonics
-from gdl_gui.finding.detector.network import OUTPUTS, Network, channel_spreads, inverse_root
+from gdl_gui.finding.detector.network import OUTPUTS, Network
+from gdl_gui.finding.detector.whitening import whitening_of_harmonics
 
 _UNITS = 32
 # The outputs that no turn changes: the logit and the size.
@@ -34,15 +35,8 @@ class Judge(Network):
 
     def __init__(self, background: np.ndarray, random: np.random.Generator) -> None:
         """`background` is the pixels of random windows, by which each harmonic is whitened."""
-        features = ring_harmonics(background)
-        count = features.shape[2] // 2
-        self._mean = np.zeros(features.shape[1:], np.float32)
-        self._mean[0] = features[:, 0].mean(axis=0)
-        centred = (features - self._mean).transpose(1, 0, 2)
-        spreads = np.tile(channel_spreads(centred, count // RINGS) * np.float32(2**0.5), RINGS)
-        standard = (centred[..., :count] + 1j * centred[..., count:]) / spreads
-        root = inverse_root(standard.conj().swapaxes(1, 2) @ standard / len(features)) / spreads[:, None]
-        self._whitening = np.block([[root.real, root.imag], [-root.imag, root.real]])
+        self._mean, self._whitening = whitening_of_harmonics(ring_harmonics(background), RINGS)
+        count = self._mean.shape[1] // 2
         super().__init__(
             [
                 *(((HARMONICS, 2 * count, _UNITS), 4 * HARMONICS * count), ((_UNITS,), 0)),

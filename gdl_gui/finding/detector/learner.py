@@ -17,6 +17,7 @@ Kind = TypeVar("Kind", Proposer, Judge)
 
 # The examples keep at least this share of their views, however many detections are adopted.
 _LEAST_EXAMPLE_SHARE = 0.25
+_VIEWS_OF_A_FEW = 60
 
 
 class Learner(Generic[Kind]):
@@ -28,7 +29,7 @@ class Learner(Generic[Kind]):
         counterexamples: Sequence[Specimens],
     ) -> None:
         self._sheets, self._examples = sheets, len(examples)
-        self._random = random = np.random.default_rng(settings.SEED)
+        self._random = random = np.random.default_rng(0)
         # The proposer's views cost half as much.
         self._view_count = settings.VIEWS * (2 if kind is Proposer else 1)
         each = settings.BACKGROUND_WINDOWS * (2 if kind is Proposer else 1) // len(sheets)
@@ -39,14 +40,15 @@ class Learner(Generic[Kind]):
         self.network: Kind = kind(background, random)
         self._background = self.network.inputs(background)
         # Once the user has shown what is not wanted, colour may be what tells it apart.
-        recolours = not counterexamples and not any(sheet.known.is_checked for sheet in sheets)
+        self._trusts_counterexamples = len(counterexamples) >= settings.FEW_COUNTEREXAMPLES
+        recolours = not self._trusts_counterexamples and not any(sheet.known.is_checked for sheet in sheets)
         self._augmenter = Augmenter(self.network, background, recolours, random)
         self._views = self._augmenter.views(examples, self._view_count * min(1 + len(examples) // 4, 3))
-        self._counter_views = (
-            [self._augmenter.views(counterexamples, self._view_count // 2, centred=True).inputs]
-            if counterexamples
-            else []
-        )
+        self._counter_views = self._background[:0]
+        if counterexamples:
+            self._counter_views = self._augmenter.views(
+                counterexamples, self._view_count // 2, centred=True
+            ).inputs
 
     def train(
         self,
@@ -62,15 +64,16 @@ class Learner(Generic[Kind]):
         """
         views = self._views
         if count := sum(len(one.ellipses) for one in adopted):
-            share = max(settings.EXAMPLE_SHARE, 2 * self._examples / count)
+            share = max(_LEAST_EXAMPLE_SHARE, 2 * self._examples / count)
             kept = self._random.permutation(len(views.inputs))[: int(share * len(views.inputs))]
             new = self._augmenter.views(adopted, self._view_count)
             views = joined(Views(views.inputs[kept], views.targets[kept]), new)
         is_clear = np.concatenate(list(map(Sheet.is_background, self._sheets, self._boxes)))
-        unlabelled, negatives = (
-            [self._background[is_clear if is_clear.any() else ...]],
-            [*self._counter_views],
-        )
+        unlabelled, negatives = [self._background[is_clear if is_clear.any() else ...]], []
+        if self._trusts_counterexamples:
+            negatives.append(self._counter_views)
+        else:
+            unlabelled[0] = np.concatenate([unlabelled[0], self._counter_views[:_VIEWS_OF_A_FEW]])
         for pool in mistakes:
             for is_checked, pools in ((False, unlabelled), (True, negatives)):
                 pairs = zip(self._sheets, pool, strict=True)

@@ -8,14 +8,12 @@ import numpy as np
 
 from gdl_gui.base.compiled import kernel
 from gdl_gui.base.progress import Progress, Step
-from gdl_gui.finding.detector.features import COLOUR_EDGES, EVENNESS, Grid
+from gdl_gui.finding.detector.features import Grid
 
 # A logit, and the object's ellipse in the window's coordinates, times ELLIPSE_GAIN.
 OUTPUTS, ELLIPSE_GAIN = 6, 3
 TRAINING = "Learning what to look for"
 _BATCH, _RATE, _DECAY = 128, 6e-3, 0.1
-# Added to the variances of standardised inputs before whitening.
-WHITENING_RIDGE = 0.9
 
 
 class Views(NamedTuple):
@@ -28,20 +26,6 @@ class Views(NamedTuple):
 
 def joined(*parts: Views) -> Views:
     return Views(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def channel_spreads(centred: np.ndarray, channels: int) -> np.ndarray:
-    """With floors, so that the colour noise of a grey picture is not blown up."""
-    spreads = np.sqrt(np.square(centred).reshape(-1, channels).mean(axis=0))
-    spreads[1:3] = np.maximum(spreads[1:3], 0.2 * spreads[0])
-    spreads[COLOUR_EDGES] = max(spreads[COLOUR_EDGES], 0.3 * spreads[EVENNESS])
-    return spreads + np.float32(1e-3)
-
-
-def inverse_root(covariances: np.ndarray) -> np.ndarray:
-    """Of real or complex covariances, with the ridge."""
-    values, vectors = np.linalg.eigh(covariances)
-    return (vectors / np.sqrt(values + WHITENING_RIDGE)[..., None, :]) @ vectors.conj().swapaxes(-1, -2)
 
 
 class Network(ABC):

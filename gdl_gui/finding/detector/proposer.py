@@ -7,8 +7,9 @@ from gdl_gui.base.compiled import kernel
 from gdl_gui.base.lanes import SINGLES, larger, load, store, total
 from gdl_gui.finding.detector import ellipses
 from gdl_gui.finding.detector.features import SQUARE, cells_of
-from gdl_gui.finding.detector.network import ELLIPSE_GAIN, OUTPUTS, Network, channel_spreads, inverse_root
+from gdl_gui.finding.detector.network import ELLIPSE_GAIN, OUTPUTS, Network
 from gdl_gui.finding.detector.scene import Scene
+from gdl_gui.finding.detector.whitening import whitening_of_cells
 
 _CELLS, _CHANNELS = 6, SQUARE.channels
 _INPUTS, _FIRST, _SECOND = _CELLS * _CELLS * _CHANNELS, 2 * SINGLES, SINGLES
@@ -23,10 +24,7 @@ class Proposer(Network):
     def __init__(self, background: np.ndarray, random: np.random.Generator) -> None:
         """`background` is the pixels of random windows, by which inputs are whitened."""
         features = cells_of(background, SQUARE).reshape(-1, _INPUTS)
-        self._mean = features.mean(axis=0)
-        spreads = np.tile(channel_spreads(features - self._mean, _CHANNELS), _CELLS**2)
-        standard = (features - self._mean) / spreads
-        self._whitening = inverse_root(standard.T @ standard / len(standard)) / spreads[:, None]
+        self._mean, self._whitening = whitening_of_cells(features, _CHANNELS)
         super().__init__(
             [
                 *(((_INPUTS, _FIRST), 2 * _INPUTS), ((_FIRST,), 0)),

@@ -9,10 +9,14 @@ SMALLEST_SIZE, LARGEST_SIZE = 0.5, 2.83
 FEWEST_PIXELS = 7.5
 # An ellipse longer than this, as half the logarithm of its aspect, is squeezed to fit the round window.
 MOST_ELONGATION = 0.45
+# Examples that exceed it by this much are looked at twice more.
+LONG = 0.25
+# A detection must have this share of its box within the picture.
+LEAST_VISIBLE = 0.05
 # The proposer passes on this share of the training positions, and always those above this logit.
 PROPOSED_SHARE, ALWAYS_PROPOSED = 0.02, -2.0
-# A candidate below this logit is dropped for good.
-HOPELESS = -4.5
+# A candidate below this logit gets no further look; after the last, one below the second is dropped.
+HOPELESS, HOPELESS_AT_LAST = -4.5, -7.0
 # Candidates are thinned gently, since the next look may prefer another. Detections may touch, but not nest.
 CANDIDATE_OVERLAP, DETECTION_OVERLAP, DETECTION_INSIDE = 0.6, 0.4, 0.7
 # Boxes of two classes compete only if they are much the same box: a nucleus may lie inside a cell.
@@ -23,13 +27,18 @@ CLASS_OVERLAP = 0.5
 # For each factor of e by which a candidate's covariance is further from the examples' than is usual. Checked
 # pictures show the network the look-alikes, so it then needs less help.
 DISTANCE_WEIGHT, CHECKED_DISTANCE_WEIGHT = 6.0, 2.0
+# The distance is multiplied by e to the power of this, times how far the layouts' cosine is below the usual.
+LAYOUT_WEIGHT, USUAL_COSINE = 1.5, 0.4
 # The usual distance is that of the better detections. It is limited outright, and by that of the fifth
 # nearest, so that a crowd of other things does not become the norm beside a few exact likenesses.
 MOST_USUAL_DISTANCE, USUAL_BEYOND_NEAREST = 4.5, (0.3, 2.0)
 # How far the size in octaves, and the elongation, spread beyond what the examples show.
 SPREADS = (0.5, 0.25)
-# For each unit of cosine between a candidate's tokens and the examples', with `semantic`.
-TOKEN_WEIGHT = 12.0
+# Beyond this much, an odd size or aspect counts for less and less, so that it alone rules nothing out.
+ODDNESS_EASING = 2.0
+# For each unit of cosine between a candidate's tokens and the examples', with `semantic`. The ridge leaves
+# only the strongest directions of the background's tokens to be whitened.
+TOKEN_WEIGHT, TOKEN_RIDGE = 12.0, 0.02
 
 # Altering the examples
 
@@ -50,15 +59,22 @@ TRAINING_POSITIONS, CHECKED_POSITIONS, DRAFT_POSITIONS = 500_000, 1_200_000, 20_
 MOST_TRAINING_TILES, MOST_EXAMPLES = 16, 200
 VIEWS, BACKGROUND_WINDOWS = 600, 1500
 PROPOSER_STEPS, JUDGE_STEPS, ROUND_STEPS = 200, 120, 60
-# Each round adopts at least this many of the best detections as further examples. More rounds drift.
-ADOPTED = (4, 10, 24)
+# Each round adopts at least this many of the best detections as further examples, and at least this share of
+# the sure ones. Adopting more drifts towards whatever is common.
+ADOPTED = ((4, 1 / 6), (10, 1 / 3), (24, 1 / 2))
+# With checked pictures there is more to learn and less risk, so rounds are this many times as large.
+CHECKED_EFFORT = 3
+# Candidates are learned as background only if more than this share of them seem to be.
+CLUTTER = 0.65
+# Fewer counterexamples than this count for little: one may be only a doubled or badly placed box.
+FEW_COUNTEREXAMPLES = 3
 # Unlabelled candidates count as background only beyond this many times the first estimate of the count.
 DOUBTFUL = 2.0
 
 # The threshold
 
 # It is drawn towards this score, this strongly. Clutter pushes it up from there.
-USUAL_THRESHOLD, USUAL_CHECKED_THRESHOLD = (-3.5, 0.035), (-2.0, 0.02)
+USUAL_THRESHOLD, USUAL_CHECKED_THRESHOLD = (-6.0, 0.03), (-2.0, 0.02)
 # This much more score multiplies the odds of a confidence by e.
 SCORE_PER_LOGIT = 2.0
 
@@ -77,18 +93,3 @@ GROWN_LEVEL, OWN_LIKENESS = 0.6, 0.4
 FEWEST_TOKENS_ACROSS, LIKE_IN_LOOKS, LIKE_IN_KIND = 2, 3.0, 0.56
 # A grown object is kept from this likeness up.
 GROWN_THRESHOLD = 0.3
-SEED = 0
-CHECKED_EFFORT = 3
-TOKEN_RIDGE = 0.02
-POOL = 2
-LEAST_DOUBTFUL = -99
-ADOPTED_SHARE = 0.5
-LAST_HOPELESS = -4.5
-LEAST_VISIBLE = 0.05
-APART = 0.3
-MIX = 0
-PHARD = 0
-ODDNESS_EASING = 2
-MARGIN = 99
-REFIT = 0
-EXAMPLE_SHARE = 0.25

@@ -12,9 +12,10 @@ from gdl_gui.descriptors.matching import sweep
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.finding.detector import ellipses, settings
 from gdl_gui.finding.detector.examples import specimen_of
+from gdl_gui.finding.detector.features import covariance_factors
 from gdl_gui.finding.detector.lesson import Detections, Lesson
+from gdl_gui.finding.detector.likeness import pixels_within
 from gdl_gui.finding.detector.patches import Colours, Patch
-from gdl_gui.finding.detector.windows import covariances_of
 from gdl_gui.regions.boxes import SAME_PLACE, clipped_boxes
 from gdl_gui.regions.suppression import suppress_overlaps
 from gdl_gui.spd.factors import factorize
@@ -91,7 +92,5 @@ def _distance_when_shifted(patch: Patch, channels: int) -> float:
     scene, shape = specimen_of(patch, Colours.suited_to([patch], patch.picture, channels))
     shifted = np.repeat(shape, _SHIFTS.shape[1], axis=0)
     shifted[:, ellipses.CENTRE] += (ellipses.matrices(shape)[0] @ _SHIFTS).T
-    return (
-        float(np.median(distances_from(covariances_of(scene, shape)[0], covariances_of(scene, shifted))))
-        + 1e-3
-    )
+    factors = covariance_factors(pixels_within(scene, np.vstack([shape, shifted])))
+    return float(np.median(distances_from(factors[0], factors[1:]))) + 1e-3

@@ -9,7 +9,7 @@ from gdl_gui.finding.detector import settings
 from gdl_gui.regions.overlaps import best_matches
 
 _THRESHOLDS = np.arange(-9, 6, 0.25)
-_SMOOTHING = 1.0
+_SMOOTHING = 1.2
 # Floors under the density, as shares of the count: in a gap between two crowds, and below the last crowd.
 _IN_A_GAP, _BELOW_ALL = 1e-4, 0.02
 # A floor under the mistakes on checked pictures, as a share of their objects.

@@ -1,6 +1,7 @@
 """Trains the window detector: first on altered copies of the examples, then on its own best detections."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,17 +17,18 @@ from gdl_gui.finding.detector.features import SQUARE
 from gdl_gui.finding.detector.judge import Judge
 from gdl_gui.finding.detector.learner import Learner
 from gdl_gui.finding.detector.lesson import Lesson
+from gdl_gui.finding.detector.likeness import Likeness
 from gdl_gui.finding.detector.network import TRAINING
 from gdl_gui.finding.detector.patches import Colours
 from gdl_gui.finding.detector.proposer import Proposer
 from gdl_gui.finding.detector.sheets import Sheet, training_sheets
 from gdl_gui.finding.detector.threshold import Checked, choose_threshold
 from gdl_gui.finding.detector.tokens import TokenSource
-from gdl_gui.finding.detector.windows import Judged, WindowDetector, covariances_of, one_for_each_object
+from gdl_gui.finding.detector.windows import Judged, WindowDetector, one_for_each_object
 
 T = TypeVar("T")
 
-_MOST_REFERENCES = 32
+_RIVALS = 600
 
 
 class Survey(NamedTuple):
@@ -54,6 +56,7 @@ class Training:
             [specimen_of(patch, colours) for patch in own]
             for own in (lesson.examples, lesson.counterexamples)
         )
+        self._examples, self._counterexamples = examples, counterexamples
         shapes = np.concatenate([one.ellipses for one in examples])
         shapes[:, ellipses.LOG_SIZE] += np.log([patch.scale for patch in lesson.examples])
         scales, tokens = scales_for(shapes), TokenSource(lesson.descriptor, lesson.size)
@@ -70,32 +73,32 @@ class Training:
             self._proposing.network,
             self._judging.network,
             tokens,
-            _references(examples),
-            _references(counterexamples),
             float(np.median(ellipses.excess_elongation(shapes))),
             proportions.mean(axis=0),
             proportions.var(axis=0),
             settings.CHECKED_DISTANCE_WEIGHT if self._is_checked else settings.DISTANCE_WEIGHT,
             settings.MOST_USUAL_DISTANCE,
             np.zeros(self.sheets[0].tokens.tokens.shape[2], np.float32),
+            len(counterexamples) ** 2 / (len(counterexamples) ** 2 + settings.FEW_COUNTEREXAMPLES**2),
         )
 
     def run(self) -> list[Survey]:
         """Leaves `detector` ready, and returns what it finds on the sheets."""
-        self._together(self._start_proposer, self._start_judge)
+        self._together(
+            partial(self._proposing.train, settings.PROPOSER_STEPS),
+            partial(self._judging.train, settings.JUDGE_STEPS),
+        )
         self._propose()
+        self.detector.likeness = Likeness(
+            self._on_sheets(self._rivals), self._examples, self._counterexamples
+        )
         self._weigh_tokens([])
         surveys = self._survey()
         first_count = sum(int((one.found.logits > 0).sum()) for one in surveys)
-        initial = self.detector.judge._state[0].copy()
-        adoptions = () if self._is_draft else settings.ADOPTED
-        for number, least in enumerate(adoptions, 1):
-            adopted = self._adopt(
-                surveys, least, number / len(adoptions) * settings.ADOPTED_SHARE, first_count
-            )
-            self._train_again(surveys, adopted, with_proposer=number == len(adoptions) - 1)
-            if number == len(adoptions):
-                self.detector.judge._state[0] += settings.MIX * (initial - self.detector.judge._state[0])
+        rounds = () if self._is_draft else settings.ADOPTED
+        for number, (least, share) in enumerate(rounds, 1):
+            adopted = self._adopt(surveys, least, share, first_count)
+            self._train_again(surveys, adopted, with_proposer=number == len(rounds) - 1)
             surveys = self._survey()
         return surveys
 
@@ -105,11 +108,12 @@ class Training:
     def _on_sheets(self, work: Callable[[Sheet], T]) -> list[T]:
         return map_watched(lambda sheet, _: work(sheet), self.sheets, TRAINING, self._progress)
 
-    def _start_proposer(self, progress: Progress) -> None:
-        self._proposing.train(settings.PROPOSER_STEPS, progress)
-
-    def _start_judge(self, progress: Progress) -> None:
-        self._judging.train(settings.JUDGE_STEPS, progress)
+    def _rivals(self, sheet: Sheet) -> Specimens:
+        """The candidates that the judge likes best at first sight."""
+        objects, logits = self.detector.seen(sheet.candidates, sheet.inputs)
+        return Specimens(
+            sheet.scene, objects[np.argsort(-logits, kind="stable")[: _RIVALS // len(self.sheets)]]
+        )
 
     def _propose(self) -> None:
         detector = self.detector
@@ -165,17 +169,11 @@ class Training:
     def _adopt(self, surveys: list[Survey], least: int, share: float, first_count: int) -> list[Specimens]:
         """The best new detections. The next best are left in doubt, and all else becomes background."""
         scores = np.concatenate([one.scores[one.is_new] for one in surveys])
-        floor = min(0, self.detector.threshold + settings.MARGIN)
-        count = max(least * (3 if self._is_checked else 1), int(share * (scores > floor).sum()))
-        sure = max(_nth_best(scores, count, 0), floor + float(self._is_checked))
-        if settings.REFIT and (scores > floor).sum() > 8:
-            own = ellipses.proportions(new_detections(surveys).ellipses[scores > self.detector.threshold])
-            self.detector.variance_of_proportions = np.maximum(
-                self.detector.variance_of_proportions,
-                settings.REFIT * ((own - self.detector.mean_proportions) ** 2).mean(axis=0),
-            )
+        count = max(
+            least * (settings.CHECKED_EFFORT if self._is_checked else 1), int(share * (scores > 0).sum())
+        )
+        sure = max(_nth_best(scores, count, 0), float(self._is_checked))
         doubtful = min(_nth_best(scores, int(settings.DOUBTFUL * first_count), -np.inf), 0)
-        doubtful = max(doubtful, settings.LEAST_DOUBTFUL)
         for sheet, _, found, own, is_new in surveys:
             sheet.leave_in_doubt(found.ellipses[is_new & (own >= doubtful)])
         adopted = [one.found.taken(one.is_new & (one.scores >= sure)) for one in surveys]
@@ -204,30 +202,30 @@ class Training:
     def _train_again(self, surveys: list[Survey], adopted: list[Specimens], with_proposer: bool) -> None:
         missed = [sheet.is_background(ellipses.bounding_boxes(sheet.candidates)) for sheet in self.sheets]
 
+        # Where most candidates are objects, so are many of the rest, which must not be learned as background.
+        is_cluttered = self._is_checked or sum(map(np.sum, missed)) > settings.CLUTTER * sum(map(len, missed))
+
         def train_judge(progress: Progress) -> None:
-            proposed = [sheet.inputs[own] for sheet, own in zip(self.sheets, missed, strict=True)]
-            accepted = [
-                one.candidates.inputs[one.sheet.is_background(one.candidates.boxes)] for one in surveys
+            mistakes = [
+                np.concatenate([sheet.inputs[own], candidates.inputs[sheet.is_background(candidates.boxes)]])
+                for (sheet, candidates, *_), own in zip(surveys, missed, strict=True)
             ]
             steps = settings.ROUND_STEPS * (settings.CHECKED_EFFORT if self._is_checked else 1)
-            both = [np.concatenate(pair) for pair in zip(proposed, accepted, strict=True)]
-            self._judging.train(
-                steps, progress, adopted, [(proposed, accepted), (both,), (both, both)][settings.POOL]
-            )
+            self._judging.train(steps, progress, adopted, [mistakes, mistakes] if is_cluttered else [])
 
         def train_proposer(progress: Progress) -> None:
-            proposed = []
-            for sheet, own in zip(self.sheets, missed, strict=True):
-                windows = sheet.candidates[own]
-                pixels = sheet.scene.pixels(windows[:, ellipses.CENTRE], ellipses.matrices(windows), SQUARE)
-                proposed.append(self.detector.proposer.inputs(pixels))
-            self._proposing.train(
-                settings.PROPOSER_STEPS, progress, adopted, (proposed,) * (settings.PHARD or self._is_checked)
-            )
+            """What it drops is lost for good, so it learns from mistakes only once pictures are checked."""
+            pools = [list(map(self._proposer_inputs, self.sheets, missed))] if self._is_checked else []
+            self._proposing.train(settings.PROPOSER_STEPS, progress, adopted, pools)
 
         self._together(train_judge, *[train_proposer] * with_proposer)
         if with_proposer:
             self._propose()
+
+    def _proposer_inputs(self, sheet: Sheet, rows: np.ndarray) -> np.ndarray:
+        windows = sheet.candidates[rows]
+        pixels = sheet.scene.pixels(windows[:, ellipses.CENTRE], ellipses.matrices(windows), SQUARE)
+        return self.detector.proposer.inputs(pixels)
 
 
 def new_detections(surveys: Sequence[Survey]) -> Judged:
@@ -237,8 +235,3 @@ def new_detections(surveys: Sequence[Survey]) -> Judged:
 def _nth_best(values: np.ndarray, rank: int, otherwise: float) -> float:
     """Counting from 0; the worst if there are too few."""
     return float(np.sort(values)[::-1][min(rank, len(values) - 1)]) if len(values) else otherwise
-
-
-def _references(specimens: Sequence[Specimens]) -> np.ndarray:
-    chosen = specimens[:: len(specimens) // _MOST_REFERENCES + 1]
-    return np.reshape([covariances_of(*one)[0] for one in chosen], (-1, 45))

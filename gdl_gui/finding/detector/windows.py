@@ -1,6 +1,6 @@
 """The detector for things of one shape: they are proposed everywhere, judged closely, and scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -8,21 +8,19 @@ import numpy as np
 from gdl_gui.base.progress import Progress, Step
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.finding.detector import ellipses, settings
-from gdl_gui.finding.detector.features import POLAR, covariance_factors
+from gdl_gui.finding.detector.features import POLAR
 from gdl_gui.finding.detector.judge import Judge
 from gdl_gui.finding.detector.lesson import Detections
+from gdl_gui.finding.detector.likeness import Likeness, pixels_within
 from gdl_gui.finding.detector.network import ELLIPSE_GAIN
 from gdl_gui.finding.detector.patches import Colours
 from gdl_gui.finding.detector.proposer import Proposer
 from gdl_gui.finding.detector.scene import Scales, Scene
 from gdl_gui.finding.detector.tokens import TokenGrid, TokenSource
 from gdl_gui.regions.suppression import suppress_overlaps
-from gdl_gui.spd.geometry import distance_table
 
 _MOST_MOVE = 0.7
 _WINDOWS_AT_ONCE = 512
-# The inner rings of a window this much smaller than an ellipse stay on the object.
-_WITHIN = 0.65
 
 
 class Judged(NamedTuple):
@@ -31,7 +29,7 @@ class Judged(NamedTuple):
     ellipses: np.ndarray
     boxes: np.ndarray
     logits: np.ndarray
-    # Geodesic, to the nearest example and to the nearest counterexample.
+    # By `Likeness`, to the nearest example and to the nearest counterexample.
     distances: np.ndarray
     counter_distances: np.ndarray
     # With no columns, unless the descriptor is `semantic`.
@@ -43,9 +41,8 @@ class Judged(NamedTuple):
         return Judged(*(column[rows] for column in self))
 
 
-def covariances_of(scene: Scene, objects: np.ndarray) -> np.ndarray:
-    frames = _WITHIN * ellipses.matrices(objects)
-    return covariance_factors(scene.pixels(objects[:, ellipses.CENTRE], frames, POLAR))
+def _in_batches(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, len(rows) // _WINDOWS_AT_ONCE + 1)
 
 
 def boxes_in(scene: Scene, objects: np.ndarray) -> np.ndarray:
@@ -71,9 +68,6 @@ class WindowDetector:
     proposer: Proposer
     judge: Judge
     token_source: TokenSource
-    # The examples' and counterexamples' covariances.
-    references: np.ndarray
-    counter_references: np.ndarray
     # Of the examples: how much longer they are than a round window holds, and their proportions.
     excess_elongation: float
     mean_proportions: np.ndarray
@@ -82,6 +76,9 @@ class WindowDetector:
     usual_distance: float
     # A candidate's token times these, less `usual_likeness`, is added to its score.
     token_weights: np.ndarray
+    # How much it counts against a candidate to be nearer to a counterexample, from 0 to 1.
+    counter_weight: float
+    likeness: Likeness = field(init=False)
     usual_likeness: float = 0.0
     least_proposed: float = -np.inf
     threshold: float = 0.0
@@ -97,9 +94,10 @@ class WindowDetector:
             judged = self.judged(scene, tokens, windows, self.look(scene, windows))
             boxes.append(judged.boxes)
             scores.append(self.scores(judged))
-        found = Detections(
-            np.concatenate(boxes), (np.concatenate(scores) - self.threshold) / settings.SCORE_PER_LOGIT
-        )
+        every = np.concatenate(scores)
+        # Doubtful detections are believed beside sure ones. Alone in a picture, they count for less.
+        every += min(every.max(initial=-np.inf), 0)
+        found = Detections(np.concatenate(boxes), (every - self.threshold) / settings.SCORE_PER_LOGIT)
         return found.taken(one_for_each_object(*found))
 
     def candidates(self, scene: Scene, windows: np.ndarray, logits: np.ndarray) -> np.ndarray:
@@ -117,38 +115,32 @@ class WindowDetector:
         return np.concatenate(
             [
                 self.judge.inputs(scene.pixels(part[:, ellipses.CENTRE], ellipses.matrices(part), POLAR))
-                for part in np.array_split(windows, len(windows) // _WINDOWS_AT_ONCE + 1)
+                for part in _in_batches(windows)
             ]
         )
 
     def judged(self, scene: Scene, tokens: TokenGrid, windows: np.ndarray, inputs: np.ndarray) -> Judged:
         """Each look moves the window onto the object. Long things take more, to get their angle right."""
-        objects, logits = self._seen(windows, inputs)
+        objects, logits = self.seen(windows, inputs)
         # In a round window a thin thing is faint, so it is not given up at once.
-        for least in (-np.inf, 2 * settings.HOPELESS) * (self.excess_elongation > 0.25) + (
-            settings.HOPELESS,
-        ):
+        reprieves = [-np.inf, 2 * settings.HOPELESS] if self.excess_elongation > settings.LONG else []
+        for least in (*reprieves, settings.HOPELESS):
             hopeful = np.flatnonzero(logits > least)
             boxes = ellipses.bounding_boxes(objects[hopeful])
             kept = hopeful[suppress_overlaps(boxes, logits[hopeful], over_union=settings.CANDIDATE_OVERLAP)]
             windows = ellipses.windows_on(objects[kept])
             inputs = self.look(scene, windows)
-            objects, logits = self._seen(windows, inputs)
-        visible = boxes_in(scene, objects)[:, 2:].prod(axis=1) / ellipses.bounding_boxes(objects)[:, 2:].prod(
-            axis=1
-        )
-        hopeful = np.flatnonzero((logits > settings.LAST_HOPELESS) & (visible > settings.LEAST_VISIBLE))
-        objects, factors = objects[hopeful], covariances_of(scene, objects[hopeful])
-        distances = [
-            distance_table(factors, own).min(axis=1, initial=np.inf) + 1e-3
-            for own in (self.references, self.counter_references)
-        ]
+            objects, logits = self.seen(windows, inputs)
         boxes = boxes_in(scene, objects)
-        return Judged(
-            objects, boxes, logits[hopeful], distances[0], distances[1], tokens.at(boxes), inputs[hopeful]
-        )
+        visible = boxes[:, 2:].prod(axis=1) / ellipses.bounding_boxes(objects)[:, 2:].prod(axis=1)
+        kept = np.flatnonzero((logits > settings.HOPELESS_AT_LAST) & (visible > settings.LEAST_VISIBLE))
+        objects, boxes = objects[kept], boxes[kept]
+        distances = [self.likeness.distances(pixels_within(scene, part)) for part in _in_batches(objects)]
+        near, counter = np.concatenate(distances, axis=1)
+        return Judged(objects, boxes, logits[kept], near, counter, tokens.at(boxes), inputs[kept])
 
-    def _seen(self, windows: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def seen(self, windows: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The ellipses that the judge sees through those windows, and its logits."""
         outputs, most = self.judge(inputs).astype(np.float64), _MOST_MOVE + self.excess_elongation
         seen = (outputs[:, 1:] / ELLIPSE_GAIN).clip(-most, most)
         return ellipses.seen_through(windows, seen), outputs[:, 0]
@@ -156,7 +148,7 @@ class WindowDetector:
     def scores(self, judged: Judged) -> np.ndarray:
         """A network that has met no look-alikes accepts them, so distance from the examples counts too."""
         remoteness = np.log(judged.distances / self.usual_distance)
-        remoteness += np.log(np.maximum(judged.distances / judged.counter_distances, 1))
+        remoteness += self.counter_weight * np.log(np.maximum(judged.distances / judged.counter_distances, 1))
         deviations = ellipses.proportions(judged.ellipses) - self.mean_proportions
         oddness = (deviations**2 / (np.square(settings.SPREADS) + self.variance_of_proportions)).sum(
             axis=1
