@@ -5,8 +5,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -31,28 +32,14 @@ def keep_blas_serial() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-class _SerialBlas:
-    """While any thread is inside it, BLAS keeps to one thread, so that its sums have one order."""
-
-    def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
-        self._controller: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._controller = self._controller or ThreadpoolController()
-                self._limits = self._controller.limit(limits=1, user_api="blas")
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limits.restore_original_limits()
+def serial_blas() -> AbstractContextManager[object]:
+    """Keeps BLAS to one thread, so that its sums have one order. Enter it before sharing out the work."""
+    return _blas().limit(limits=1)
 
 
-serial_blas = _SerialBlas()
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def map_slices(work: Callable[[slice], T], count: int, grain: int) -> list[T]:

@@ -48,7 +48,7 @@ def look_at(
         found = work_on(image).found
         return found if found and found.least_logit <= task.least_logit else None
 
-    with watched_pool() as (pool, watch):
+    with serial_blas(), watched_pool() as (pool, watch):
 
         def look_here(image: Image) -> Found | None:
             try:
@@ -79,21 +79,19 @@ def _look_elsewhere(
         picture = Picture(read_image(file, page), ends)
     except InputError:
         return None
-    return _look(task, picture, silent)
+    with serial_blas():
+        return _look(task, picture, silent)
 
 
 def _look(task: Task, picture: Picture, progress: Progress) -> Found:
-    with serial_blas:
-        each = [one.detector.detect(picture, progress) for one in task.trained]
-        classes = np.repeat(np.arange(len(each)), [len(found.logits) for found in each])
-        boxes, logits = map(np.concatenate, zip(*each, strict=True))
-        # The last digits of a geodesic distance vary from run to run.
-        logits = logits.round(5)
-        kept = suppress_overlaps(boxes, logits, over_union=settings.CLASS_OVERLAP)
-        kept = kept[logits[kept] >= task.least_logit]
-        extent = np.array([picture.width, picture.height])
-        near = boxes[kept, :2].round().clip(0, extent - 1)
-        far = (boxes[kept, :2] + boxes[kept, 2:]).round().clip(near + 1, extent)
-        whole = np.hstack([near, far - near]).astype(np.int64)
-        factors = described_factors(task.descriptor, picture, whole, progress)
+    each = [one.detector.detect(picture, progress) for one in task.trained]
+    classes = np.repeat(np.arange(len(each)), [len(found.logits) for found in each])
+    boxes, logits = map(np.concatenate, zip(*each, strict=True))
+    kept = suppress_overlaps(boxes, logits, over_union=settings.CLASS_OVERLAP)
+    kept = kept[logits[kept] >= task.least_logit]
+    extent = np.array([picture.width, picture.height])
+    near = boxes[kept, :2].round().clip(0, extent - 1)
+    far = (boxes[kept, :2] + boxes[kept, 2:]).round().clip(near + 1, extent)
+    whole = np.hstack([near, far - near]).astype(np.int64)
+    factors = described_factors(task.descriptor, picture, whole, progress)
     return Found(whole, logits[kept], classes[kept], factors, task.least_logit)

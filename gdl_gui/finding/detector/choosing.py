@@ -19,7 +19,7 @@ def train_detector(lesson: Lesson, progress: Progress, is_draft: bool = False) -
 
     is_draft: learn from the examples and the first picture alone, which takes a fifth as long.
     """
-    with serial_blas:
+    with serial_blas():
         if textured := texture_detector(lesson):
             return textured
         training = Training(lesson, is_draft, progress)

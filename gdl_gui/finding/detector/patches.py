@@ -99,7 +99,8 @@ class Colours(NamedTuple):
 
 def _inside(pixels: np.ndarray, patch: Patch, margin: float) -> np.ndarray:
     """The (n, channels) pixels of the example's box, widened on each side by a share of itself."""
-    near = np.maximum(patch.box[:2] - margin * patch.box[2:], 0).astype(int)
+    last = np.array(pixels.shape[1::-1]) - 1
+    near = (patch.box[:2] - margin * patch.box[2:]).clip(0, last).astype(int)
     far = np.ceil(patch.box[:2] + (1 + margin) * patch.box[2:]).astype(int)
     return pixels[near[1] : far[1], near[0] : far[0]].reshape(-1, pixels.shape[2])
 

@@ -10,6 +10,8 @@ from gdl_gui.regions.overlaps import best_matches
 
 _THRESHOLDS = np.arange(-9, 6, 0.25)
 _SMOOTHING = 1.2
+# With no score within this many smoothing widths, a threshold is in a gap, however large the crowds are.
+_CLEAR = 1.15
 # Floors under the density, as shares of the count: in a gap between two crowds, and below the last crowd.
 _IN_A_GAP, _BELOW_ALL = 1e-4, 0.02
 # A floor under the mistakes on checked pictures, as a share of their objects.
@@ -33,6 +35,7 @@ def choose_threshold(scores: np.ndarray, checked: Sequence[Checked]) -> float:
     """
     margins = (scores - _THRESHOLDS[:, None]) / _SMOOTHING
     density, above = np.exp(-(margins**2) / 2).sum(axis=1) / _SMOOTHING / 2.5, (margins > 0).sum(axis=1)
+    density[np.abs(margins).min(axis=1, initial=np.inf) > _CLEAR] = 0
     is_last = len(scores) - above < 0.05 * above + _FEW
     costs = np.log(density + np.where(is_last, _BELOW_ALL, _IN_A_GAP) * np.maximum(above, _FEW))
     # There is always room above the best, but that is no gap.
