@@ -87,12 +87,18 @@ def what_was_said(store: Store, snapshot: Snapshot, query: Query) -> list[Said]:
     right += still_there(snapshot, moved)
     if not query.labels:
         return [Said("", list(dict.fromkeys(still_there(snapshot, query.origins) + right)), wrong, set())]
-    classes = [saved_as(snapshot, label) for label in query.labels]
+    every, checks = saved_boxes(snapshot), store.labels.checks.labels_by_image()
+    # A trained detector needs no boxes, so it can be applied to a library that has none.
+    classes = [
+        [region for region in every if region.label == label] if query.trained else saved_as(snapshot, label)
+        for label in query.labels
+    ]
     if right:
-        means = np.array([_mean_factor(store, own) for own in classes])
+        means = np.array(
+            [one.factor for one in query.trained] or [_mean_factor(store, own) for own in classes]
+        )
         for region in (region for region in right if not region.label):
             classes[np.argmin(distances_from(store.factor(region), means))].append(region)
-    every, checks = saved_boxes(snapshot), store.labels.checks.labels_by_image()
     return [
         Said(
             label,

@@ -192,6 +192,8 @@ def test_classes_compete_and_a_checked_picture_stays_as_it_is(library, tmp_path)
         (hit.region.id, hit.label, hit.confidence) for hit in every if hit.region.image.path == "0.png"
     } == saved
     assert len(library.find(found.query, unlabelled=True)) == 60
+    with gdl.Library(tmp_path / "unlabelled").index(tmp_path / "in") as other:
+        assert mistakes([hit for hit in other.find(found.query) if hit.label == "red"], red) == (0, 0)
 
 
 def test_marks_teach_it_what_else_is_wanted_and_what_is_not(library, tmp_path):
@@ -260,3 +262,13 @@ def test_mistakes_name_their_cause(stars):
 def test_any_box_gives_an_answer(stars, box):
     found = stars[0].find("3.png", box, k=5)
     assert found[0].region.box == box and all(hit.region.image.contains(hit.region.box) for hit in found)
+
+
+def test_a_thing_that_is_there_only_once_is_not_found_in_others(library, tmp_path):
+    red, _ = write_crowds(tmp_path / "in", [[(DISC, RED, count), (DISC, BLUE, 25)] for count in (1, 0, 0)])
+    assert mistakes(library.index(tmp_path / "in").find("0.png", red["0.png"][0]), red) == (0, 0)
+
+
+def test_one_stray_cross_removes_only_its_own_object(stars):
+    library, found, _, _ = stars
+    assert len(library.find(found.query, irrelevant=[found[10]])) == len(found) - 1
