@@ -29,6 +29,7 @@ from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.exporting.export import Exported, export
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.hits import Hit
+from gdl_gui.finding.marked_searches import MarkedSearches
 from gdl_gui.finding.pipeline import Pipeline, last_stage
 from gdl_gui.finding.queries import Queries
 from gdl_gui.finding.query import Filters, Query
@@ -78,9 +79,10 @@ class Library:
     Methods that take `progress` call it with a `Step` as they go; raising `Cancelled` from it stops them.
     A box is x, y, w, h in whole pixels of the upright picture.
 
-    An interactive front end needs smaller steps than a script does, and finds them in four attributes:
+    An interactive front end needs smaller steps than a script does, and finds them in five attributes:
     `pictures` reads pixels and previews, `boxes` reads and edits saved boxes with undo, `queries` builds
-    queries piece by piece, and `state` tells how the library is indexed. `store` is for the layers below.
+    queries piece by piece, `marked_searches` keeps their marks, and `state` tells how the library is indexed.
+    `store` is for the layers below.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -89,6 +91,7 @@ class Library:
         self.path = store.folder
         self.pictures, self.boxes = Pictures(store), Boxes(store)
         self.queries, self.state = Queries(store), IndexState(store)
+        self.marked_searches = MarkedSearches(store)
         self._cache = SearchCache(store)
 
     @classmethod
@@ -446,7 +449,7 @@ class Library:
         It trains a detector, which takes a few seconds, and runs it over every picture in scope.
 
         like, box, page: as for `query`. `like` may also be a Query. That of earlier results brings its
-            detector along, which is trained again only if marks are added.
+            detector along, which is trained again only if the marks or the intensity range change.
         k: how many at most. With none, all.
         labels: in place of `like`, classes to learn from the saved boxes and checked pictures. They compete.
         min_confidence: from 0, for no threshold, to 1. With none it is 0.5, where the threshold chosen for
@@ -536,9 +539,7 @@ class Library:
         newest: if false, it does not wait for the index to take in the latest edits, unless a filter
             depends on them.
         """
-        yield from Pipeline(self.store, self._cache, query, newest, progress).search(
-            k, cutoff, refine, thorough
-        )
+        yield from self._pipeline(query, newest, progress).search(k, cutoff, refine, thorough)
 
     def find_in_stages(
         self,
@@ -558,8 +559,10 @@ class Library:
         k, min_confidence, thorough, executor: as for `find`.
         first: a picture to look at before all others, and already with a draft of the detector.
         """
-        pipeline = Pipeline(self.store, self._cache, query, newest, progress)
-        yield from pipeline.find(k, min_confidence, thorough, first, executor)
+        yield from self._pipeline(query, newest, progress).find(k, min_confidence, thorough, first, executor)
+
+    def _pipeline(self, query: Query, newest: bool, progress: Progress) -> Pipeline:
+        return Pipeline(self.store, self._cache, self.queries.at_present_range(query), newest, progress)
 
     def save_search(self, name: str, query: Query) -> None:
         """Keeps `query`, with its marks and metric, in the library under `name`."""

@@ -21,6 +21,11 @@ class IntensityRange(NamedTuple):
     low: float
     high: float
 
+    @property
+    def as_option(self) -> str:
+        """For `--range`, with every digit, since ranges are compared exactly."""
+        return ",".join(repr(float(end)).removesuffix(".0") for end in self)
+
     @staticmethod
     def checked(low: float, high: float) -> "IntensityRange":
         if not -np.inf < low < high < np.inf:

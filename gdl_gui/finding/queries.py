@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ import numpy as np
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress
 from gdl_gui.descriptors.matching import Sweep, Target, sweep
-from gdl_gui.descriptors.picture import Picture
-from gdl_gui.finding.lessons import patch_of, saved_as
+from gdl_gui.descriptors.picture import IntensityRange, Picture
+from gdl_gui.finding.lessons import patch_of, saved_as, still_there
 from gdl_gui.finding.query import Example, Query
 from gdl_gui.formats.matrices import heat_map, read_stack
 from gdl_gui.formats.rendering import PREVIEW_SIDE, render
@@ -35,7 +36,10 @@ class Queries:
 
     def of(self, examples: Sequence[Example], **choices: Any) -> Query:
         """For the library's present descriptor. The choices are fields of `Query`."""
-        return Query.of(self._store.space.fingerprint, examples, **choices)
+        store = self._store
+        return Query.of(
+            store.space.fingerprint, examples, intensity_ranges=store.intensity_ranges(), **choices
+        )
 
     def of_labels(self, labels: Sequence[str], **choices: Any) -> Query:
         """For `find`. Its examples are the first few saved boxes of each class."""
@@ -45,24 +49,67 @@ class Queries:
         return self.of(examples, labels=tuple(labels), **choices)
 
     def renewed(self, query: Query) -> Query:
-        """The query for the library's present descriptor, if that has changed since it was asked."""
-        if query.descriptor == self._store.space.fingerprint or len(query.origins) < len(query.examples):
+        """The query for the library's present descriptor and intensity range, if those have changed."""
+        if query.descriptor == self._store.space.fingerprint:
+            return self.at_present_range(query)
+        if len(query.origins) < len(query.examples):
             return query
-        marks = (mark._replace(factor=self._store.factor(mark.region)) for mark in query.marks if mark.region)
-        return self.of(
-            list(map(self.example_of, query.origins)),
-            marks=tuple(marks),
-            method=query.method,
-            measure=query.measure,
-            filters=query.filters,
-            labels=query.labels,
+        return self._described_again(replace(query, metric=None), list(map(self.example_of, query.origins)))
+
+    def at_present_range(self, query: Query) -> Query:
+        """As `renewed`, but only for the range. It refuses what depends on pictures that are not here."""
+        store = self._store
+        if query.descriptor != store.space.fingerprint or not (own := store.intensity_ranges()):
+            return query
+        if query.metric and store.range_unlike(query.metric.intensity_ranges):
+            query = replace(query, metric=None)
+        ends = store.range_unlike(query.intensity_ranges)
+        if ends and not query.origins and not all(mark.region for mark in query.marks):
+            raise _made_at(ends)
+        if ends or any(store.range_unlike(example.intensity_ranges) for example in query.examples):
+            return self._described_again(query, list(map(self._example_at_present_range, query.examples)))
+        if own.keys() <= query.intensity_ranges.keys():
+            return query
+        # From now on it can be marked and trained on pictures of further types.
+        return replace(query, intensity_ranges={**own, **query.intensity_ranges})
+
+    def from_unknown_range(self, query: Query) -> Query:
+        """Describes again those examples and marks that are in the library, if it has deep pictures."""
+        if not self._store.intensity_ranges() or not any(self._is_here(one) for one in query.origins):
+            return query
+        return self._described_again(query, [self._example_again(one) or one for one in query.examples])
+
+    def _example_at_present_range(self, example: Example) -> Example:
+        if not (ends := self._store.range_unlike(example.intensity_ranges)):
+            return example
+        if again := self._example_again(example):
+            return again
+        raise _made_at(ends)
+
+    def _example_again(self, example: Example) -> Example | None:
+        return self.example_of(example.region) if example.region and self._is_here(example.region) else None
+
+    def _is_here(self, region: Region) -> bool:
+        return bool(still_there(self._store.space.snapshot(), [region]))
+
+    def _described_again(self, query: Query, examples: Sequence[Example]) -> Query:
+        """Without its detector, or the marks whose pictures have gone."""
+        # Not from the index, which may not have caught up with the change yet.
+        marks = tuple(
+            mark._replace(factor=self._store.describe(mark.region))
+            for mark in query.marks
+            if mark.region and self._is_here(mark.region)
         )
+        kept = "method", "measure", "filters", "metric", "adjustments", "labels", "id"
+        return self.of(examples, marks=marks, **{name: getattr(query, name) for name in kept})
 
     def example_in(self, picture: Picture, box: Box, region: Region | None = None) -> Example:
         """`region` says where the box is in the library, if it is there."""
         target = Target.of(self._store.descriptor, picture, np.array(box))
         preview, patch = render(picture, box, PREVIEW_SIDE), patch_of(self._store, picture, box)
-        return Example(target.factors, target.size, preview, region, target.outline, patch)
+        kind = picture.level(0).dtype.name
+        ranges = {} if kind == "uint8" else {kind: picture.range}
+        return Example(target.factors, target.size, preview, region, target.outline, patch, ranges)
 
     def example_of(self, region: Region) -> Example:
         picture = self._store.picture(region.image)
@@ -106,3 +153,10 @@ class Queries:
             stride,
             progress,
         )
+
+
+def _made_at(ends: IntensityRange) -> InputError:
+    return InputError(
+        "That search was made at another intensity range, from a picture that is not in this library; "
+        f"draw its box again, or index this library with --range {ends.as_option}."
+    )

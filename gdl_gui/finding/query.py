@@ -1,7 +1,9 @@
 """What is asked: one or more example boxes, the marks made since, and how to rank and filter."""
 
-from collections.abc import Sequence
+import secrets
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,9 @@ from gdl_gui.regions.records import Image, Region
 from gdl_gui.search.methods import DEFAULT_METHOD
 from gdl_gui.spd.geometry import mean_factor
 
+# Black and white, for each type of sample deeper than 8 bits.
+Ranges = Mapping[str, tuple[float, float]]
+
 
 class Example(NamedTuple):
     # The packed factor of the box, followed by those that `Target` adds.
@@ -27,6 +32,8 @@ class Example(NamedTuple):
     outline: Outline | None = None
     # What a detector learns from. None for a matrix.
     patch: Patch | None = None
+    # That of its own picture. Empty if that has 8 bits.
+    intensity_ranges: Ranges = MappingProxyType({})
 
 
 class Mark(NamedTuple):
@@ -82,6 +89,10 @@ class Query:
     labels: tuple[str, ...] = ()
     # What `find` has learned from it. That is kept until the marks change, whatever becomes of the library.
     trained: tuple[TrainedClass, ...] = ()
+    # The library's, which the marks and the detector depend on.
+    intensity_ranges: Ranges = field(default_factory=dict)
+    # Stays the same through marking, filtering and describing again.
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @staticmethod
     def of(descriptor: str, examples: Sequence[Example], **choices: Any) -> "Query":

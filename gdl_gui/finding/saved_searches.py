@@ -12,9 +12,10 @@ from gdl_gui.base.arguments import choices_for
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, read_archive, write_archive
 from gdl_gui.descriptors.outline import Outline
-from gdl_gui.descriptors.picture import as_pixels
+from gdl_gui.descriptors.picture import IntensityRange, as_pixels
 from gdl_gui.finding.detector.patches import Patch
-from gdl_gui.finding.query import Example, Filters, Mark, Query
+from gdl_gui.finding.queries import Queries
+from gdl_gui.finding.query import Example, Filters, Mark, Query, Ranges
 from gdl_gui.indexing.training import require_fit
 from gdl_gui.learning.model import Metric
 from gdl_gui.regions.boxes import clipped_boxes
@@ -47,6 +48,8 @@ def search_to_bytes(query: Query) -> bytes:
             for one in query.examples
         ],
         "labels": query.labels,
+        "intensity_ranges": query.intensity_ranges,
+        "example_ranges": [dict(example.intensity_ranges) for example in query.examples],
         "marks": [[mark.relevant, name(mark.region)] for mark in query.marks],
     }
     file = io.BytesIO()
@@ -74,7 +77,7 @@ def search_named(store: Store, name: str) -> Query:
     return read_search(store, name)
 
 
-def read_search(store: Store, source: PathLike | IO[bytes]) -> Query:
+def read_search(store: Store, source: PathLike | IO[bytes], any_descriptor: bool = False) -> Query:
     stored = read_archive(source, "search", FORMAT_VERSION)
 
     def found(name: list[str] | None) -> Region | None:
@@ -95,6 +98,7 @@ def read_search(store: Store, source: PathLike | IO[bytes]) -> Query:
                 found(name),
                 _outline(stored["outlines"][number]),
                 _patch(stored, number),
+                _ranges(stored["example_ranges"][number]) if "example_ranges" in stored else {},
             )
             for number, name in enumerate(stored["examples"])
         ]
@@ -107,12 +111,20 @@ def read_search(store: Store, source: PathLike | IO[bytes]) -> Query:
             "measure": stored["measure"],
             "filters": Filters(**stored["filters"]),
             "labels": tuple(map(str, stored.get("labels", ()))),
+            "intensity_ranges": _ranges(stored.get("intensity_ranges", {})),
         }
         query = Query.of(stored["descriptor"], examples, marks=tuple(marks), **choices)
     except (KeyError, ValueError, TypeError, IndexError) as error:
         raise InputError("The saved search is damaged: its parts do not fit together.") from error
-    require_fit("search", query.descriptor, side_of(query.factors), store.space)
-    return replace(query, metric=Metric.read(io.BytesIO(stored["metric"])) if len(stored["metric"]) else None)
+    if not any_descriptor or query.descriptor == store.space.fingerprint:
+        require_fit("search", query.descriptor, side_of(query.factors), store.space)
+    if len(stored["metric"]):
+        query = replace(query, metric=Metric.read(io.BytesIO(stored["metric"])))
+    return query if "intensity_ranges" in stored else Queries(store).from_unknown_range(query)
+
+
+def _ranges(stored: Any) -> Ranges:
+    return {kind: IntensityRange.checked(*ends) for kind, ends in dict(stored).items()}
 
 
 def _listed(values: np.ndarray | None) -> list[float] | None:

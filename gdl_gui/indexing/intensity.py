@@ -1,16 +1,20 @@
 """Chooses what counts as black and white in a library's pictures that are deeper than 8 bits."""
 
+import io
 import math
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from gdl_gui.base.errors import InputError
+from gdl_gui.base.files import read_archive
 from gdl_gui.base.progress import Progress, Step
 from gdl_gui.descriptors.picture import natural_range, sample_of
 from gdl_gui.formats.images import read_image
 from gdl_gui.regions.records import Image
+from gdl_gui.storage.database import Database
 from gdl_gui.storage.store import Store
 
 _SAMPLED_PICTURES = 24
@@ -32,8 +36,7 @@ def choose_ranges(store: Store, images: Sequence[Image], progress: Progress) -> 
         alike = [image for image in images if image.sample_type == kind]
         old, seen = store.intensity_range(kind), database.setting(f"pictures behind the range of {kind}", 0)
         is_due = len(alike) > (seen if seen < _SAMPLED_PICTURES else _GROWTH * seen)
-        # Saved searches and metrics were made at the old range.
-        if old and (not is_due or any(map(database.document_names, ("search", "metric")))):
+        if old and (not is_due or _is_relied_on(database)):
             continue
         if samples := _samples(alike, progress):
             new = natural_range(_without_glints(samples))
@@ -41,6 +44,18 @@ def choose_ranges(store: Store, images: Sequence[Image], progress: Progress) -> 
                 if not old or new.high - new.low >= _FAR_WIDER * (old.high - old.low):
                     database.set_setting(f"range of {kind}", new)
                 database.set_setting(f"pictures behind the range of {kind}", len(alike))
+
+
+def _is_relied_on(database: Database) -> bool:
+    """A metric cannot follow a new range, and a search of format 1 would not notice one."""
+    searches = (database.document("search", name) or b"" for name in database.document_names("search"))
+    return bool(database.document_names("metric")) or not all(map(_records_range, searches))
+
+
+def _records_range(search: bytes) -> bool:
+    with suppress(InputError):
+        return "intensity_ranges" in read_archive(io.BytesIO(search), "search", sys.maxsize)
+    return False
 
 
 def _samples(images: Sequence[Image], progress: Progress) -> list[np.ndarray]:

@@ -58,7 +58,7 @@ def set_metric(store: Store, metric: Metric | None) -> None:
         if ends := store.range_unlike(metric.intensity_ranges):
             raise InputError(
                 "That metric was learned at another intensity range; to use it, index this library with "
-                f"--range {ends.low:g},{ends.high:g}."
+                f"--range {ends.as_option}."
             )
         ranges = {**store.intensity_ranges(), **metric.intensity_ranges}
         content = replace(metric, descriptor=space.fingerprint, intensity_ranges=ranges).to_bytes()

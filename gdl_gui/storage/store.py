@@ -138,6 +138,11 @@ class Store:
 
     def intensity_ranges(self) -> dict[str, IntensityRange]:
         """For each type of sample deeper than 8 bits that the library has. Its matrices depend on them."""
+        # Every search asks, and most libraries need not wait for a snapshot to answer.
+        if not self.database.read(
+            "SELECT 1 FROM settings WHERE key = 'intensity_range' OR key LIKE 'range of %'"
+        ):
+            return {}
         ranges = {kind: self.intensity_range(kind) for kind in sorted(self.space.snapshot().sample_types)}
         return {kind: ends for kind, ends in ranges.items() if ends and kind not in ("", "uint8", "matrix")}
 
@@ -185,6 +190,10 @@ class Store:
         rows = snapshot.rows_of(region.image.id)
         for row in rows[(snapshot.boxes[rows] == region.box).all(axis=1)]:
             return snapshot.factors[row].astype(np.float64)
+        return self.describe(region)
+
+    def describe(self, region: Region) -> np.ndarray:
+        """Its factor, from its picture."""
         return factorize(self.descriptor.describe(self.picture(region.image), np.array([region.box])))[0]
 
     def cached_picture(self, image: Image) -> Picture | None:

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 import tifffile
 
 import gdl_gui as gdl
-from tests.scenes import ground
+from tests.scenes import BALLS, ground, scene
 
 METRIC = Path(__file__).parents[1] / "stored/format-1/metric.npz"
 
@@ -48,3 +49,65 @@ def test_a_metric_is_used_only_at_the_range_that_it_was_made_with(deep, tmp_path
     with pytest.raises(gdl.InputError, match="--range 0,4095"):
         deep.load_metric(tmp_path / "metric.npz")
     assert deep.index(intensity_range=(0, 4095)).metric is not None
+
+
+BALL, WIDE = ("0.tif", BALLS["a.png"]), (0, 65535)
+
+
+@pytest.fixture
+def balls(tmp_path):
+    (folder := tmp_path / "balls").mkdir()
+    for number, name in enumerate(list(BALLS)[:3]):
+        tifffile.imwrite(folder / f"{number}.tif", scene(name).astype(np.uint16) * 16)
+    with gdl.Library(tmp_path / "library") as library:
+        yield library.index(folder)
+
+
+def values(results):
+    return pytest.approx([hit.value for hit in results], abs=1e-3)
+
+
+def as_format_1(file):
+    with np.load(file) as archive:
+        arrays = {name: array for name, array in archive.items() if not name.startswith("patch")}
+    header = json.loads(str(arrays["header"])) | {"version": 1}
+    arrays["header"] = json.dumps({name: value for name, value in header.items() if "ranges" not in name})
+    np.savez(file, **arrays)
+
+
+def test_a_query_and_its_marks_are_described_again_at_a_new_range(balls, tmp_path):
+    marks = {"irrelevant": balls.search(*BALL)[5:6]}
+    query = balls.search(*BALL, **marks).query
+    balls.save_search("balls", query)
+    balls.export_search(old := tmp_path / "old.npz", query)
+    as_format_1(old)
+    fresh = balls.index(intensity_range=WIDE).search(*BALL, **marks)
+    for again in (query, balls.saved_search("balls"), balls.saved_search(old)):
+        assert [hit.value for hit in balls.search(again)] == values(fresh)
+
+
+def test_a_detector_is_kept_until_the_range_changes(balls):
+    query = balls.find(*BALL).query
+    assert balls.find(query).query.trained is query.trained
+    found = balls.index(intensity_range=WIDE).find(query)
+    assert found.query.trained is not query.trained and len(found) == 3
+
+
+def test_an_example_from_outside_names_the_range_that_it_needs_unless_it_has_8_bits(balls):
+    balls.index(intensity_range=(0, 4095.123456))
+    balls.save_search("deep", balls.query(scene("a.png").astype(np.uint16) * 16, BALL[1]))
+    plain = balls.query(scene("a.png"), BALL[1])
+    assert balls.index(intensity_range=WIDE).search(plain)
+    with pytest.raises(gdl.InputError, match=r"another intensity range.*--range 0,4095\.123456"):
+        balls.search(balls.saved_search("deep"))
+    assert balls.index(intensity_range=(0, 4095.123456)).search(balls.saved_search("deep"))
+
+
+@pytest.mark.parametrize(("is_old", "high"), [(False, 4095), (True, 255)])
+def test_only_a_search_of_format_1_holds_a_dark_range(deep, tmp_path, is_old, high):
+    deep.index(write(tmp_path / "deep", [0], gain=1))
+    deep.export_search(file := tmp_path / "search.npz", deep.query("0.tif"))
+    if is_old:
+        as_format_1(file)
+    deep.store.database.set_document("search", "dark", file.read_bytes())
+    assert deep.index(write(tmp_path / "deep", [1, 2])).store.intensity_range("uint16") == (0, high)
