@@ -24,6 +24,7 @@ from gdl_gui.search.methods import METHODS
 
 if TYPE_CHECKING:
     from gdl_gui.api import Library
+    from gdl_gui.exporting.export import Exported
     from gdl_gui.finding.results import Results
 
 FormatOption = Annotated[str | None, Option("--format", help=f"One of {', '.join(EXPORTS)}.")]
@@ -131,9 +132,8 @@ def search(
             target.save_search(save_as, results.query)
         if save_to:
             target.export_search(save_to, results.query)
-        if out and format:
-            _export(target, out, format, results, label_as, overwrite)
-        _report_results(results, as_json)
+        exported = _export(target, out, format, results, label_as, overwrite) if out and format else None
+        _report_results(results, exported, as_json)
 
 
 def find(
@@ -193,9 +193,8 @@ def find(
                 progress=progress,
                 **{name: value for name, value in filters.items() if value},
             )
-        if out and format:
-            _export(target, out, format, results, label_as, overwrite)
-        _report_results(results, as_json)
+        exported = _export(target, out, format, results, label_as, overwrite) if out and format else None
+        _report_results(results, exported, as_json)
 
 
 def export(
@@ -211,7 +210,7 @@ def export(
         count = _export(target, out, format, None, "", overwrite)
     report(
         as_json,
-        {"path": str(out), "format": format, "regions": count},
+        {"path": str(out), "format": format, "regions": count, "notes": count.notes},
         f"Wrote {counted(count, 'region')} to {out}",
     )
 
@@ -226,7 +225,7 @@ def _format_for(out: Path, format: str | None) -> str:
 
 def _export(
     library: "Library", out: Path, format: str, results: "Results | None", label: str, overwrite: bool
-) -> int:
+) -> "Exported":
     from gdl_gui.formats.annotations import WouldOverwrite
 
     try:
@@ -237,7 +236,7 @@ def _export(
         return _export(library, out, format, results, label, True)
 
 
-def _report_results(results: "Results", as_json: bool) -> None:
+def _report_results(results: "Results", exported: "Exported | None", as_json: bool) -> None:
     from gdl_gui.finding.scope import unknown_in
 
     if not results and (unknown := unknown_in(results.query.filters, results.searchable.snapshot)):
@@ -253,6 +252,7 @@ def _report_results(results: "Results", as_json: bool) -> None:
         {"image": image.path, "page": image.page, "count": count} for image, count in results.counts().items()
     ]
     tree = {"query": {"sct": results.sct}, "results": rows, "counts": counts, "summary": results.summary()}
+    notes = {} if exported is None else {"notes": exported.notes}
     columns = [
         *["confidence"] * results.are_detections,
         "distance",
@@ -266,4 +266,4 @@ def _report_results(results: "Results", as_json: bool) -> None:
     lines = table(
         ["rank", *columns], ([rank, *(row[name] for name in columns)] for rank, row in enumerate(rows, 1))
     )
-    report(as_json, tree, f"Query tuple: {results.sct}", *lines, results.summary())
+    report(as_json, tree | notes, f"Query tuple: {results.sct}", *lines, results.summary())

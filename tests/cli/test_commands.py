@@ -171,3 +171,11 @@ def test_neither_the_command_line_nor_the_api_imports_qt(library):
             [sys.executable, "-c", script, library.path], capture_output=True, text=True, check=True
         ).stdout
     )
+
+
+def test_json_has_the_notes_of_an_export(run, library, folder, tmp_path):
+    for name in ("a.png", "b.png"):
+        library.draw(name, BALLS[name], "ball")
+    assert run("search", "a.png", "--box", BOX, "--export", tmp_path / "hits.csv")["notes"] == []
+    (folder / "b.png").write_bytes(b"damaged")
+    assert "b.png" in " ".join(run("export", tmp_path / "crops", "--format", "crops")["notes"])
