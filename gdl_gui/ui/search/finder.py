@@ -17,7 +17,9 @@ from gdl_gui.finding.results import Results
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.records import Region
 from gdl_gui.search.methods import DEFAULT_METHOD
+from gdl_gui.ui.search.keeping import keep_marks, read_marked
 from gdl_gui.ui.search.listing import Listing
+from gdl_gui.ui.search.remembering import Marking, Markings, newest_that_fit
 from gdl_gui.ui.search.runs import Runs
 from gdl_gui.ui.search.stages import Stages, answers
 from gdl_gui.ui.shell import preferences
@@ -25,7 +27,6 @@ from gdl_gui.ui.shell.editing import Reversible
 from gdl_gui.ui.shell.jobs import Callback, Job
 from gdl_gui.ui.shell.session import Session
 
-_HISTORY = 50
 _TOO_EARLY = "The results will appear as soon as the first pictures are indexed."
 # Where `find` puts the threshold that it chooses.
 _USUAL_CONFIDENCE = 0.5
@@ -62,7 +63,8 @@ class Finder(QObject):
         self.selected: Region | None = None
         self.choices: dict[str, Any] = {"method": DEFAULT_METHOD, "measure": "geodesic", "filters": Filters()}
         self._history: list[Query] = []
-        self._position = -1
+        self._markings = Markings()
+        self._position, self._asked_count = -1, 0
         # Makes the newest query, until its job has done so.
         self._pending_query: Callable[[], Query] | None = None
         # The job that is ranking or detecting, and whether the library has changed since it began.
@@ -119,9 +121,21 @@ class Finder(QObject):
             self._ask(lambda: [self._library.queries.example_in(picture, box)], add)
 
     def open_query(self, make: Callable[[], Query]) -> None:
+        self._asked_count += 1
         self.cutoff, self.min_confidence = None, _USUAL_CONFIDENCE
         self.select(None)
         self._run(make, is_new=True)
+
+    def open_marked(self, query_id: str) -> None:
+        """One of `Library.marked_searches`, unless the user asks for another search while it is read."""
+        asked = self._asked_count
+
+        def show(query: Query) -> None:
+            if self._asked_count == asked:
+                self._show_origin(query)
+                self.open_query(lambda: query)
+
+        read_marked(self._session, query_id, show)
 
     def choose(self, **choices: Any) -> None:
         """Sets the method, measure or filters, for this search and later ones."""
@@ -134,6 +148,9 @@ class Finder(QObject):
         """Replaces the current query. Values change scale with the ranking, so a cut-off is dropped then."""
         if self.query and (self.query.marks is not query.marks or self.query.measure != query.measure):
             self.cutoff = None
+        before = self._history[self._position]
+        if query is not before and (query.marks or before.marks):
+            keep_marks(self._session, query)
         self._adopt(query, is_new=False)
         self.run_again()
 
@@ -146,7 +163,8 @@ class Finder(QObject):
         if query := self.query:
             undone = all(query.mark_on(hit.region) is relevant for hit in hits)
             for hit in hits:
-                query = query.with_mark(hit.region, hit.factor, None if undone else relevant)
+                # A view would keep the factors of all the results alive.
+                query = query.with_mark(hit.region, hit.factor.copy(), None if undone else relevant)
             self._revise_undoably("Mark", query)
 
     def clear_marks(self) -> None:
@@ -156,16 +174,15 @@ class Finder(QObject):
     def _revise_undoably(self, text: str, query: Query) -> None:
         if before := self.query:
             self.revise(query)
-            self._session.undo_stack.push(
-                Reversible(text, lambda: self._restore_marks(query), lambda: self._restore_marks(before))
-            )
+            redo, undo = (partial(self._restore_marks, self._markings.of(one)) for one in (query, before))
+            self._session.undo_stack.push(Reversible(text, redo, undo))
 
-    def _restore_marks(self, wanted: Query) -> None:
+    def _restore_marks(self, wanted: Marking) -> None:
         """Goes to the search they were made in, and changes nothing else of it but what they had taught."""
         for position, query in enumerate(self._history):
-            if query.examples is wanted.examples:
+            if wanted.is_of(query):
                 self._position, self._pending_query = position, None
-                self.revise(replace(query.with_marks(wanted.marks), trained=wanted.trained))
+                self.revise(wanted.put_on(query))
 
     def adjust(self, hit: Region, moved: Region) -> None:
         """The results show the user's own box in place of a hit."""
@@ -179,9 +196,12 @@ class Finder(QObject):
             self.cutoff, self.min_confidence = None, _USUAL_CONFIDENCE
             self.select(None)
             query = self._history[self._position]
-            for region in query.origins[-1:]:
-                self._session.show_image(region.image)
+            self._show_origin(query)
             self.revise(query)
+
+    def _show_origin(self, query: Query) -> None:
+        for region in query.origins[-1:]:
+            self._session.show_image(region.image)
 
     def select(self, region: Region | None) -> None:
         if region != self.selected:
@@ -349,7 +369,7 @@ class Finder(QObject):
     def _adopt(self, query: Query, is_new: bool) -> None:
         if is_new:
             self._pending_query = None
-            self._history = [*self._history[: self._position + 1], query][-_HISTORY:]
+            self._history = newest_that_fit([*self._history[: self._position + 1], query])
             self._position = len(self._history) - 1
         self._history[self._position] = query
         if query is not self.query:

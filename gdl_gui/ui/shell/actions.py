@@ -59,6 +59,7 @@ TABLE: dict[str, list[tuple[str, str, str | Key] | None]] = {
         None,
         ("save_search", "Sa&ve this search…", Key.Save),
         ("/saved", "Saved searches", ""),
+        ("/marked", "Recently marked", ""),
     ],
     "&Learn": [
         ("train", "&Train a dictionary…", "Ctrl+T"),

@@ -77,7 +77,7 @@ class Session(QObject):
         self.is_closed = True
         self._timer.stop()
         if problems := self.jobs.close():
-            tell(None, f"Your last labels could not be saved. {problems[0]}")
+            tell(None, f"Your last labels or marks could not be saved. {problems[0]}")
         self.compiler.close()
         self.undo_stack.clear()
         self.library.close()

@@ -77,6 +77,9 @@ class Workspace(QWidget):
             session.catch_up()
         else:
             session.index()
+        if marked := library.marked_searches.all():
+            self._first_query = None
+            finder.open_marked(marked[0].query_id)
 
     def shut_down(self) -> None:
         for name, splitter in self._splitters.items():

@@ -44,6 +44,7 @@ class SearchCommands:
             "forward": partial(finder.step, 1),
             "save_search": self._save,
             "/saved": self._offer_saved,
+            "/marked": self._offer_marked,
         }
 
     def search_with(self, source: Any) -> None:
@@ -116,6 +117,13 @@ class SearchCommands:
                 "Write this one to a file…",
                 lambda: dialogs.choose_target(self._pane, "Save the search", "search.npz", write),
             )
+
+    def _offer_marked(self) -> None:
+        menu = self._actions.menus["/marked"]
+        for one in self._session.library.marked_searches.all():
+            add_choice(menu, menu_text(one.title), partial(self._finder.open_marked, one.query_id))
+        if menu.isEmpty():
+            menu.addAction("No search has marks").setEnabled(False)
 
     def _run_saved(self, name: str | Path) -> None:
         self._finder.open_query(lambda: self._session.library.saved_search(name))

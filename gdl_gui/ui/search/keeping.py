@@ -1,0 +1,28 @@
+"""Saves marks as they are made, and reads them back, off the event loop."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from gdl_gui.finding.query import Query
+from gdl_gui.ui.shell.session import Session
+
+_LANE = "marks"
+
+
+def keep_marks(session: Session, query: Query) -> None:
+    """Closing waits for it. A read-only library can be marked too, but keeps nothing."""
+    library = session.library
+    if not library.state.is_read_only:
+        session.jobs.start(_LANE, lambda _: library.marked_searches.keep(query), must_finish=True)
+
+
+def read_marked(session: Session, query_id: str, then: Callable[[Query], object]) -> None:
+    """It waits for the marks that are still being saved."""
+    library = session.library
+
+    def read(_: object) -> Query:
+        query = library.marked_searches.read(query_id)
+        is_alike = query.descriptor == library.state.fingerprint
+        return replace(query, metric=library.metric if is_alike else None)
+
+    session.jobs.start(_LANE, read, then, session.noted.emit)

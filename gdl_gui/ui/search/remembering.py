@@ -1,0 +1,54 @@
+"""What Back and Undo hold of earlier searches, within a bounded memory."""
+
+import weakref
+from collections import deque
+from dataclasses import replace
+
+from gdl_gui.finding.query import Query, TrainedClass
+
+_HISTORY, _HISTORY_BYTES = 50, 100 * 2**20
+_DETECTOR_BYTES = 2 * 2**20
+# Further back than this, Undo trains the detector again.
+_UNDOABLE_DETECTORS = 10
+
+
+def newest_that_fit(history: list[Query]) -> list[Query]:
+    """Always the last two, however many examples they have."""
+    kept = history[-_HISTORY:]
+    while len(kept) > 2 and sum(map(_bytes_of, kept)) > _HISTORY_BYTES:
+        del kept[0]
+    return kept
+
+
+def _bytes_of(query: Query) -> int:
+    pixels = sum(one.preview.nbytes + (one.patch.pixels.nbytes if one.patch else 0) for one in query.examples)
+    return pixels + _DETECTOR_BYTES * len(query.trained)
+
+
+class Marking:
+    """A query's marks at one moment. The undo stack is endless, so this does not hold the examples."""
+
+    def __init__(self, query: Query) -> None:
+        self._factors, self._marks = weakref.ref(query.factors), query.marks
+        self.trained: tuple[TrainedClass, ...] = query.trained
+
+    def is_of(self, query: Query) -> bool:
+        return self._factors() is query.factors
+
+    def put_on(self, query: Query) -> Query:
+        return replace(query.with_marks(self._marks), trained=self.trained)
+
+
+class Markings:
+    """Only the last few keep the detector that their marks had taught."""
+
+    def __init__(self) -> None:
+        self._trained: deque[Marking] = deque()
+
+    def of(self, query: Query) -> Marking:
+        marking = Marking(query)
+        if marking.trained:
+            self._trained.append(marking)
+        if len(self._trained) > _UNDOABLE_DETECTORS:
+            self._trained.popleft().trained = ()
+        return marking
