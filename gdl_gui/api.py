@@ -567,7 +567,7 @@ class Library:
     def save_search(self, name: str, query: Query) -> None:
         """Keeps `query`, with its marks and metric, in the library under `name`."""
         require(PATH, name=name)
-        self.store.database.set_document("search", os.fspath(name), search_to_bytes(query))
+        self.store.database.set_document("search", os.fspath(name), search_to_bytes(self.store, query))
 
     def saved_searches(self) -> list[str]:
         """Their names, sorted."""
@@ -581,7 +581,7 @@ class Library:
     def export_search(self, path: PathLike, query: Query) -> None:
         """Writes `query` to the file `path`, which any library with the same descriptor can run."""
         require(PATH, path=path)
-        write_whole(path, search_to_bytes(query))
+        write_whole(path, search_to_bytes(self.store, query))
 
     # The dictionary and the metric
 

@@ -44,7 +44,7 @@ class MarkedSearches:
     def keep(self, query: Query) -> None:
         """In place of its earlier self. One with no marks is forgotten."""
         # The library's own metric is the one to use when it is opened again.
-        content = search_to_bytes(replace(query, metric=None)) if query.marks else None
+        content = search_to_bytes(self._store, replace(query, metric=None)) if query.marks else None
         with self._database.transaction():
             known = self.all()
             others = [one for one in known if one.query_id != query.id][: KEPT_SEARCHES - bool(content)]

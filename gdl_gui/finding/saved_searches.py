@@ -26,13 +26,19 @@ from gdl_gui.storage.store import Store
 FORMAT_VERSION = 2
 
 
-def search_to_bytes(query: Query) -> bytes:
+def search_to_bytes(store: Store, query: Query) -> bytes:
     """A region is named by its id and its image's content, so that another library's are not taken for it."""
     if not isinstance(query, Query):
         raise InputError(f"Expected a query, such as results.query, not {type(query).__name__}.")
 
     def name(region: Region | None) -> list[str] | None:
-        return [region.id, region.image.fingerprint] if region else None
+        if region is None:
+            return None
+        image = region.image
+        # A box may be drawn before indexing has given its picture a fingerprint.
+        if not image.fingerprint and (now := store.images.with_key(image.key)) and now.has_same_pixels(image):
+            image = now
+        return [region.id, image.fingerprint]
 
     header = {
         "descriptor": query.descriptor,

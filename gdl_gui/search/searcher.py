@@ -85,16 +85,13 @@ class Stream:
             self.allowed = np.zeros_like(allowed)
             self.allowed[searcher.shortlist(method, query, batch, allowed)] = True
             method = "exact"
-        self._rows = self._produce(searcher, method, query, batch)
+        self._searcher, self._method, self._query, self._batch = searcher, method, query, batch
 
     def __iter__(self) -> Iterator[tuple[float, int]]:
-        return self._rows
-
-    def _produce(
-        self, searcher: Searcher, method: str, query: np.ndarray, batch: int
-    ) -> Iterator[tuple[float, int]]:
+        """Goes on from the last row that was read."""
+        batch = self._batch
         while True:
-            found = searcher.nearest(method, query, batch, self.allowed)
+            found = self._searcher.nearest(self._method, self._query, batch, self.allowed)
             self.compared += found.compared
             for distance, row in zip(found.distances.tolist(), found.rows.tolist(), strict=True):
                 if self.allowed[row]:

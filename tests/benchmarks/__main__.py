@@ -6,7 +6,18 @@ from pathlib import Path
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
-    "suite", choices=["search", "finding", "counting", "semantic", "learning", "scale", "features", "labels"]
+    "suite",
+    choices=[
+        "search",
+        "finding",
+        "counting",
+        "semantic",
+        "learning",
+        "scale",
+        "features",
+        "labels",
+        "window",
+    ],
 )
 parser.add_argument("parts", nargs="*", help="functions of the suite to run; all by default")
 parser.add_argument("--data", type=Path, default=Path("../shared/data"))

@@ -1,10 +1,13 @@
-"""How the window feels: its launches, and searches in a large library."""
+"""How the window feels: its launches, searches in a large library, and its memory over a long day."""
 
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -61,29 +64,78 @@ def measure(data, scratch):
     searches(scratch / "large", [(cell.image, np.add(cell.box, (1, 1, -2, -2)).tolist()) for cell in cells])
 
 
-def searches(library, queries):
-    """Draws each (image, box) and marks a result; then again, for detections. The first is not counted."""
+def until(condition):
+    from PySide6.QtCore import QEventLoop, QTimer
+
+    loop, poll = QEventLoop(), QTimer(interval=1)
+    poll.timeout.connect(lambda: condition() and loop.quit())
+    poll.start()
+    loop.exec()
+    poll.timeout.disconnect()
+
+
+@contextmanager
+def _window_on(library):
     os.environ["GDL_HOME"] = str(library.parent / "home")
-    from PySide6.QtCore import QEventLoop, Qt, QTimer
     from PySide6.QtWidgets import QApplication
 
     from gdl_gui.ui.shell.process import as_application
     from gdl_gui.ui.shell.window import Window
 
-    application, ticks = QApplication([]), []
-
-    def until(condition):
-        start, loop, poll = time.perf_counter(), QEventLoop(), QTimer(interval=1)
-        poll.timeout.connect(lambda: condition() and loop.quit())
-        poll.start()
-        loop.exec()
-        return 1000 * (time.perf_counter() - start)
-
-    with as_application(application):
+    with as_application(QApplication.instance() or QApplication([])):
         window = Window()
         window.show()
         window.open_path(library)
         until(lambda: window.workspace and window.workspace.session.is_idle)
+        yield window
+        window.close()
+
+
+def _resident_megabytes():
+    """Linux only."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def memory(data, scratch, rankings=500, detections=24, descriptor="appearance"):
+    """Each search draws another box. Every fifth ranking is marked, and so is run twice."""
+    with gdl.Library(scratch / "cells") as library:
+        pictures = sorted((data / "cells").rglob("*.jpg"))[:16]
+        (scratch / "pictures").mkdir()
+        for picture in pictures:
+            (scratch / "pictures" / picture.name).write_bytes(picture.read_bytes())
+        images = library.index(scratch / "pictures", descriptor=descriptor).images()
+    random, table = np.random.default_rng(0), Table("Searches", "showing", "MB resident")
+    with _window_on(scratch / "cells") as window:
+        space = window.workspace
+        session, finder = space.session, space.finder
+        for name, count, step in (("the ranking", rankings, 50), ("detections", detections, 4)):
+            finder.prefer_detections(name == "detections")
+            for number in range(1, count + 1):
+                image, side = images[number % len(images)], int(random.integers(70, 140))
+                session.show_image(image)
+                until(lambda: session.is_idle)
+                corner = random.integers(0, (image.width - side, image.height - side)).tolist()
+                space.picture.draw(Box(*corner, side, side))
+                until(lambda: session.is_idle)
+                if number % 5 == 0 and not finder.is_detecting:
+                    finder.mark(space.results.grid.hits[3:4], True)
+                if number % step == 0:
+                    table.row(str(number), name, _resident_megabytes())
+
+
+def run(data, parts):
+    for part in (measure, memory):
+        if not parts or part.__name__ in parts:
+            with tempfile.TemporaryDirectory() as scratch:
+                part(data, Path(scratch))
+
+
+def searches(library, queries):
+    """Draws each (image, box) and marks a result; then again, for detections. The first is not counted."""
+    from PySide6.QtCore import Qt, QTimer
+
+    ticks = []
+    with _window_on(library) as window:
         session, finder, grid = (
             window.workspace.session,
             window.workspace.finder,
@@ -146,4 +198,3 @@ def searches(library, queries):
         headings = "to the ranking", "to the open picture's detections", "to the trained detector's"
         table = Table("Median ms, with detections", *headings, "longest pause", "worst pause")
         table.row("releasing a box", *np.median(figures[1:], axis=0), np.max(figures[1:], axis=0)[3])
-        window.close()

@@ -1,7 +1,11 @@
+import gc
+
 import pytest
 from PIL import Image
 
+from gdl_gui.finding.nearest import NearestSearch
 from gdl_gui.finding.results import Stage
+from gdl_gui.search.searcher import Stream
 from tests.scenes import BALLS, ground
 
 BALL = "a.png", BALLS["a.png"]
@@ -42,3 +46,16 @@ def test_an_adjustment_belongs_to_the_new_query_alone(library):
         query, hit = query.with_adjustment(hit, moved), moved
         assert moved in [one.region for one in library.search(query)]
     assert listed(library.search(before.query, k=5)) == listed(before)
+
+
+def test_a_search_is_freed_without_the_collector_whose_full_pass_the_window_never_runs(library):
+    query = library.query(*BALL)
+    library.search(query)
+    gc.collect()
+    gc.disable()
+    try:
+        library.search(query)
+        next(library.search_in_stages(query))
+        assert not [one for one in gc.get_objects() if type(one) in (NearestSearch, Stream)]
+    finally:
+        gc.enable()

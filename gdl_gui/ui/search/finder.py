@@ -128,6 +128,11 @@ class Finder(QObject):
 
     def open_marked(self, query_id: str) -> None:
         """One of `Library.marked_searches`, unless the user asks for another search while it is read."""
+        for position, query in enumerate(self._history):
+            # A second copy could overwrite the marks of the first.
+            if query.id == query_id:
+                self.step(position - self._position)
+                return
         asked = self._asked_count
 
         def show(query: Query) -> None:

@@ -61,6 +61,10 @@ def test_new_boxes_and_another_descriptor_lose_no_marks(app, library):
     app.choose(app.window.commands.menus["/marked"], "a.png: 1 ✓")
     app.settle()
     assert marks(app.finder.query) == of_balls and app.session.image.path == "a.png"
+    app.choose(app.window.commands.menus["/marked"], "b.png: 0 ✓")
+    app.settle()
+    app.finder.step(1)
+    assert marks(app.finder.query) == of_balls
 
 
 def test_a_read_only_library_can_be_marked(app, library, read_only):
@@ -93,3 +97,10 @@ def test_old_searches_are_let_go_although_their_marks_can_be_undone(app, monkeyp
     assert pixels() is None
     app.session.undo_stack.undo()
     assert not app.finder.query.marks
+
+
+def test_a_box_drawn_before_its_picture_was_indexed_comes_back_on_it(quick):
+    region = quick.regions()[0]
+    early = region._replace(image=region.image._replace(fingerprint=""))
+    quick.save_search("early", quick.queries.of([quick.queries.example_of(early)]))
+    assert [one.id for one in quick.saved_search("early").origins] == [region.id]
