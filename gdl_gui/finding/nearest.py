@@ -12,7 +12,7 @@ from gdl_gui.finding.candidates import Candidates
 from gdl_gui.finding.hits import Hit, with_tuples
 from gdl_gui.finding.places import one_for_each_place
 from gdl_gui.finding.query import Query
-from gdl_gui.finding.ranking import ranking_for
+from gdl_gui.finding.ranking import Ranking, ranking_for
 from gdl_gui.finding.scope import Scope
 from gdl_gui.search.methods import checked_method
 from gdl_gui.search.searcher import Stream
@@ -32,7 +32,7 @@ class NearestSearch:
     def __init__(
         self, store: Store, searchable: Searchable, query: Query, work_on: WorkOn, refine: bool
     ) -> None:
-        self._query, self._searchable = query, searchable
+        self._searchable = searchable
         snapshot, searcher = searchable
         self.method = checked_method(query.method)
         self.ranking = ranking_for(store, snapshot, query)
@@ -41,10 +41,11 @@ class NearestSearch:
         # The paper's method is kept as it is: a tightened box would leave the bucket.
         self.refines = refine and store.region_mode == "all" and self.method != "bucket"
         self.candidates = Candidates(store, snapshot, query, self.ranking, self.scope, work_on, self.refines)
-        self._shortlist = max(200, _SHORTLIST_ENTRIES // len(query.factor))
-        batch = self._shortlist if self.ranking.by_factors else 4 * PAGE
+        shortlist = max(200, _SHORTLIST_ENTRIES // len(query.factor))
+        batch = shortlist if self.ranking.by_factors else 4 * PAGE
         self._stream = Stream(searcher, self.method, self.ranking.centre, self.scope.rows(), batch)
-        self._places = one_for_each_place(snapshot, self._ranked_rows(), self._stream.allowed)
+        rows = _ranked_rows(self._stream, self.ranking, snapshot.factors, shortlist)
+        self._places = one_for_each_place(snapshot, rows, self._stream.allowed)
         self.is_spent = False
         # How many places have been taken from the index, and the least value among the last of them.
         self._taken, self._reached = 0, -np.inf
@@ -97,11 +98,12 @@ class NearestSearch:
             # Other rankings are in order only within each shortlist, or not at all.
             self._reached = min(values if self.ranking.name else values[-1:], default=np.inf)
 
-    def _ranked_rows(self) -> Iterator[int]:
-        nearest = (row for _, row in self._stream)
-        if self.ranking.by_factors is None:
-            yield from nearest
-            return
-        while len(rows := np.fromiter(islice(nearest, self._shortlist), np.int64)):
-            scores = self.ranking.by_factors(self._searchable.snapshot.factors[rows])
-            yield from rows[np.argsort(scores, kind="stable")].tolist()
+
+def _ranked_rows(stream: Stream, ranking: Ranking, factors: np.ndarray, shortlist: int) -> Iterator[int]:
+    """Not a method: paused, it would keep the search in a cycle, which the window never collects."""
+    nearest = (row for _, row in stream)
+    if ranking.by_factors is None:
+        yield from nearest
+        return
+    while len(rows := np.fromiter(islice(nearest, shortlist), np.int64)):
+        yield from rows[np.argsort(ranking.by_factors(factors[rows]), kind="stable")].tolist()

@@ -57,16 +57,6 @@ class Pipeline:
         store, query, progress = self._store, self._query, self._progress
         self._searchable.searcher.prepare(query.method, progress)
         search = NearestSearch(store, self._searchable, query, self._cache.for_work(query.examples), refine)
-        try:
-            yield from self._stages(search, k, cutoff, thorough)
-        finally:
-            # Its paused generator refers back to it, and the window never collects old cycles.
-            vars(search).clear()
-
-    def _stages(
-        self, search: NearestSearch, k: int, cutoff: float | None, thorough: bool
-    ) -> Iterator[Results]:
-        store, query, progress = self._store, self._query, self._progress
 
         def results(stage: Stage, hits: list[Hit], coverage: Coverage | None = None) -> Results:
             has_more = cutoff is None and (not search.is_spent or len(hits) == k)

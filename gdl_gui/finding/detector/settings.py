@@ -38,7 +38,7 @@ SPREADS = (0.5, 0.25)
 ODDNESS_EASING = 2.0
 # For each unit of cosine between a candidate's tokens and the examples', with `semantic`. The ridge leaves
 # only the strongest directions of the background's tokens to be whitened.
-TOKEN_WEIGHT, TOKEN_RIDGE = 12.0, 0.02
+TOKEN_WEIGHT, TOKEN_RIDGE = 10.0, 0.02
 
 # Altering the examples
 
@@ -88,6 +88,8 @@ TEXTURE_REACH = 1.4
 # An object is grown from a peak of token likeness down to this share of it. This much of the likeness is to
 # the peak itself, which keeps a neighbour out.
 GROWN_LEVEL, OWN_LIKENESS = 0.6, 0.4
+# A token at an object's edge is like the object, so a grown box is trimmed by this much of one.
+TOKEN_BLEED = 0.2
 # Objects are grown from tokens if they span enough of them, unless the window detector's best detections are
 # within this distance of the examples, or their tokens are at least this alike.
 FEWEST_TOKENS_ACROSS, LIKE_IN_LOOKS, LIKE_IN_KIND = 2, 3.0, 0.56

@@ -102,7 +102,11 @@ class GrowingDetector(NamedTuple):
             )
             scores[number] -= (self.counter_signatures @ mean).max(initial=own) - own
         found = Detections(boxes, _LOGIT_PER_LIKENESS * (scores - settings.GROWN_THRESHOLD))
-        return found.taken(suppress_overlaps(*found, over_union=0.4, over_smaller=settings.DETECTION_INSIDE))
+        return found.taken(
+            suppress_overlaps(
+                *found, over_union=settings.DETECTION_OVERLAP, over_smaller=settings.DETECTION_INSIDE
+            )
+        )
 
 
 def _smoothed(values: np.ndarray) -> np.ndarray:
@@ -126,4 +130,6 @@ def _region(tokens: np.ndarray, likeness: np.ndarray, row: int, column: int) -> 
     mask[seed[::-1]] = 1
     box = cv2.floodFill(mask, None, seed, (2,))[3]
     shares = cv2.resize((mask == 2).astype(np.float32), likeness.shape[::-1], interpolation=cv2.INTER_AREA)
-    return np.divide(box, _FINER), shares
+    corner, sides = np.divide(box[:2], _FINER), np.divide(box[2:], _FINER)
+    trim = np.minimum(settings.TOKEN_BLEED, sides / 4)
+    return np.concatenate([corner + trim, sides - 2 * trim]), shares
