@@ -170,7 +170,7 @@ def test_an_edit_that_fails_while_closing_is_told(app, held):
     threading.Timer(0.2, held.set).start()
     QTimer.singleShot(0, read_and_dismiss)
     app.window.close()
-    assert told == ["Your last labels could not be saved. The disk is full."]
+    assert told == ["Your last labels or marks could not be saved. The disk is full."]
 
 
 def test_an_export_waits_for_edits(app, held, tmp_path):
