@@ -29,11 +29,10 @@ class Found(NamedTuple):
     classes: np.ndarray
     factors: np.ndarray
     least_logit: float
+    is_nudged: bool
 
     def taken(self, rows: np.ndarray) -> "Found":
-        return Found(
-            self.boxes[rows], self.logits[rows], self.classes[rows], self.factors[rows], self.least_logit
-        )
+        return Found(self.boxes[rows], self.logits[rows], self.classes[rows], self.factors[rows], *self[4:])
 
 
 @dataclass(eq=False)

@@ -22,7 +22,12 @@ from gdl_gui.indexing.tasks import described_factors
 from gdl_gui.indexing.workers import check_worker, load_of
 from gdl_gui.regions.records import Image
 from gdl_gui.regions.suppression import suppress_overlaps
+from gdl_gui.spd.geometry import distances_from
 from gdl_gui.storage.store import Store
+
+# In steps of a sixteenth of the box: none, each shift, and growing or shrinking on every side.
+_NUDGES = np.array([*((x, y, 0, 0) for x in (0, -1, 1) for y in (0, -1, 1)), (-1, -1, 2, 2), (1, 1, -2, -2)])
+_SUREST_WITHIN = 4.0
 
 
 class Task(NamedTuple):
@@ -31,6 +36,8 @@ class Task(NamedTuple):
     trained: tuple[TrainedClass, ...]
     least_logit: float
     descriptor: Descriptor
+    # For a geodesic search: the surest boxes are moved a little, if that brings them nearer.
+    nudges: bool = False
 
 
 def look_at(
@@ -46,7 +53,11 @@ def look_at(
 
     def known(image: Image) -> Found | None:
         found = work_on(image).found
-        return found if found and found.least_logit <= task.least_logit else None
+        return (
+            found
+            if found and found.least_logit <= task.least_logit and found.is_nudged == task.nudges
+            else None
+        )
 
     with serial_blas(), watched_pool() as (pool, watch):
 
@@ -89,9 +100,23 @@ def _look(task: Task, picture: Picture, progress: Progress) -> Found:
     boxes, logits = map(np.concatenate, zip(*each, strict=True))
     kept = suppress_overlaps(boxes, logits, over_union=settings.CLASS_OVERLAP)
     kept = kept[logits[kept] >= task.least_logit]
+    whole, logits = _in_whole_pixels(boxes[kept], picture), logits[kept]
+    # Each of the surest is described at every nudge, in one pass with the others.
+    nudged = np.flatnonzero(task.nudges & (logits > max(0, logits.max(initial=0) - _SUREST_WITHIN)))
+    steps = np.maximum(whole[nudged, 2:] // 16, 1)
+    tried = _in_whole_pixels(
+        (whole[nudged, None] + _NUDGES * np.tile(steps, 2)[:, None]).reshape(-1, 4), picture
+    )
+    factors = described_factors(task.descriptor, picture, np.vstack([whole, tried]), progress)
+    if len(nudged):
+        distances = distances_from(task.trained[0].factor, factors[len(whole) :]).reshape(len(nudged), -1)
+        best = distances.argmin(axis=1) + len(_NUDGES) * np.arange(len(nudged))
+        whole[nudged], factors[nudged] = tried[best], factors[len(whole) + best]
+    return Found(whole, logits, classes[kept], factors[: len(whole)].copy(), task.least_logit, task.nudges)
+
+
+def _in_whole_pixels(boxes: np.ndarray, picture: Picture) -> np.ndarray:
     extent = np.array([picture.width, picture.height])
-    near = boxes[kept, :2].round().clip(0, extent - 1)
-    far = (boxes[kept, :2] + boxes[kept, 2:]).round().clip(near + 1, extent)
-    whole = np.hstack([near, far - near]).astype(np.int64)
-    factors = described_factors(task.descriptor, picture, whole, progress)
-    return Found(whole, logits[kept], classes[kept], factors, task.least_logit)
+    near = boxes[:, :2].round().clip(0, extent - 1)
+    far = (boxes[:, :2] + boxes[:, 2:]).round().clip(near + 1, extent)
+    return np.hstack([near, far - near]).astype(np.int64)

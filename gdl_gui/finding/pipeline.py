@@ -74,7 +74,7 @@ class Pipeline:
         if cutoff is None:
             yield results(Stage.FITTED, search.top(k, progress), coverage)
         if chosen:
-            unread, task = [], Task(self._draft(), -np.inf, store.descriptor)
+            unread, task = [], Task(self._draft(), -np.inf, store.descriptor, nudges=True)
             for image, found in look_at(store, self._cache, task, chosen, progress):
                 if found:
                     search.candidates.add_detections(

@@ -272,3 +272,12 @@ def test_a_thing_that_is_there_only_once_is_not_found_in_others(library, tmp_pat
 def test_one_stray_cross_removes_only_its_own_object(stars):
     library, found, _, _ = stars
     assert len(library.find(found.query, irrelevant=[found[10]])) == len(found) - 1
+
+
+def test_an_example_that_the_edge_cuts_in_half_finds_whole_ones(library, tmp_path):
+    (truth,) = write_crowds(tmp_path / "in", [[(DISC, PURPLE, 12)]] * 3, radius=(22, 26))
+    x, y, w, h = min(truth.pop("0.png"))
+    half = np.array(Image.open(tmp_path / "in" / "0.png"))[:, x + w // 2 :]
+    Image.fromarray(half).save(tmp_path / "in" / "0.png")
+    found = library.index(tmp_path / "in").find("0.png", (0, y, w - w // 2, h), other_images=True)
+    assert mistakes(found, truth, 0.7) == (0, 0)

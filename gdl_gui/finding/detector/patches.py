@@ -13,6 +13,8 @@ from gdl_gui.regions.boxes import Box
 
 _LEAST_PIXELS_ACROSS = 48
 _CONTEXT = 1.6
+# A box against the edge is taken to be cut if its depth is within this share of its length along the edge.
+_CUT = (0.3, 0.75)
 # Colour differences are doubled, since they are small beside those of brightness.
 _OPPONENTS = np.array([[0.299, 0.587, 0.114], [2, -2, 0], [1, 1, -2]])
 # Examples with less contrast than this are amplified, within a limit.
@@ -36,7 +38,22 @@ class Patch(NamedTuple):
         margin = _CONTEXT * max(box.w, box.h)
         area = np.array([box.x - margin, box.y - margin, box.x + box.w + margin, box.y + box.h + margin])
         pixels, origin = crop_of(picture, level, area)
-        return Patch(pixels, np.array([*(box[:2] - origin), box.w, box.h]) / 2**level, 2.0**level, token)
+        patch = Patch(pixels, np.array([*(box[:2] - origin), box.w, box.h]) / 2**level, 2.0**level, token)
+        for axis, extent in enumerate((picture.width, picture.height)):
+            is_at_start, is_at_end = box[axis] <= 1, box[axis] + box[axis + 2] >= extent - 1
+            if is_at_start != is_at_end and _CUT[0] < box[axis + 2] / box[3 - axis] < _CUT[1]:
+                return patch._mirrored(axis, is_at_start)
+        return patch
+
+    def _mirrored(self, axis: int, at_start: bool) -> "Patch":
+        """Completes a thing that the picture's edge cuts, or the detector would learn to find halves."""
+        halves = [self.pixels, np.flip(self.pixels, 1 - axis)]
+        box, edge = self.box.copy(), self.pixels.shape[1 - axis]
+        reach = box[axis] + box[axis + 2] if at_start else edge - box[axis]
+        box[axis], box[axis + 2] = edge - reach, 2 * reach
+        return self._replace(
+            pixels=np.concatenate(halves[::-1] if at_start else halves, axis=1 - axis), box=box
+        )
 
     @staticmethod
     def of_preview(preview: np.ndarray, size: np.ndarray) -> "Patch":
