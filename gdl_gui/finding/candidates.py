@@ -144,9 +144,8 @@ class Candidates:
                 hit._replace(part_of=None if fit.extent == fit.box else fit.extent) if is_better else window
             )
         if not self._ranking.name and not self._moved:
-            self._nearest_window = min(
-                (window for window, _ in pairs), key=lambda hit: hit.order, default=None
-            )
+            rivals = filter(None, [self._nearest_window, *(window for window, _ in pairs)])
+            self._nearest_window = min(rivals, key=lambda hit: hit.order, default=None)
 
     def _fit_of(self, region: Region) -> Tightened | None:
         return self._work_on(region.image).fits.get(region.box)

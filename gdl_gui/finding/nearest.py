@@ -20,8 +20,8 @@ from gdl_gui.storage.space import Searchable
 from gdl_gui.storage.store import Store
 
 PAGE = 50
-# So many of the nearest places are fitted, whatever k is, so that a short list is the start of a long one.
-FITTED = 120
+# The number of places that are fitted does not depend on k, so a short list is the start of a long one.
+FITTED, _MOST_FITTED = 120, 300
 # How many of the geodesically nearest rows are scored together when another ranking is asked for.
 _SHORTLIST_ENTRIES = 200_000
 
@@ -63,6 +63,14 @@ class NearestSearch:
         """Scoring crops is as slow as fitting boxes, so it too is done for a fixed number."""
         if self.refines or self.ranking.by_regions:
             self._extend(FITTED - self._taken)
+            self.candidates.fit(progress)
+        # Fitted boxes may lie beyond windows that are still loose, which would then be on the first page.
+        while (
+            self.refines
+            and self._taken < _MOST_FITTED
+            and not self._is_beyond_last_of(self.candidates.hits(), PAGE)
+        ):
+            self._extend(FITTED // 4)
             self.candidates.fit(progress)
 
     def top(self, k: int, progress: Progress) -> list[Hit]:
