@@ -46,7 +46,8 @@ def check_window(installed: Installed) -> None:
     shutil.copy(installed.folder / "window.png", pictures / f"{installed.name}.png")
     require_present(installed.folder / "plot.png", installed.folder / "plot.svg")
     require(report["has_icon"], "The window has no icon.")
-    _require_nearest(report["results"], "galaxies", 5)
+    # Detections begin with the example itself.
+    _require_nearest([hit for hit in report["results"] if hit["distance"] > 1e-3], "galaxies", 5)
 
 
 def check_search(installed: Installed, descriptor: str = "appearance", *options: str) -> None:
