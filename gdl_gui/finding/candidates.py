@@ -25,7 +25,7 @@ from gdl_gui.storage.snapshot import Snapshot
 from gdl_gui.storage.store import Store
 
 # A detection that overlaps a fitted box this much adds nothing, so the hit keeps the box that it had.
-_SAME_FIT = 0.85
+_SAME_FIT = 0.8
 # A fitted box that fills less than this of a sure detection is only a piece of that object.
 _PIECE = 0.7
 
