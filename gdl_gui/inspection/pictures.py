@@ -7,7 +7,9 @@ import numpy as np
 
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.formats.rendering import PREVIEW_SIDE
+from gdl_gui.regions.calibration import Calibration
 from gdl_gui.regions.records import Image, Region
+from gdl_gui.storage.calibrations import calibration_of
 from gdl_gui.storage.pictures import is_quick, outside_picture, preview
 from gdl_gui.storage.store import Store
 
@@ -25,6 +27,10 @@ class Pictures:
     def at(self, path: Path, page: int = 0) -> Image | None:
         """The image that a path names: as a file, or else relative to one of the library's folders."""
         return self._store.images.at(path, page)
+
+    def calibration(self, image: Image) -> Calibration:
+        """The pixel size and channel names of `image`: as typed, or else as its file states them."""
+        return calibration_of(self._store, image)
 
     def read(self, image: Image) -> Picture:
         return self._store.picture(image)
