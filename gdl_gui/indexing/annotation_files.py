@@ -47,7 +47,7 @@ def mirror_annotations(
     fresh = _without_those_of_predecessors(
         store,
         [
-            Annotated(by_place[one.image, one.page].id, one.box, one.label, one.file, one.traits)
+            Annotated(by_place[one.image, one.page].id, one.box, one.label, one.file, one.traits, one.outline)
             for one in reading.annotations
             if (one.image, one.page) in by_place
         ],

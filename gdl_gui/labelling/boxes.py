@@ -8,6 +8,7 @@ from gdl_gui.base.progress import Progress, silent
 from gdl_gui.labelling.suggestions import Suggestion, Voters
 from gdl_gui.regions.boxes import SAME_OBJECT, Box
 from gdl_gui.regions.edits import Edit
+from gdl_gui.regions.outlines import Outline
 from gdl_gui.regions.overlaps import best_matches
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.regions.traits import Traits
@@ -26,6 +27,10 @@ class Boxes:
 
     def on(self, image: Image) -> list[Region]:
         return [_region(image, one) for one in self._store.labels.saved(image.id)]
+
+    def outlines(self, image: Image) -> dict[Box, Outline]:
+        """Those that the saved boxes of `image` were imported with, or were given by hand."""
+        return self._store.labels.outlines(image.id)
 
     def under(self, region: Region) -> Region | None:
         """The saved box that shows the same object as a region, which may be the region itself."""
@@ -66,14 +71,22 @@ class Boxes:
         return [Edit.saving(region)]
 
     def moving(self, region: Region, box: Box) -> list[Edit]:
-        """`region` goes to `box` with the label that it has now. It never replaces another label there."""
-        region = self.exactly_at(region) or region
-        there = self.exactly_at(moved := region._replace(box=box, source="drawn"))
-        if there and there.label and region.label not in ("", there.label):
-            raise InputError(f"A box labelled {there.label!r} is in exactly that place; delete it first.")
-        traits = self._store.labels.traits(region.image.id).get((region.image.id, region.box), Traits.NONE)
-        label = region.label or (there.label if there else "")
-        return [Edit.deleting(region), Edit.saving(moved, label)._replace(traits=traits)]
+        """`region` goes to `box` with the label that it has now. It never replaces another label there.
+
+        Its outline moves with it, or is trimmed to a smaller box. One that would not span the box is dropped.
+        """
+        outline = self._store.labels.outlines(region.image.id, region.box).get(region.box)
+        if outline and box[2:] != region.box[2:]:
+            mask = (outline := outline.reframed(region.box, box)).mask
+            if not all(side.any() for side in (mask[0], mask[-1], mask[:, 0], mask[:, -1])):
+                outline = None
+        return self._replacing(region, box, outline)
+
+    def outlining(self, region: Region, box: Box, outline: Outline) -> list[Edit]:
+        """`region`, saved or not, becomes `box` with `outline`, which is the size of that box."""
+        if box != region.box:
+            return self._replacing(region, box, outline)
+        return [Edit.saving(self.exactly_at(region) or region)._replace(outline=outline)]
 
     def renaming(self, old: str, new: str) -> list[Edit]:
         """Renaming to a label that exists merges the two."""
@@ -93,6 +106,15 @@ class Boxes:
         """The saved box with the very edges of `region`."""
         saved = self._store.labels.saved_at(region.image.id, region.box)
         return _region(region.image, saved[0]) if saved else None
+
+    def _replacing(self, region: Region, box: Box, outline: Outline | None) -> list[Edit]:
+        region = self.exactly_at(region) or region
+        there = self.exactly_at(moved := region._replace(box=box, source="drawn"))
+        if there and there.label and region.label not in ("", there.label):
+            raise InputError(f"A box labelled {there.label!r} is in exactly that place; delete it first.")
+        traits = self._store.labels.traits(region.image.id).get((region.image.id, region.box), Traits.NONE)
+        label = region.label or (there.label if there else "")
+        return [Edit.deleting(region), Edit.saving(moved, label)._replace(traits=traits, outline=outline)]
 
     def _saving(self, regions: Iterable[Region]) -> list[Edit]:
         """Saves each region's own label. No other box loses one."""

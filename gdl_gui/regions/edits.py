@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.outlines import Outline
 from gdl_gui.regions.records import Region
 from gdl_gui.regions.traits import Traits
 
@@ -16,6 +17,8 @@ class Edit(NamedTuple):
     source: str | None
     # Added to those that the box has. A moved box brings them from its old place.
     traits: Traits = Traits.NONE
+    # The size of the box. With None, the box keeps the one that it has; see also `NO_OUTLINE`.
+    outline: Outline | None = None
 
     @staticmethod
     def saving(region: Region, label: str | None = None) -> "Edit":

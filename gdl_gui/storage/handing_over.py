@@ -73,8 +73,9 @@ def _merge(database: Database, images: Images, old: Image, new: Image) -> Image:
     keeps_new = bool(database.read("SELECT 1 FROM edits WHERE image = ? LIMIT 1", new.id))
     kept, dropped = (new, old) if keeps_new else (old, new)
     for table, columns in (
-        ("edits", ", x, y, w, h, label, source, traits"),
-        ("annotations", ", x, y, w, h, label, file, traits"),
+        ("edits", ", x, y, w, h, label, source, traits, outline"),
+        ("annotations", ", x, y, w, h, label, file, traits, outline"),
+        ("rejections", ", x, y, w, h, label"),
         ("checks", ""),
         ("checked_labels", ", label"),
     ):

@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from gdl_gui.base.errors import InputError
 from gdl_gui.regions.boxes import SAME_OBJECT, Box
 from gdl_gui.regions.edits import Edit
+from gdl_gui.regions.outlines import NO_OUTLINE, Outline
 from gdl_gui.regions.overlaps import overlapping_pairs
 from gdl_gui.regions.traits import Traits
 from gdl_gui.storage.checks import Checks
@@ -38,6 +40,7 @@ class Annotated(NamedTuple):
     label: str
     file: str
     traits: Traits = Traits.NONE
+    outline: Outline | None = None
 
 
 class Labels:
@@ -75,6 +78,20 @@ class Labels:
         )
         return {(row[0], Box._make(row[1:5])): Traits(row[5]) for row in rows}
 
+    def outlines(self, image: int, box: Box | None = None) -> dict[Box, Outline]:
+        """Of the saved boxes that have one, or of `box` alone. One made by hand wins over a file's."""
+        condition = "image = ?" if box is None else _AT
+        rows = self._database.read(
+            "SELECT x, y, w, h, outline FROM (SELECT image, x, y, w, h, outline, 0 AS is_own"
+            " FROM annotations AS a WHERE NOT EXISTS (SELECT 1 FROM edits"
+            "  WHERE (image, x, y, w, h) = (a.image, a.x, a.y, a.w, a.h) AND label IS NULL)"
+            " UNION ALL SELECT image, x, y, w, h, outline, 1 FROM edits)"
+            f" WHERE outline IS NOT NULL AND {condition} ORDER BY is_own",
+            image,
+            *map(int, box or ()),
+        )
+        return {Box._make(row[:4]): Outline.from_bytes(row[4]) for row in rows}
+
     def outside_counts(self) -> dict[int, int]:
         """For each image that has shrunk, how many saved boxes reach past its edge."""
         return dict(
@@ -89,13 +106,14 @@ class Labels:
         self._database.require_writable()
         undoing, changes = [], Counter[tuple[str, str]]()
         with self._database.transaction() as connection:
-            for image, box, label, source, traits in edits:
+            for image, box, label, source, traits, outline in edits:
                 place = (image, *map(int, box))
-                old, old_source, old_traits = connection.execute(
-                    f"SELECT label, source, traits FROM edits WHERE {_AT}", place
-                ).fetchone() or (None, None, 0)
+                old, old_source, old_traits, old_outline = connection.execute(
+                    f"SELECT label, source, traits, outline FROM edits WHERE {_AT}", place
+                ).fetchone() or (None, None, 0, None)
                 old = None if old is None else from_blob(old)
-                undoing.append(Edit(image, box, old, old_source, Traits(old_traits)))
+                restored = Outline.from_bytes(old_outline) if old_outline else outline and NO_OUTLINE
+                undoing.append(Edit(image, box, old, old_source, Traits(old_traits), restored))
                 annotated = connection.execute(
                     f"SELECT label, traits FROM annotations WHERE {_AT}", place
                 ).fetchone()
@@ -105,9 +123,10 @@ class Labels:
                     connection.execute(f"DELETE FROM edits WHERE {_AT}", place)
                 else:
                     blob = None if label is None else to_blob(label)
+                    packed = None if label is None else _packed(outline, box) if outline else old_outline
                     connection.execute(
-                        "REPLACE INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                        (*place, blob, source, int(traits) | old_traits | file_traits),
+                        "REPLACE INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        (*place, blob, source, int(traits) | old_traits | file_traits, packed),
                     )
             self._follow_renames(changes)
         return undoing[::-1]
@@ -136,19 +155,30 @@ class Labels:
         with self._database.transaction() as connection:
             edited = connection.execute("SELECT DISTINCT image FROM edits WHERE source = 'annotation'")
             before = {image: self._boxes("annotations", image) for (image,) in edited.fetchall()}
+            inherited = connection.execute(
+                "SELECT a.outline, image, x, y, w, h FROM edits AS e JOIN annotations AS a"
+                " USING (image, x, y, w, h)"
+                " WHERE e.label NOT NULL AND e.outline IS NULL AND a.outline NOT NULL"
+            ).fetchall()
             connection.executemany(
                 "DELETE FROM annotations WHERE image = ? AND file = ?",
                 ((id, to_blob(file)) for id, file in stale),
             )
             connection.executemany(
-                "INSERT OR IGNORE INTO annotations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT OR IGNORE INTO annotations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
-                    (id, *box, to_blob(label), to_blob(file), int(traits))
-                    for id, box, label, file, traits in fresh
+                    (id, *box, to_blob(label), to_blob(file), int(traits), _packed(outline, box))
+                    for id, box, label, file, traits, outline in fresh
                 ),
             )
             for image, boxes in before.items():
                 self._carry_edits_over(image, boxes)
+            # A relabelled box outlives its file, and so does its outline.
+            connection.executemany(
+                f"UPDATE edits SET outline = ? WHERE {_AT} AND NOT EXISTS (SELECT 1 FROM annotations"
+                " WHERE (image, x, y, w, h) = (edits.image, edits.x, edits.y, edits.w, edits.h))",
+                inherited,
+            )
 
     def _follow_renames(self, changes: Counter[tuple[str, str]]) -> None:
         """Edits rename a label if all its boxes, and no others, take a new one. So does undoing that.
@@ -191,9 +221,22 @@ class Labels:
             if old not in left and new not in taken:
                 left.add(old)
                 taken.add(new)
-                self._database.write(
-                    f"UPDATE edits SET x = ?, y = ?, w = ?, h = ? WHERE {_AT} AND source = 'annotation'",
-                    *arrived[new],
-                    image,
-                    *gone[old],
-                )
+                self._carry_edit(image, gone[old], arrived[new])
+
+    def _carry_edit(self, image: int, old: Box, new: Box) -> None:
+        """An outline made by hand fits only its own box, so that box stays and stands in for the file's."""
+        own = f"WHERE {_AT} AND source = 'annotation' AND outline"
+        self._database.write(
+            "INSERT INTO edits (image, x, y, w, h, source)"
+            f" SELECT image, ?, ?, ?, ?, source FROM edits {own} NOT NULL",
+            *(*new, image, *old),
+        )
+        self._database.write(f"UPDATE edits SET x = ?, y = ?, w = ?, h = ? {own} IS NULL", *new, image, *old)
+
+
+def _packed(outline: Outline | None, box: Box) -> bytes | None:
+    if outline is None or outline == NO_OUTLINE:
+        return None
+    if (outline.width, outline.height) != (box[2], box[3]):
+        raise InputError(f"An outline of {outline.width}×{outline.height} does not fit the box {box}.")
+    return outline.to_bytes()

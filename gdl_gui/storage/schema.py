@@ -97,4 +97,15 @@ _CLASS_NUMBERS_2 = "".join(
     for first in (0, 1)
 )
 
-MIGRATIONS: list[str] = [_TABLES_1 + _TRIGGERS_1, _TABLES_2 + _CLASS_NUMBERS_2]
+# Annotation files are read again, for the outlines that earlier formats left out.
+_TABLES_3 = """
+    ALTER TABLE annotations ADD COLUMN outline BLOB;
+    ALTER TABLE edits ADD COLUMN outline BLOB;
+    CREATE TABLE rejections (
+        image INTEGER NOT NULL REFERENCES images ON DELETE CASCADE, x INTEGER NOT NULL, y INTEGER NOT NULL,
+        w INTEGER NOT NULL, h INTEGER NOT NULL, label BLOB NOT NULL,
+        PRIMARY KEY (image, x, y, w, h, label)) WITHOUT ROWID;
+    UPDATE roots SET annotations_read = NULL;
+"""
+
+MIGRATIONS: list[str] = [_TABLES_1 + _TRIGGERS_1, _TABLES_2 + _CLASS_NUMBERS_2, _TABLES_3]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.outlines import Outline
 from gdl_gui.regions.traits import Traits
 
 
@@ -26,6 +27,7 @@ class Annotation(NamedTuple):
     file: str
     page: int = 0
     traits: Traits = Traits.NONE
+    outline: Outline | None = None
 
 
 @dataclass
@@ -69,3 +71,5 @@ class ExportRegion(NamedTuple):
     score: float | None = None
     traits: Traits = Traits.NONE
     confidence: float | None = None
+    # The size of the box. Without one, formats that hold outlines get the box itself.
+    outline: Outline | None = None

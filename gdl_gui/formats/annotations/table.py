@@ -36,6 +36,8 @@ class Format:
     keeps: Traits = Traits.NONE
     # It holds every picture itself, so a picture that cannot be read is left out with its boxes.
     holds_pictures: bool = False
+    # It writes `ExportRegion.outline`, so an export works one out for each region that has none.
+    wants_outlines: bool = False
 
     def load(self) -> ModuleType:
         """The format's module, imported on first use."""

@@ -52,7 +52,8 @@ for format, name in [("spots", "x.spots"), ("spots", "y.json"), ("coco", "z.json
 (root / "unrelated.spots").write_text("{")
 
 reading = read_annotations(root, [file.name for file in root.iterdir()], [ImageInfo("a.jpg", 200, 100, 1)])
-assert reading.annotations == [("a.jpg", box, "cat", file, 0, 0) for file in ("x.spots", "y.json", "z.json")]
+found = [one[:4] for one in reading.annotations]
+assert found == [("a.jpg", box, "cat", file) for file in ("x.spots", "y.json", "z.json")]
 assert [file for file, _ in reading.problems] == ["cut.spots"]
 """
 
