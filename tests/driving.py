@@ -40,6 +40,11 @@ class Driver:
     def _is_busy(self):
         return bool(self.window.jobs.active() or (self.window.workspace and not self.session.is_idle))
 
+    def enter(self, title):
+        """Clicks a workspace's button."""
+        QTest.mouseClick(next(one for one in self.toolbar.modes.values() if one.text() == title), LEFT)
+        self.settle()
+
     def show(self, path):
         cards = self.browser.images
         row = [card.region.image.path for card in cards.cards].index(path)

@@ -35,6 +35,7 @@ def attach_if_asked() -> None:
             {"image": hit.region.image.path, "distance": float(hit.distance)} for hit in hits
         ]
         window.grab().save(str(Path(folder, "window.png")))
+        window.commands["inspect"].trigger()
         tabs = window.workspace.panels
         for index in range(tabs.count()):
             tabs.setCurrentIndex(index)

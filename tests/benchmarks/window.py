@@ -115,7 +115,7 @@ def memory(data, scratch, rankings=500, detections=24, descriptor="appearance"):
                 session.show_image(image)
                 until(lambda: session.is_idle)
                 corner = random.integers(0, (image.width - side, image.height - side)).tolist()
-                space.picture.draw(Box(*corner, side, side))
+                space.search_boxes.draw(Box(*corner, side, side))
                 until(lambda: session.is_idle)
                 if number % 5 == 0 and not finder.is_detecting:
                     finder.mark(space.results.grid.hits[3:4], True)
@@ -165,7 +165,7 @@ def searches(library, queries):
             ticks.clear()
             heartbeat.start()
             before, start = finder.stages.newest, time.perf_counter()
-            window.workspace.picture.draw(box)
+            window.workspace.search_boxes.draw(box)
             until(lambda: finder.stages.newest is not before and finder.stages.newest.results.are_detections)
             drafted = time.perf_counter()
             until(lambda: finder.query.trained)
@@ -181,7 +181,7 @@ def searches(library, queries):
         for image, box in queries:
             session.show_image(image)
             until(lambda: session.is_idle)
-            rows["releasing a box"].append(timed(partial(window.workspace.picture.draw, Box(*box))))
+            rows["releasing a box"].append(timed(partial(window.workspace.search_boxes.draw, Box(*box))))
             rows["marking a result"].append(timed(partial(finder.mark, grid.hits[3:4], True)))
         headings = "to the ranking", "with 16 thumbnails", "to fitted boxes", "longest pause", "worst pause"
         regions = session.contents.searchable.snapshot.live.sum()

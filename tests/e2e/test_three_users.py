@@ -74,7 +74,7 @@ def test_a_researcher_inspects_their_own_matrices(app, tmp_path):
     truth = distance_riemann(matrices, matrices[7])
     assert [hit.region.image.page for hit in app.grid.hits] == np.argsort(truth)[1:51].tolist()
     np.testing.assert_allclose([hit.distance for hit in app.grid.hits], np.sort(truth)[1:51], rtol=1e-10)
-    app.panels.setCurrentWidget(app.panels.bucket)
+    app.results.bucket.click()
     app.settle()
     assert app.panels.bucket.members.cards[0].region.image.path == "t007"
     app.export("The results", "Matrices", tmp_path / "near.npz")

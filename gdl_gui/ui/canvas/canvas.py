@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QApplication
 
@@ -14,8 +14,6 @@ from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.painting import paint_tag
 
 _GRIP = 6
-# More tags than this would hide the picture, so then only those of thick outlines are drawn.
-_MOST_TAGS = 30
 # Which of left, top, right and bottom a drag moves.
 Edges = tuple[bool, bool, bool, bool]
 _ALL_EDGES = (True, True, True, True)
@@ -27,7 +25,7 @@ _ARROWS = {
 }
 
 
-class Outline(NamedTuple):
+class Frame(NamedTuple):
     box: Box
     colour: QColor
     caption: str
@@ -44,7 +42,7 @@ class _Drag(NamedTuple):
 class Canvas(PictureView):
     # The box, and whether Shift was held.
     drawn = Signal(object, bool)
-    # An outline's subject or None, and whether Shift was held.
+    # An frame's subject or None, and whether Shift was held.
     clicked = Signal(object, bool)
     # The new place of the active box.
     reshaped = Signal(object)
@@ -55,7 +53,7 @@ class Canvas(PictureView):
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(240, 160)
-        self.outlines: list[Outline] = []
+        self.frames: list[Frame] = []
         # The box that has handles.
         self.active: Box | None = None
         self.heat = HeatLayer()
@@ -63,6 +61,7 @@ class Canvas(PictureView):
         self.is_editable = True
         self._drag: _Drag | None = None
         self._shape: Box | None = None
+        self._pointer: QPointF | None = None
         self._typing = QTimer(self, singleShot=True, interval=400)
         self._typing.timeout.connect(self._finish_typing)
 
@@ -95,18 +94,15 @@ class Canvas(PictureView):
                 )
 
     def _paint_boxes(self, painter: QPainter) -> None:
-        outlines = self.outlines
+        frames = self.frames
         if shape := self._shape:
-            outlines = [*outlines, Outline(shape, theme.QUERY, f"{shape.w}×{shape.h}", 2, None)]
+            frames = [*frames, Frame(shape, theme.QUERY, f"{shape.w}×{shape.h}", 2, None)]
         view = QRectF(self.rect())
-        shown = [(area, one) for one in outlines if view.intersects(area := self._on_screen(one.box))]
-        # All the frames first, so that none crosses out a caption.
-        for area, outline in shown:
-            _paint_frame(painter, area, outline)
-        tagged = [(area, one) for area, one in shown if one.caption and (one.width > 1 or area.width() > 30)]
-        for area, outline in tagged:
-            if len(tagged) <= _MOST_TAGS or outline.width >= 2:
-                _paint_caption(painter, area, outline)
+        shown = [(area, one) for one in frames if view.intersects(area := self._on_screen(one.box))]
+        for area, frame in shown:
+            _paint_frame(painter, area, frame)
+        if (tagged := frames[-1] if shape else self.tagged) and tagged.caption:
+            _paint_caption(painter, self._on_screen(tagged.box), tagged)
         if self.active and self.is_editable and not shape:
             _paint_handles(painter, self._on_screen(self.active))
 
@@ -128,6 +124,10 @@ class Canvas(PictureView):
             self.update()
         elif not event.buttons():
             self.setCursor(_cursor_for(self._edges_at(event.position())))
+            self._point_at(event.position())
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._point_at(None)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
@@ -136,9 +136,7 @@ class Canvas(PictureView):
         shape = self._shape and self._dragged_to(drag, event.position())
         self.abandon_gesture()
         if shape is None:
-            point = self.to_picture(event.position())
-            under = [outline for outline in self.outlines if QRectF(*outline.box).contains(point)]
-            smallest = min(under, key=lambda outline: outline.box.w * outline.box.h, default=None)
+            smallest = self._frame_at(event.position())
             self.clicked.emit(smallest and smallest.subject, _shifted(event))
         elif drag.edges is None:
             self.drawn.emit(shape, _shifted(event))
@@ -158,6 +156,23 @@ class Canvas(PictureView):
             self.update()
         else:
             super().keyPressEvent(event)
+
+    @property
+    def tagged(self) -> Frame | None:
+        """Tags would hide objects, so only the frame under the pointer has one."""
+        return self._frame_at(self._pointer)
+
+    def _point_at(self, pointer: QPointF | None) -> None:
+        before, self._pointer = self.tagged, pointer
+        if self.tagged is not before:
+            self.update()
+
+    def _frame_at(self, pointer: QPointF | None) -> Frame | None:
+        if pointer is None:
+            return None
+        point = self.to_picture(pointer)
+        under = [frame for frame in self.frames if QRectF(*frame.box).contains(point)]
+        return min(under, key=lambda frame: frame.box.w * frame.box.h, default=None)
 
     def _finish_typing(self) -> None:
         if not self._drag and (shape := self._shape):
@@ -219,16 +234,16 @@ def _cursor_for(edges: Edges | None) -> Qt.CursorShape:
     return shapes.SizeHorCursor if edges[0] or edges[2] else shapes.SizeVerCursor
 
 
-def _paint_frame(painter: QPainter, area: QRectF, outline: Outline) -> None:
+def _paint_frame(painter: QPainter, area: QRectF, frame: Frame) -> None:
     # The dark line beneath keeps it visible on a picture of its own colour.
-    for pen in (QPen(QColor(0, 0, 0, 110), outline.width + 1.5), QPen(outline.colour, outline.width)):
+    for pen in (QPen(QColor(0, 0, 0, 110), frame.width + 1.5), QPen(frame.colour, frame.width)):
         painter.setPen(pen)
         painter.drawRect(area)
 
 
-def _paint_caption(painter: QPainter, area: QRectF, outline: Outline) -> None:
+def _paint_caption(painter: QPainter, area: QRectF, frame: Frame) -> None:
     top = area.top() - painter.fontMetrics().height() - 1
-    paint_tag(painter, QPointF(max(area.left() - 1, 0), max(top, 0)), outline.caption, outline.colour)
+    paint_tag(painter, QPointF(max(area.left() - 1, 0), max(top, 0)), frame.caption, frame.colour)
 
 
 def _paint_handles(painter: QPainter, area: QRectF) -> None:

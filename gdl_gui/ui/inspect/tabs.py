@@ -14,7 +14,6 @@ from gdl_gui.ui.inspect.evaluation import EvaluationPanel
 from gdl_gui.ui.inspect.map import MapPanel
 from gdl_gui.ui.inspect.metric import MetricPanel
 from gdl_gui.ui.inspect.panel import Panel
-from gdl_gui.ui.inspect.review import ReviewPanel
 from gdl_gui.ui.inspect.training import TrainingPanel
 from gdl_gui.ui.inspect.why import WhyPanel
 from gdl_gui.ui.search.finder import Finder
@@ -53,9 +52,8 @@ class PanelTabs(QTabWidget):
         self.evaluation = EvaluationPanel(session, finder)
         self.descriptor, self.why = DescriptorPanel(session, finder), WhyPanel(session, finder)
         self.dictionary, self.map = DictionaryPanel(session, finder, canvas), MapPanel(session, finder)
-        self.review = ReviewPanel(session, finder)
         of_the_search = self.code, self.bucket, self.descriptor, self.why
-        of_the_library = self.dictionary, self.training, self.map, self.review, self.learning, self.evaluation
+        of_the_library = self.dictionary, self.training, self.map, self.learning, self.evaluation
         for panel in (*of_the_search, *of_the_library):
             self.setTabToolTip(self.addTab(panel, panel.title), panel.purpose)
         self.handlers: Handlers = {

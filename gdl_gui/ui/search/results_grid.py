@@ -1,7 +1,7 @@
 """The results as cards, with their tuples and the buttons that mark them."""
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QEnterEvent, QFocusEvent, QMouseEvent, QPainter, QPalette
+from PySide6.QtGui import QColor, QCursor, QEnterEvent, QFocusEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QListView
 
 from gdl_gui.finding.hits import Hit
@@ -12,7 +12,8 @@ from gdl_gui.ui.search.stages import answers
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.cards import Card, CardView, LazyCards
-from gdl_gui.ui.widgets.painting import paint_tag, paint_tuple
+from gdl_gui.ui.widgets.chips import atom_at, paint_chips
+from gdl_gui.ui.widgets.painting import paint_line, paint_tag
 from gdl_gui.ui.widgets.text import TERMS, confidence_text, tuple_text
 
 _BUTTON = 20
@@ -22,9 +23,12 @@ class ResultsGrid(CardView):
     """It holds newer stages back while the pointer is over it, or keys are working through it."""
 
     _is_pointed_at = _is_keyed = False
+    _pointed_row = -1
+    _pointed_atom: int | None = None
 
     def __init__(self, session: Session, finder: Finder) -> None:
-        super().__init__(session.thumbnails, "Results", QSize(108, 84), lines=4)
+        super().__init__(session.thumbnails, "Results", QSize(112, 100), lines=1)
+        self.setMouseTracking(True)
         self._session, self._finder = session, finder
         self._results: Results | None = None
         self._labels: dict[str, str] = {}
@@ -61,6 +65,12 @@ class ResultsGrid(CardView):
             card.right() - 4 - _BUTTON * (1 + relevant) - relevant, card.top() + 4, _BUTTON, _BUTTON
         )
 
+    def chips_area(self, row: int) -> QRectF:
+        line = self.line(self.card_area(row), 0)
+        return line.adjusted(
+            self.fontMetrics().horizontalAdvance(f"d {self.hits[row].distance:.2f} "), 1, 0, -1
+        )
+
     def label_of(self, region: Region) -> str:
         if region.id not in self._labels:
             saved = self._session.library.boxes.under(region)
@@ -71,7 +81,7 @@ class ResultsGrid(CardView):
         hit = self.hits[row]
         lines = [*super().details(row), TERMS["confidence"] * (hit.confidence is not None), TERMS["distance"]]
         return (
-            [*lines, f"{tuple_text(hit.sct)}  {TERMS['tuple']} Bold ones are shared with the query."]
+            [*lines, f"{tuple_text(hit.sct)}  {TERMS['tuple']} Solid chips are shared with the query."]
             if hit.sct is not None
             else lines
         )
@@ -81,13 +91,18 @@ class ResultsGrid(CardView):
         mark = query.mark_on(hit.region) if query else None
         # A rejected card keeps its place until the results move on.
         painter.setOpacity(0.35 if mark is False else 1)
-        super().paint_card(painter, area, row)
-        paint_tag(painter, area.topLeft(), str(row + 1), theme.HIT)
+        self.paint_crop(painter, area, hit.region)
+        paint_line(painter, self.line(area, 0), f"d {hit.distance:.2f}", self.palette().text().color())
+        if hit.confidence is not None:
+            paint_tag(painter, area.topLeft(), confidence_text(hit.confidence), QColor(0, 0, 0, 140))
+        elif hit.score is not None:
+            paint_tag(painter, area.topLeft(), f"s {hit.score:.2f}", QColor(0, 0, 0, 140))
         if hit.sct is not None and self._results is not None:
-            colours = self.palette().text().color(), self.palette().color(QPalette.ColorRole.PlaceholderText)
-            paint_tuple(painter, self.line(area, 2, 2), hit.sct, self._results.sct or (), *colours)
+            paint_chips(painter, self.chips_area(row), hit.sct, self._results.sct or ())
         painter.setOpacity(1)
         for relevant, sign, colour in ((True, "✓", theme.GOOD), (False, "✗", theme.BAD)):
+            if mark is not relevant and row not in (self._pointed_row, self.currentIndex().row()):
+                continue
             button = self.button_area(row, relevant)
             painter.fillRect(button, colour if mark is relevant else QColor(0, 0, 0, 120))
             painter.setPen(QColor("white"))
@@ -102,7 +117,27 @@ class ResultsGrid(CardView):
     def enterEvent(self, event: QEnterEvent) -> None:
         self._set_use(True, self._is_keyed)
 
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        row = self.indexAt(event.position().toPoint()).row()
+        atoms = self.hits[row].sct if row >= 0 else None
+        self._point_at(row, atom_at(self.chips_area(row), atoms, event.position()) if atoms else None)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        # The card's tooltip would cover what is shown of the atom.
+        if event.type() == QEvent.Type.ToolTip and self._pointed_atom is not None:
+            return True
+        return super().viewportEvent(event)
+
+    def _point_at(self, row: int, atom: int | None) -> None:
+        if row != self._pointed_row:
+            self.viewport().update()
+        if atom != self._pointed_atom:
+            self._session.atom_pointed.emit(atom, QCursor.pos())
+        self._pointed_row, self._pointed_atom = row, atom
+
     def leaveEvent(self, event: QEvent) -> None:
+        self._point_at(-1, None)
         # Naming a label in a dialog is still work on the cards.
         self._set_use(False, self._is_keyed and QApplication.activeModalWidget() is not None)
 
@@ -208,7 +243,7 @@ def _advice(results: Results | None, session: Session) -> str:
             else "Nothing found. Lower the confidence, or check the filters."
         )
     if results.method == "bucket":
-        return "The query's own bucket holds nothing else. The Bucket tab shows the nearest ones."
+        return "The query's own bucket holds nothing else. Inspect shows the nearest ones."
     return (
         "Nothing is within the cut-off."
         if results.cutoff is not None

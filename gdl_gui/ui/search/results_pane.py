@@ -6,9 +6,9 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from PySide6.QtCore import QRectF, QSize
+from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QMenu, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QHBoxLayout, QMenu, QToolButton, QVBoxLayout, QWidget
 
 from gdl_gui.base.text import counted
 from gdl_gui.finding.scope import sub_folders
@@ -21,8 +21,9 @@ from gdl_gui.ui.search.view_bar import ViewBar
 from gdl_gui.ui.shell.actions import add_choice
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import dialogs
+from gdl_gui.ui.widgets.chips import ChipRow
 from gdl_gui.ui.widgets.properties import having
-from gdl_gui.ui.widgets.text import TERMS, Caption, menu_text, tuple_text
+from gdl_gui.ui.widgets.text import Caption, menu_text
 from gdl_gui.ui.widgets.thumbnails import paint_fitted, to_image
 
 _MOST_IN_MENU = 30
@@ -33,7 +34,7 @@ class _QueryPreview(QWidget):
     def __init__(self, finder: Finder, smooth: bool) -> None:
         super().__init__()
         self._finder, self._smooth = finder, smooth
-        self.setFixedSize(QSize(52, 52))
+        self.setFixedSize(QSize(58, 58))
         self.setToolTip("The query")
         finder.query_changed.connect(self.update)
 
@@ -57,9 +58,14 @@ class ResultsPane(QWidget):
         self._session, self._finder = session, finder
         self.grid, self.slider = ResultsGrid(session, finder), CutoffSlider()
         self.views, self.confidence = ViewBar(finder), ConfidenceSlider()
-        self.caption = Caption(TERMS["tuple"])
+        self.caption = Caption()
+        self.chips = ChipRow()
+        self.chips.pointed.connect(session.atom_pointed)
+        self.bucket = having(
+            QToolButton(), text="Bucket", toolTip="Show the regions built from the same atoms"
+        )
         # Nothing above the cards changes its height, or they would move.
-        self.caption.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 2)
+        self.caption.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
         self.confidence.setFixedHeight(self.slider.height())
         self.filters = having(
             QToolButton(), text="Filters", popupMode=QToolButton.ToolButtonPopupMode.InstantPopup
@@ -72,8 +78,12 @@ class ResultsPane(QWidget):
         self.counts = having(QToolButton(), text="Counts", toolTip="How many results each picture has")
         top, middle, layout = QHBoxLayout(), QHBoxLayout(), having(QVBoxLayout(self), spacing=4)
         top.addWidget(_QueryPreview(finder, not session.library.state.holds_matrices))
-        top.addWidget(self.caption, 1)
-        top.addWidget(self.filters)
+        top.addLayout(about := having(QGridLayout(), spacing=2), 1)
+        for number, part in enumerate((self.caption, self.filters, self.chips, self.bucket)):
+            about.addWidget(
+                part, *divmod(number, 2), Qt.AlignmentFlag.AlignRight if number % 2 else Qt.AlignmentFlag(0)
+            )
+        about.setColumnStretch(0, 1)
         middle.addWidget(self.limit)
         middle.addWidget(self.slider, 1)
         middle.addWidget(self.confidence, 1)
@@ -98,8 +108,8 @@ class ResultsPane(QWidget):
         lines = [{0: "No query yet", 1: "Query"}.get(boxes, f"Query: {boxes} boxes")]
         if query and query.marks:
             lines[0] += f",  {len(query.marked(True))} ✓  {len(query.marked(False))} ✗"
-        if results is not None:
-            lines.append("No dictionary yet" if results.sct is None else tuple_text(results.sct))
+        self.chips.set_atoms(results.sct or () if results is not None else ())
+        self.bucket.setEnabled(bool(self.chips.atoms))
         self.caption.setText("\n".join(filter(None, [*lines, _tally(finder)])))
         self.limit.setChecked(finder.cutoff is not None)
         self.slider.place(finder.cutoff)

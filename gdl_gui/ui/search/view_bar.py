@@ -7,30 +7,26 @@ from PySide6.QtWidgets import QButtonGroup, QHBoxLayout, QSizePolicy, QToolButto
 
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.widgets import theme
+from gdl_gui.ui.widgets.picker import SWITCH_STYLE
 from gdl_gui.ui.widgets.properties import having
 
 _DETECTIONS = "Every object like the query, each once, surest first. A detector learns from your box (D)"
 _NO_DETECTIONS = "Detections need a box on part of a picture, in a library that indexes all regions"
-_RANKING = "The regions nearest to the query by geodesic distance, whatever they show (D)"
+_RANKING = "The regions at the least distance from the query, whatever they show (D)"
 _LESS_SURE = (0.2, 0.05, 0.0)
-_STYLE = """
-QToolButton { border: 1px solid palette(mid); padding: 3px 8px; background: palette(base); }
-QToolButton:checked { background: palette(highlight); color: palette(highlighted-text); }
-QToolButton:focus { border-color: palette(text); }
-"""
 
 
 class ViewBar(QWidget):
     def __init__(self, finder: Finder) -> None:
         super().__init__()
         self._finder = finder
-        self.detections = having(QToolButton(), text="Detections", checkable=True)
-        self.ranking = having(QToolButton(), text="Ranked by distance", checkable=True, toolTip=_RANKING)
+        self.detections = having(QToolButton(), text="Objects", checkable=True)
+        self.ranking = having(QToolButton(), text="Nearest regions", checkable=True, toolTip=_RANKING)
         self.prompt = QToolButton()
         # Its coming and going must not resize the pane.
         self.prompt.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.prompt.setStyleSheet(f"QToolButton {{ background: {theme.QUERY.name()}; color: black; }}")
-        self.setStyleSheet(_STYLE)
+        self.setStyleSheet(SWITCH_STYLE)
         group, layout = QButtonGroup(self), having(QHBoxLayout(self), spacing=0)
         layout.setContentsMargins(0, 0, 0, 0)
         for button in (self.detections, self.ranking):

@@ -72,6 +72,10 @@ TABLE: dict[str, list[tuple[str, str, str | Key] | None]] = {
         ("forget_metric", "Forget the metric", ""),
     ],
     "&View": [
+        ("search", "&Search", "Ctrl+1"),
+        ("count", "C&ount", "Ctrl+2"),
+        ("inspect", "I&nspect", "Ctrl+3"),
+        None,
         ("zoom_in", "Zoom &in", Key.ZoomIn),
         ("zoom_out", "Zoom &out", Key.ZoomOut),
         ("fit", "&Fit the picture", "Ctrl+0"),

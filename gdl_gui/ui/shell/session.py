@@ -19,6 +19,7 @@ from gdl_gui.learning.model import Metric
 from gdl_gui.regions.records import Image, Problem
 from gdl_gui.ui.shell.editing import Editor
 from gdl_gui.ui.shell.jobs import Job, Jobs
+from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.widgets.text import tell
 from gdl_gui.ui.widgets.thumbnails import Thumbnails
 
@@ -48,10 +49,13 @@ class Session(QObject):
     # Indexing has ended, and `contents` is up to date.
     indexed = Signal()
     noted = Signal(str)
+    mode_changed = Signal()
+    # The atom whose chip the pointer is on, or None once it has left; and the pointer's place on the screen.
+    atom_pointed = Signal(object, object)
 
     def __init__(self, parent: QObject, library: Library) -> None:
         super().__init__(parent)
-        self.library = library
+        self.library, self.mode = library, Mode.SEARCH
         self.compiler = CompilerWatch("gdl_gui.search.compiling_ahead", library.state.factor_type)
         self.jobs, self.undo_stack = Jobs(self), QUndoStack(self)
         self.editor = Editor(self.jobs, library.boxes, self.undo_stack)
@@ -87,6 +91,11 @@ class Session(QObject):
         return not (
             self.jobs.active() or self._has_new_boxes or self.library.state.revision != self._revision
         )
+
+    def enter(self, mode: Mode) -> None:
+        if mode is not self.mode:
+            self.mode = mode
+            self.mode_changed.emit()
 
     def index(self, *folders: Path, **settings: Any) -> None:
         def work(job: Job) -> None:

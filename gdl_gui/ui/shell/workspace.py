@@ -1,27 +1,30 @@
 """Everything the window shows of one library, put together."""
 
+from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMainWindow, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
 
 from gdl_gui.api import Library
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.records import Region
 from gdl_gui.ui.canvas.picture_pane import PicturePane
+from gdl_gui.ui.count.count_pane import CountPane
 from gdl_gui.ui.inspect.tabs import PanelTabs
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.search.results_pane import ResultsPane
-from gdl_gui.ui.shell import preferences
+from gdl_gui.ui.search.search_boxes import SearchBoxes
 from gdl_gui.ui.shell.actions import Actions, Handlers
+from gdl_gui.ui.shell.arrangement import Arrangement
 from gdl_gui.ui.shell.browser import Browser
 from gdl_gui.ui.shell.commands.files import FileCommands
 from gdl_gui.ui.shell.commands.labels import LabelCommands
 from gdl_gui.ui.shell.commands.library import LibraryCommands
 from gdl_gui.ui.shell.commands.search import SearchCommands
+from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.shell.status import StatusLine
-from gdl_gui.ui.shell.toolbar import Toolbar
+from gdl_gui.ui.shell.toolbar import RankingBar, Toolbar
 from gdl_gui.ui.widgets.properties import having
 from gdl_gui.ui.widgets.text import tell
 
@@ -39,23 +42,35 @@ class Workspace(QWidget):
         self._described: object = None
         session = self.session = Session(self, library)
         finder = self.finder = Finder(session)
-        self.toolbar, self.browser = Toolbar(session, finder, actions), Browser(session, finder)
+        self.toolbar, self.browser = Toolbar(session, actions), Browser(session, finder)
         self.picture, self.results = PicturePane(session, finder), ResultsPane(session, finder)
+        self.search_boxes = SearchBoxes(session, finder, self.picture.canvas)
+        self.count = CountPane(session, finder)
+        self.ranking = RankingBar(session, finder, actions)
         self.panels = PanelTabs(session, finder, self.picture.canvas)
         self.status = StatusLine(session.jobs, lambda: session.compiler.is_busy)
-        self._arrange()
+        inspection = having(QVBoxLayout(inspector := QWidget()), spacing=0)
+        inspection.setContentsMargins(0, 0, 0, 0)
+        inspection.addWidget(self.ranking)
+        inspection.addWidget(self.panels, 1)
+        self._arrangement = Arrangement(self.browser, self.picture, self.results, self.count, inspector)
+        layout = having(QVBoxLayout(self), spacing=0)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.toolbar)
+        layout.addWidget(self._arrangement, 1)
         window.statusBar().addWidget(self.status, 1)
 
         self.library_commands = LibraryCommands(self, session, actions)
-        self.search_commands = SearchCommands(session, finder, self.picture, self.results.grid, actions)
+        self.search_commands = SearchCommands(session, finder, self.search_boxes, self.results.grid, actions)
         self.file_commands = FileCommands(self, session, finder, actions)
         canvas = self.picture.canvas
         self._handlers: Handlers = {
             **self.library_commands.handlers,
             **self.search_commands.handlers,
             **self.file_commands.handlers,
-            **LabelCommands(session, finder, self.picture, self.results.grid, self.browser).handlers,
-            **self.panels.handlers,
+            **LabelCommands(session, finder, self.search_boxes, self.results.grid, self.browser).handlers,
+            **{name: partial(self._inspect, act) for name, act in self.panels.handlers.items()},
+            **{mode.name.lower(): partial(session.enter, mode) for mode in Mode},
             "zoom_in": partial(canvas.zoom, 1.5),
             "zoom_out": partial(canvas.zoom, 1 / 1.5),
             "fit": canvas.fit,
@@ -68,6 +83,8 @@ class Workspace(QWidget):
 
         self.toolbar.descriptor.activated.connect(self._choose_descriptor)
         self.status.problems.clicked.connect(actions["problems"].trigger)
+        self.results.bucket.clicked.connect(self._show_bucket)
+        session.mode_changed.connect(lambda: self._arrangement.show_mode(session.mode))
         session.jobs.failed.connect(self._tell)
         session.noted.connect(self.status.message.setText)
         session.contents_changed.connect(self._describe_library)
@@ -82,33 +99,18 @@ class Workspace(QWidget):
             finder.open_marked(marked[0].query_id)
 
     def shut_down(self) -> None:
-        for name, splitter in self._splitters.items():
-            preferences.settings().setValue(name, splitter.saveState())
+        self._arrangement.remember()
         self._actions.release(self._handlers)
         self.session.close()
         self.status.hide()
         self.status.deleteLater()
 
-    def _arrange(self) -> None:
-        across, down = QSplitter(Qt.Orientation.Horizontal), QSplitter(Qt.Orientation.Vertical)
-        left = QSplitter(Qt.Orientation.Horizontal)
-        for splitter, parts in (
-            (left, ((self.browser, 0, 204), (self.picture, 1, 600))),
-            (down, ((left, 1, 440), (self.panels, 0, 230))),
-            (across, ((down, 1, 830), (self.results, 0, 490))),
-        ):
-            for number, (widget, stretch, _) in enumerate(parts):
-                splitter.addWidget(widget)
-                splitter.setStretchFactor(number, stretch)
-            splitter.setSizes([size for _, _, size in parts])
-        self._splitters = {"browser width": left, "panel height": down, "results width": across}
-        for name, splitter in self._splitters.items():
-            if state := preferences.settings().value(name):
-                splitter.restoreState(state)
-        layout = having(QVBoxLayout(self), spacing=0)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.toolbar)
-        layout.addWidget(across, 1)
+    def _inspect(self, act: Callable[[], object]) -> None:
+        self.session.enter(Mode.INSPECT)
+        act()
+
+    def _show_bucket(self) -> None:
+        self._inspect(partial(self.panels.setCurrentWidget, self.panels.bucket))
 
     def _tell(self, text: str) -> None:
         tell(self, text)

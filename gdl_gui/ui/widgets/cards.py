@@ -143,12 +143,18 @@ class CardView(QListView):
         top = area.top() + self.picture_size.height() + 2 + number * self.line_height
         return QRectF(area.left(), top, area.width(), count * self.line_height)
 
-    def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
-        region, heading = self.cards[row]
+    def card_area(self, row: int) -> QRectF:
+        return QRectF(self.visualRect(self._model.index(row))).adjusted(_MARGIN, _MARGIN, -_MARGIN, -_MARGIN)
+
+    def paint_crop(self, painter: QPainter, area: QRectF, region: Region) -> None:
         self._thumbnails.paint(painter, QRectF(area.topLeft(), self.picture_size.toSizeF()), region)
         if label := self.label_of(region):
             corner = area.topLeft() + QPointF(0, self.picture_size.height() - self.line_height)
             paint_tag(painter, corner, label, theme.label_colour(label), widest=int(area.width()) - 6)
+
+    def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
+        region, heading = self.cards[row]
+        self.paint_crop(painter, area, region)
         if heading:
             paint_line(
                 painter,

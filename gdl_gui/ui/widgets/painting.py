@@ -1,9 +1,7 @@
 """Small pieces that several views paint."""
 
-from collections.abc import Collection, Sequence
-
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter
+from PySide6.QtGui import QColor, QPainter
 
 from gdl_gui.base.text import printable
 from gdl_gui.ui.widgets import theme
@@ -32,32 +30,3 @@ def paint_line(
     painter.setPen(colour)
     shown = painter.fontMetrics().elidedText(printable(text), elide, int(area.width()))
     painter.drawText(area, Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter, shown)
-
-
-def paint_tuple(
-    painter: QPainter,
-    area: QRectF,
-    atoms: Sequence[int],
-    shared: Collection[int],
-    strong: QColor,
-    faint: QColor,
-) -> None:
-    """Shared atoms are bold. It wraps, and ends in … if there is still no room."""
-    plain, bold = QFont(painter.font()), QFont(painter.font())
-    bold.setBold(True)
-    height = painter.fontMetrics().height()
-    x, y = area.left(), area.top()
-    pieces = [("⟨", False), *((f"{atom} ", atom in shared) for atom in atoms)]
-    pieces[-1:] = [(pieces[-1][0].rstrip(), pieces[-1][1]), ("⟩", False)]
-    for text, is_shared in pieces:
-        painter.setFont(bold if is_shared else plain)
-        painter.setPen(strong if is_shared else faint)
-        width = painter.fontMetrics().horizontalAdvance(text)
-        if x + width > area.right() and text != "⟩":
-            if y + 2 * height > area.bottom() + 1:
-                painter.drawText(QPointF(x - 2, y + painter.fontMetrics().ascent()), "…")
-                break
-            x, y = area.left() + 4, y + height
-        painter.drawText(QPointF(x, y + painter.fontMetrics().ascent()), text)
-        x += width
-    painter.setFont(plain)

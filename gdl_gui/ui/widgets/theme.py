@@ -33,6 +33,12 @@ def label_colour(label: str) -> QColor:
     return _given.setdefault(label, _LABELS[len(_given) % len(_LABELS)]) if label else QColor("#ffffff")
 
 
+def atom_colour(atom: int) -> QColor:
+    """An atom's colour wherever it appears. Hues step by the golden angle, in three shades."""
+    saturation, value = ((0.75, 0.9), (0.9, 0.62), (0.42, 0.95))[atom % 3]
+    return QColor.fromHsvF(atom * 0.381966 % 1, saturation, value)
+
+
 def ink_on(colour: QColor) -> QColor:
     return QColor(
         "black" if 0.3 * colour.redF() + 0.59 * colour.greenF() + 0.11 * colour.blueF() > 0.45 else "white"

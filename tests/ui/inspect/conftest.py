@@ -19,6 +19,7 @@ def tab(app):
     """Clicks the tab with a title, and returns its panel."""
 
     def click(title):
+        app.enter("Inspect")
         bar = app.panels.tabBar()
         number = [bar.tabText(n) for n in range(bar.count())].index(title)
         QTest.mouseClick(bar, LEFT, PLAIN, bar.tabRect(number).center())

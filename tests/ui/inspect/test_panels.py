@@ -178,7 +178,9 @@ def test_labels_are_suggested_and_mislabels_put_right(app, tab, folder):
         library.draw(folder / name, BALLS[name], "tile" if name == "c.png" else "ball")
         library.draw(folder / name, TILES[name], "tile")
     library.catch_up()
-    panel = tab("Review")
+    app.enter("Count")
+    app.count.setCurrentWidget(panel := app.count.review)
+    app.settle()
     assert panel.boxes.count == 1 and panel.boxes.row(0)[:2] == ("tile", "ball")
     type_keys(app, panel.boxes, Key.Key_Return)
     assert app.session.contents.labels == {"ball": 5, "tile": 5} and panel.boxes.count == 0

@@ -103,13 +103,14 @@ def test_the_ranking_comes_first_and_then_every_detection(app, gate, monkeypatch
     assert app.finder.results.stage is Stage.INDEXED and "Nearest by distance" in app.results.caption.text()
     for _ in range(2):
         gate.let_one()
-        drawn = [outline.box for outline in app.canvas.outlines]
+        drawn = [outline.box for outline in app.canvas.frames]
         assert intersection_over_union(np.array(places("b.png"))[:, None], drawn).max(axis=1).min() > 0.6
         assert cards(app) == ranking and "so far" in app.results.caption.text()
     gate.let_all()
     assert counts(app) == COUNTS and "68 in 3 pictures, with the query" in app.results.caption.text()
     assert app.grid.cards[0].heading == "100% · d 0.000" and all(hit.sct for hit in app.grid.hits)
     assert sorted(app.browser.images.counts.values()) == sorted(COUNTS.values())
+    app.enter("Inspect")
     app.panels.setCurrentWidget(app.panels.why)
     app.settle()
     assert "best result is at distance" in app.panels.why.summary.text()
@@ -121,7 +122,7 @@ def test_the_ranking_comes_first_and_then_every_detection(app, gate, monkeypatch
     tags = []
     monkeypatch.setattr(canvas, "paint_tag", lambda _, corner, text, *rest: tags.append(text))
     app.canvas.grab()
-    assert len(app.canvas.outlines) == 40 and not tags and gate.trainings == 1
+    assert len(app.canvas.frames) == 40 and not tags and gate.trainings == 1
 
 
 def test_cards_wait_for_the_pointer_and_keep_the_selection(app, gate):
@@ -232,14 +233,14 @@ def test_a_detector_from_half_an_index_is_trained_again_at_its_end(app, gate, tm
 
 def test_the_switch_shows_only_the_controls_that_apply_and_is_remembered(app, gate, tmp_path):
     def in_sight():
-        controls = app.toolbar.method, app.toolbar.measure, app.results.slider, app.results.confidence
+        controls = app.results.slider, app.results.confidence
         return [control.isVisible() for control in controls]
 
     box_one(app)
-    assert in_sight() == [False, False, False, True]
+    assert in_sight() == [False, True]
     QTest.mouseClick(app.results.views.ranking, LEFT, PLAIN)
     app.settle()
-    assert in_sight() == [True, True, True, False] and "then fitted" in app.status.message.text()
+    assert in_sight() == [True, False] and "then fitted" in app.status.message.text()
     app.open(tmp_path / "crowd")
     assert app.results.views.ranking.isChecked()
 

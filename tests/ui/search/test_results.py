@@ -75,7 +75,7 @@ def test_many_results_are_labelled_at_once_renamed_and_kept(app, folder):
     assert (
         labelled(app) == [(name, "ball") for name in expected] and app.session.contents.dictionary.key == key
     )
-    assert len(app.canvas.outlines) == 1
+    assert len(app.canvas.frames) == 1
 
 
 def test_a_hit_is_adjusted_in_place_without_losing_the_search(app):
@@ -122,7 +122,7 @@ def test_filters_and_methods(app):
     app.choose(app.results.filters.menu(), "Folder", "more")
     app.settle()
     assert {hit.region.image.path[:5] for hit in app.grid.hits} == {"more/"}
-    QTest.keyClick(app.toolbar.method, Qt.Key.Key_Down)
+    QTest.keyClick(app.ranking.method, Qt.Key.Key_Down)
     app.settle()
     assert "multiprobe: a shortlist" in app.status.message.text() and finds(app, BALLS, 3)
 

@@ -74,5 +74,6 @@ def test_the_welcome_page_follows_a_change_of_theme(app):
 def test_every_tab_is_in_sight_in_a_small_window(app, folder):
     app.window.resize(1024, 700)
     app.open(folder)
+    app.enter("Inspect")
     bar = app.panels.tabBar()
     assert app.window.width() == 1024 and bar.rect().contains(bar.tabRect(bar.count() - 1))

@@ -76,14 +76,15 @@ def test_zero_repeats_a_label_that_has_no_number(app, folder):
 
 def test_enter_accepts_the_box_in_sight_though_the_list_has_changed(app, folder):
     app.open(folder)
-    library, panel = app.session.library, app.panels.review
+    library, panel = app.session.library, app.count.review
     for name in ("a.png", "b.png", "c.png"):
         library.draw(folder / name, BALLS[name], "ball")
         library.draw(folder / name, TILES[name], "tile")
     for name in ("more/d.png", "more/e.png", "more/f.png"):
         library.draw(folder / name, BALLS[name])
     library.catch_up()
-    app.panels.setCurrentWidget(panel)
+    app.enter("Count")
+    app.count.setCurrentWidget(panel)
     QTest.keyClick(panel.kind, Key.Key_Down)
     app.settle()
     QTest.keyClick(panel.boxes, Key.Key_Down)
@@ -110,6 +111,7 @@ def held(app, tmp_path, monkeypatch):
         return apply(edits)
 
     monkeypatch.setattr(labels, "apply", apply_when_released)
+    app.enter("Inspect")
     app.panels.setCurrentWidget(app.panels.map)
     app.settle()
     QTest.keyClick(app.panels.map.plot, Key.Key_Return)

@@ -98,7 +98,7 @@ def test_searching_goes_on_during_training_and_cancel_keeps_the_dictionary(app, 
             QTest.mouseClick(app.status.job.cancel, LEFT)
         app.settle()
         assert (app.session.library.dictionary.key == old) == (iterations > 20)
-    assert "16×24" in app.toolbar.dictionary.text() and max(app.finder.results.sct) < 24
+    assert "16×24" in app.ranking.dictionary.text() and max(app.finder.results.sct) < 24
 
 
 def test_a_dictionary_for_another_descriptor_is_refused(app, folder, tmp_path):

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QInputDialog, QLineEdit
 
 from gdl_gui.labelling.suggestions import Suggestion
 from gdl_gui.regions.records import Region
-from gdl_gui.ui.canvas.picture_pane import PicturePane
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.search.results_grid import ResultsGrid
+from gdl_gui.ui.search.search_boxes import SearchBoxes
 from gdl_gui.ui.shell.actions import Handlers
 from gdl_gui.ui.shell.browser import Browser
 from gdl_gui.ui.shell.commands.selection import focused_cards, selection
@@ -19,10 +19,10 @@ from gdl_gui.ui.widgets import dialogs
 
 class LabelCommands:
     def __init__(
-        self, session: Session, finder: Finder, pane: PicturePane, grid: ResultsGrid, browser: Browser
+        self, session: Session, finder: Finder, boxes: SearchBoxes, grid: ResultsGrid, browser: Browser
     ) -> None:
-        self._session, self._pane, self._grid, self._browser = session, pane, grid, browser
-        self._selection = partial(selection, session, finder, pane, grid)
+        self._session, self._boxes, self._grid, self._browser = session, boxes, grid, browser
+        self._selection = partial(selection, session, finder, boxes, grid)
         self._last_given = ""
         self.handlers: Handlers = {
             "undo": session.undo_stack.undo,
@@ -32,7 +32,7 @@ class LabelCommands:
             "label_as_suggested": self._give_suggested,
             "label_again": self._give_again,
             "rename": self._rename,
-            "delete": pane.delete_active,
+            "delete": boxes.delete_active,
             **{f"label_{number + 1}": partial(self._give_numbered, number) for number in range(9)},
         }
 
@@ -60,7 +60,7 @@ class LabelCommands:
             prompt = f"Label for {len(regions):,} regions" if len(regions) > 1 else "Label"
             present = self._grid.label_of(regions[0])
             dialog = dialogs.choose_text(
-                self._pane, prompt, present, self._browser.label_names, partial(self._give, regions)
+                self._boxes.canvas, prompt, present, self._browser.label_names, partial(self._give, regions)
             )
             if len(regions) == 1 and not present:
                 self._suggest_in(dialog, regions)
@@ -109,7 +109,7 @@ class LabelCommands:
                 session.editor.edit_many("Rename a label", session.contents.labels.get(old, 1), plan)
 
         dialogs.choose_text(
-            self._pane,
+            self._boxes.canvas,
             f"New name for {old} (an existing one merges them)",
             old,
             self._browser.label_names,

@@ -10,9 +10,9 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QApplication
 
 from gdl_gui.formats.images import SUFFIXES
-from gdl_gui.ui.canvas.picture_pane import PicturePane
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.search.results_grid import ResultsGrid
+from gdl_gui.ui.search.search_boxes import SearchBoxes
 from gdl_gui.ui.shell.actions import Actions, Handlers, add_choice
 from gdl_gui.ui.shell.commands.selection import selection
 from gdl_gui.ui.shell.session import Session
@@ -22,16 +22,16 @@ from gdl_gui.ui.widgets.text import ask, menu_text
 
 class SearchCommands:
     def __init__(
-        self, session: Session, finder: Finder, pane: PicturePane, grid: ResultsGrid, actions: Actions
+        self, session: Session, finder: Finder, boxes: SearchBoxes, grid: ResultsGrid, actions: Actions
     ) -> None:
         self._session, self._finder, self._actions = session, finder, actions
-        self._pane, self._grid = pane, grid
+        self._boxes, self._grid = boxes, grid
         self.handlers: Handlers = {
             "search_selected": self._search_selected,
-            "search_whole": pane.search_whole,
-            "new_box": pane.draw_in_the_middle,
+            "search_whole": boxes.search_whole,
+            "new_box": boxes.draw_in_the_middle,
             "search_file": lambda: dialogs.choose_file(
-                pane, "Search with a picture", SUFFIXES, self.search_with
+                boxes.canvas, "Search with a picture", SUFFIXES, self.search_with
             ),
             "paste": lambda: self.search_with_dropped(QApplication.clipboard().mimeData()),
             "switch_results": lambda: finder.prefer_detections(not finder.is_detecting),
@@ -55,7 +55,7 @@ class SearchCommands:
             self._session.show_image(image)
             self._finder.search_box(image.whole)
         else:
-            self._session.show_outside(lambda: pictures.read_outside(source), self._pane.search_whole)
+            self._session.show_outside(lambda: pictures.read_outside(source), self._boxes.search_whole)
 
     def search_with_dropped(self, data: QMimeData | None) -> None:
         if data and (files := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]):
@@ -66,7 +66,7 @@ class SearchCommands:
             self._session.noted.emit("There is no picture to search with: copy one first.")
 
     def _search_selected(self) -> None:
-        if regions := selection(self._session, self._finder, self._pane, self._grid):
+        if regions := selection(self._session, self._finder, self._boxes, self._grid):
             self._finder.search_regions(regions)
 
     def _look_through_all(self) -> None:
@@ -78,7 +78,7 @@ class SearchCommands:
     def _mark(self, relevant: bool) -> None:
         if hits := self._grid.selected_hits():
             # Someone who is correcting a picture wants to stay on it.
-            if not (self._finder.is_detecting and self._pane.canvas.hasFocus()):
+            if not (self._finder.is_detecting and self._boxes.canvas.hasFocus()):
                 self._grid.advance()
             self._finder.mark(hits, relevant)
         else:
@@ -90,7 +90,7 @@ class SearchCommands:
         def keep(name: str) -> None:
             if query and name in library.saved_searches():
                 ask(
-                    self._pane,
+                    self._boxes.canvas,
                     f"Replace the saved search {name}?",
                     {"Replace": lambda: library.save_search(name, query)},
                 )
@@ -98,7 +98,7 @@ class SearchCommands:
                 library.save_search(name, query)
 
         if query:
-            dialogs.choose_text(self._pane, "Name this search", "", (), keep)
+            dialogs.choose_text(self._boxes.canvas, "Name this search", "", (), keep)
 
     def _offer_saved(self) -> None:
         menu, library, query = self._actions.menus["/saved"], self._session.library, self._finder.query
@@ -108,14 +108,14 @@ class SearchCommands:
         add_choice(
             menu,
             "Run one from a file…",
-            lambda: dialogs.choose_file(self._pane, "Run a saved search", [".npz"], self._run_saved),
+            lambda: dialogs.choose_file(self._boxes.canvas, "Run a saved search", [".npz"], self._run_saved),
         )
         if query:
             write = partial(library.export_search, query=query)
             add_choice(
                 menu,
                 "Write this one to a file…",
-                lambda: dialogs.choose_target(self._pane, "Save the search", "search.npz", write),
+                lambda: dialogs.choose_target(self._boxes.canvas, "Save the search", "search.npz", write),
             )
 
     def _offer_marked(self) -> None:

@@ -60,10 +60,10 @@ class ReviewPanel(Panel):
         self.boxes = Table("Suggested labels", _SUGGESTION_HEADINGS)
         self.copies = Table("Near-duplicates", _DUPLICATE_HEADINGS)
         self.evidence = RegionCards(session, finder, "The region and its neighbours", lines=2, height=44)
-        tables = line(self.boxes, self.copies, self.evidence)
-        for number, share in enumerate((4, 4, 5)):
+        tables = column(self.boxes, self.copies, self.evidence)
+        for number, share in enumerate((2, 2, 1)):
             tables.setStretch(number, share)
-        self.row.addLayout(column(line(self.kind, self.summary, self.accept, stretched=1), tables))
+        self.row.addLayout(column(line(self.kind, self.accept, stretched=0), self.summary, tables))
         self.boxes.moved.connect(self._show_suggestion)
         self.copies.moved.connect(self._show_duplicate)
         for table in (self.boxes, self.copies):

@@ -1,0 +1,1 @@
+"""The Count workspace: proofreading detections, and the table that comes of it."""

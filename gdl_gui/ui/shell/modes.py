@@ -1,0 +1,13 @@
+"""The three workspaces, which share the picture list, the canvas and one selection."""
+
+from enum import Enum
+
+
+class Mode(Enum):
+    SEARCH = "Drag a box, and see everything like it"
+    COUNT = "Correct the detections, and get a table of counts"
+    INSPECT = "See how regions are described, coded and ranked"
+
+    @property
+    def title(self) -> str:
+        return self.name.title()
