@@ -39,6 +39,7 @@ from gdl_gui.indexing import describing, importing, training, updating
 from gdl_gui.indexing.choices import MATRIX_SUFFIXES
 from gdl_gui.indexing.settings import check_settings
 from gdl_gui.indexing.state import IndexState
+from gdl_gui.inspection.atlas import Atoms
 from gdl_gui.inspection.pictures import Pictures
 from gdl_gui.labelling import checking, duplicates, metric_learning, suggestions
 from gdl_gui.labelling.boxes import Boxes
@@ -82,7 +83,7 @@ class Library:
     An interactive front end needs smaller steps than a script does, and finds them in five attributes:
     `pictures` reads pixels and previews, `boxes` reads and edits saved boxes with undo, `queries` builds
     queries piece by piece, `marked_searches` keeps their marks, and `state` tells how the library is indexed.
-    `store` is for the layers below.
+    `atoms` names, shows and searches by the dictionary's atoms. `store` is for the layers below.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -92,6 +93,7 @@ class Library:
         self.pictures, self.boxes = Pictures(store), Boxes(store)
         self.queries, self.state = Queries(store), IndexState(store)
         self.marked_searches = MarkedSearches(store)
+        self.atoms = Atoms(store, _id_of)
         self._cache = SearchCache(store)
 
     @classmethod

@@ -10,9 +10,14 @@ from gdl_gui.descriptors.picture import Picture
 from gdl_gui.regions.boxes import Box
 
 
+def main_level(descriptor: FilteredDescriptor, box: Box) -> int:
+    """The pyramid level that has the larger share in the box's matrix."""
+    return max(0, round(math.log2(box.w * box.h / descriptor.full_detail**2) / 2))
+
+
 def feature_planes(descriptor: FilteredDescriptor, picture: Picture, box: Box) -> np.ndarray:
-    """(features, h, w), at the pyramid level that has the larger share in the box's matrix."""
-    level = max(0, round(math.log2(box.w * box.h / descriptor.full_detail**2) / 2))
+    """(features, h, w), at the box's main level."""
+    level = main_level(descriptor, box)
     x, y, halo = box.x >> level, box.y >> level, descriptor.halo
     right, bottom = x + max(box.w >> level, 1), y + max(box.h >> level, 1)
     left, top = max(x - halo, 0), max(y - halo, 0)

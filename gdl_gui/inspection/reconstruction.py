@@ -12,6 +12,9 @@ from gdl_gui.spd.factors import to_matrices
 from gdl_gui.storage.snapshot import Snapshot
 
 _RECODED = 2000
+# A code that keeps less of its matrix than this says little of it.
+ENOUGH_KEPT = 0.6
+_DENSER_KEPT, _MOST_HALVINGS = 0.8, 8
 
 
 class Reconstruction(NamedTuple):
@@ -45,6 +48,19 @@ def reconstruction(factor: np.ndarray, dictionary: Dictionary | None, whitened: 
     return Reconstruction(
         scaled, atoms, code[atoms], np.sqrt(trace) * scales[:, None] * np.linalg.solve(whitener, columns)
     )
+
+
+def share_kept(factor: np.ndarray, dictionary: Dictionary) -> float:
+    """How much of the whitened matrix its tuple rebuilds: one less the residual's share of its norm."""
+    rebuilt = reconstruction(factor, dictionary, whitened=True)
+    return 1 - rebuilt.error(int((rebuilt.weights > dictionary.epsilon).sum()))
+
+
+def denser(factor: np.ndarray, dictionary: Dictionary) -> Dictionary:
+    """The same atoms, with β halved until the code keeps most of the matrix, or nearly all that they can."""
+    trials = [replace(dictionary, beta=dictionary.beta / 2**step) for step in range(1, _MOST_HALVINGS + 1)]
+    kept = np.array([share_kept(factor, trial) for trial in trials])
+    return trials[int((kept >= min(_DENSER_KEPT, 0.9 * kept.max())).argmax())]
 
 
 class CodePreview(NamedTuple):

@@ -86,6 +86,10 @@ class Space:
                 self._database.set_setting(f"automatic for {self.fingerprint}", automatic_for)
             self._searchable = Searchable(snapshot, Searcher(searcher.collection, table))
 
+    def keep_dictionary(self) -> None:
+        """It is no longer trained again unasked, however the library grows."""
+        self._database.set_setting(f"automatic for {self.fingerprint}", 0)
+
     def needs_dictionary(self) -> bool:
         trained_for = self._database.setting(f"automatic for {self.fingerprint}")
         count = self.snapshot().live.sum()

@@ -23,18 +23,6 @@ from gdl_gui.spd.factors import factorize, to_matrices
 from tests.scenes import BALLS, scene
 
 
-@pytest.fixture(scope="module")
-def indexed(_scenes, tmp_path_factory):
-    """Shared, so no test may change it. The row of a deleted box is not live."""
-    with gdl.Library(tmp_path_factory.mktemp("inspected") / "library") as library:
-        library.index(_scenes)
-        dropped = library.draw(_scenes / "b.png", (5, 5, 41, 43))
-        library.draw(_scenes / "a.png", BALLS["a.png"], "ball")
-        library.catch_up()
-        library.delete([dropped])
-        yield library
-
-
 @pytest.fixture
 def searchable(indexed):
     return indexed.store.space.searchable()
