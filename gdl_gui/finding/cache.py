@@ -94,7 +94,7 @@ class SearchCache:
     def keep(self, work: PictureWork, found: Found | None) -> None:
         """The oldest detections make room for these."""
         with self._lock:
-            work.found, size = found, 1000 + (found.factors.nbytes if found else 0)
+            work.found, size = found, 1000 + (sum(column.nbytes for column in found[:4]) if found else 0)
             self._bytes += size - self._holding.pop(work, 0)
             self._holding[work] = size
             while self._bytes > _KEPT_DETECTION_BYTES:

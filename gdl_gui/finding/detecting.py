@@ -1,6 +1,7 @@
 """From the detections of a picture to its hits: what the user has said stands, and the filters apply."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,11 +14,11 @@ from gdl_gui.finding.hits import Hit, factors_in, regions_for, with_tuples
 from gdl_gui.finding.lessons import what_was_said
 from gdl_gui.finding.query import Query, TrainedClass
 from gdl_gui.finding.scope import Scope
-from gdl_gui.regions.boxes import SAME_OBJECT
-from gdl_gui.regions.overlaps import best_matches
+from gdl_gui.regions.boxes import SAME_OBJECT, Box, intersection_over_smaller, intersection_over_union
+from gdl_gui.regions.overlaps import best_matches, overlapping_pairs
 from gdl_gui.regions.records import Image, Region
-from gdl_gui.regions.suppression import suppress_overlaps
 from gdl_gui.spd.geometry import distance_table
+from gdl_gui.storage.rejections import Rejections
 from gdl_gui.storage.space import Searchable
 from gdl_gui.storage.store import Store
 
@@ -39,6 +40,28 @@ def logit_of(confidence: float) -> float:
         return float(np.log(confidence) - np.log1p(-confidence))
 
 
+def confidences_of(logits: np.ndarray) -> np.ndarray:
+    return np.minimum((1 + np.tanh(logits / 2)) / 2, _SUREST)
+
+
+def still_open(
+    boxes: np.ndarray, known: Sequence[Box], others: Sequence[Box] = (), wrong: Sequence[Box] = ()
+) -> np.ndarray:
+    """The rows of one class's detections, surest first, on which the user has not spoken.
+
+    known, others, wrong: the boxes that are of that class, are of another, and were removed from it.
+    """
+    is_out = best_matches(boxes, others, settings.CLASS_OVERLAP) >= 0
+    is_out |= best_matches(boxes, wrong, SAME_OBJECT) >= 0
+    for measure, most in (
+        (intersection_over_union, settings.DETECTION_OVERLAP),
+        (intersection_over_smaller, settings.DETECTION_INSIDE),
+    ):
+        for rows, _, _ in overlapping_pairs(boxes, known, most, measure):
+            is_out[rows] = True
+    return np.flatnonzero(~is_out)
+
+
 class DetectionHits:
     """For one run of `find`."""
 
@@ -54,6 +77,7 @@ class DetectionHits:
                     self._known[region.image.id].append(
                         (region._replace(label=said.label or region.label), number)
                     )
+        self._rejected = Rejections(store.database).by_image()
         self._wrong: dict[int, list[Region]] = defaultdict(list)
         for region in (mark.region for mark in query.marked(False) if mark.region):
             self._wrong[region.image.id].append(region)
@@ -86,19 +110,15 @@ class DetectionHits:
 
     def _detected(self, image: Image, found: Found) -> list[_Entry]:
         regions = regions_for(self._searchable.snapshot, image, found.boxes)
-        confidences = np.minimum((1 + np.tanh(found.logits / 2)) / 2, _SUREST)
-        entries = []
+        confidences, entries = confidences_of(found.logits), []
         for number, said in enumerate(self._said):
             if image.id in said.checked:
                 continue
             known = [region.box for region, own in self._known.get(image.id, ()) if own == number]
             rows = np.flatnonzero(found.classes == number)
-            kept = suppress_overlaps(
-                [*known, *(regions[row].box for row in rows)],
-                over_union=settings.DETECTION_OVERLAP,
-                over_smaller=settings.DETECTION_INSIDE,
-            )
-            for row in rows[kept[kept >= len(known)] - len(known)].tolist():
+            boxes = np.reshape([regions[row].box for row in rows], (-1, 4))
+            wrong = [one.box for one in self._rejected.get(image.id, ()) if one.label == said.label]
+            for row in rows[still_open(boxes, known, wrong=wrong)].tolist():
                 region = regions[row]
                 # The user has said that this one is something else.
                 if (said.label and region.label) or region.id in self._moved:

@@ -1,7 +1,7 @@
 """Gathers what a query and its library can teach a detector."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -18,12 +18,14 @@ from gdl_gui.finding.detector.lesson import Lesson, TrainingPicture
 from gdl_gui.finding.detector.network import TRAINING
 from gdl_gui.finding.detector.patches import Patch
 from gdl_gui.finding.detector.tokens import TokenSource
+from gdl_gui.finding.detector.view import View
 from gdl_gui.finding.promise import by_promise
-from gdl_gui.finding.query import Query, TrainedClass
+from gdl_gui.finding.query import Example, Query, TrainedClass
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.overlaps import best_matches
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.spd.geometry import distances_from, rough_mean_factor
+from gdl_gui.storage.rejections import Rejections
 from gdl_gui.storage.snapshot import Snapshot
 from gdl_gui.storage.space import Searchable
 from gdl_gui.storage.store import Store
@@ -40,6 +42,11 @@ class Said(NamedTuple):
     others: list[Region]
     # The ids of the pictures in which `objects` are all that there are.
     checked: set[int]
+
+    def without(self, images: Collection[int]) -> "Said":
+        """As if nothing had been said of the pictures with those ids."""
+        objects, others = ([one for one in own if one.image.id not in images] for own in self[1:3])
+        return Said(self.label, objects, others, self.checked.difference(images))
 
 
 def patch_of(store: Store, picture: Picture, box: Box) -> Patch:
@@ -87,26 +94,37 @@ def what_was_said(store: Store, snapshot: Snapshot, query: Query) -> list[Said]:
     right += still_there(snapshot, moved)
     if not query.labels:
         return [Said("", list(dict.fromkeys(still_there(snapshot, query.origins) + right)), wrong, set())]
-    every, checks = saved_boxes(snapshot), store.labels.checks.labels_by_image()
+    classes = said_of_classes(store, snapshot, query.labels)
     # A trained detector needs no boxes, so it can be applied to a library that has none.
-    classes = [
-        [region for region in every if region.label == label] if query.trained else saved_as(snapshot, label)
-        for label in query.labels
-    ]
+    for said in (said for said in classes if not said.objects and not query.trained):
+        saved_as(snapshot, said.label)
     if right:
         means = np.array(
-            [one.factor for one in query.trained] or [_mean_factor(store, own) for own in classes]
+            [one.factor for one in query.trained] or [_mean_factor(store, said.objects) for said in classes]
         )
         for region in (region for region in right if not region.label):
-            classes[np.argmin(distances_from(store.factor(region), means))].append(region)
+            classes[np.argmin(distances_from(store.factor(region), means))].objects.append(region)
+    return [said._replace(others=wrong + said.others) for said in classes]
+
+
+def said_of_classes(store: Store, snapshot: Snapshot, labels: Sequence[str]) -> list[Said]:
+    """By the saved boxes, the checks, and the objects that were removed from a count."""
+    every, checks = saved_boxes(snapshot), store.labels.checks.labels_by_image()
+    removed = [
+        Region(image, one.box, one.label)
+        for id, rejections in Rejections(store.database).by_image().items()
+        for one in rejections
+        if (image := snapshot.images.get(id)) and image.is_usable and image.contains(one.box)
+    ]
     return [
         Said(
             label,
-            own,
-            wrong + [region for region in every if region.label and region.label != label],
-            {image for image, labels in checks.items() if label in labels},
+            [region for region in every if region.label == label],
+            [region for region in removed if region.label == label]
+            + [region for region in every if region.label not in ("", label)],
+            {image for image, own in checks.items() if label in own},
         )
-        for label, own in zip(query.labels, classes, strict=True)
+        for label in labels
     ]
 
 
@@ -114,16 +132,31 @@ def train_classes(
     store: Store, searchable: Searchable, query: Query, progress: Progress, is_draft: bool = False
 ) -> tuple[TrainedClass, ...]:
     """Filters play no part in it, so they never change what is found in a picture."""
-    snapshot, trained = searchable.snapshot, []
-    images = [image for image in snapshot.images.values() if image.is_usable]
-    for said in what_was_said(store, snapshot, query):
-        factor = _mean_factor(store, said.objects) if query.labels else query.factor
-        size = np.median([one.box[2:] for one in said.objects], axis=0) if query.labels else query.size
-        has_own_pictures = is_draft and said.objects
-        ranked = images if has_own_pictures else by_promise(searchable, images, factor, size, store.density)
-        lesson = _lesson(store, query, said, ranked, progress)
-        trained.append(TrainedClass(said.label, train_detector(lesson, progress, is_draft), factor))
-    return tuple(trained)
+    by_example = None if query.labels else query
+    return tuple(
+        train_class(store, searchable, said, View(), progress, by_example, is_draft)
+        for said in what_was_said(store, searchable.snapshot, query)
+    )
+
+
+def train_class(
+    store: Store,
+    searchable: Searchable,
+    said: Said,
+    view: View,
+    progress: Progress,
+    query: Query | None = None,
+    is_draft: bool = False,
+    left_out: Collection[int] = (),
+) -> TrainedClass:
+    """From the examples of `query` too, if there is one. It never sees the pictures with ids in `left_out`."""
+    images = [one for id, one in searchable.snapshot.images.items() if one.is_usable and id not in left_out]
+    factor = query.factor if query else _mean_factor(store, said.objects)
+    size = query.size if query else np.median([one.box[2:] for one in said.objects], axis=0)
+    has_own_pictures = is_draft and said.objects
+    ranked = images if has_own_pictures else by_promise(searchable, images, factor, size, store.density)
+    lesson = _lesson(store, query.examples if query else (), said, view, ranked, progress)
+    return TrainedClass(said.label, train_detector(lesson, progress, is_draft), factor, view)
 
 
 def _mean_factor(store: Store, regions: Sequence[Region]) -> np.ndarray:
@@ -132,14 +165,23 @@ def _mean_factor(store: Store, regions: Sequence[Region]) -> np.ndarray:
     )
 
 
-def _lesson(store: Store, query: Query, said: Said, ranked: Sequence[Image], progress: Progress) -> Lesson:
+def _lesson(
+    store: Store,
+    asked: Sequence[Example],
+    said: Said,
+    view: View,
+    ranked: Sequence[Image],
+    progress: Progress,
+) -> Lesson:
     objects, others = _boxes_by_image(said.objects), _boxes_by_image(said.others)
     examples, given = [], set()
-    for one in () if query.labels else query.examples:
+    for one in asked:
         if one.patch or not one.region:
             examples.append(one.patch or Patch.of_preview(one.preview, one.size))
             given |= {one.region.id} if one.region else set()
-    examples += _patches(store, [one for one in said.objects if one.id not in given], said.checked, progress)
+    examples += _patches(
+        store, view, [one for one in said.objects if one.id not in given], said.checked, progress
+    )
     if not examples:
         raise InputError("The pictures that hold the examples cannot be read; rescan the library.")
     # A box of another class may be on the same object, or of a size that is never looked for.
@@ -160,16 +202,15 @@ def _lesson(store: Store, query: Query, said: Said, ranked: Sequence[Image], pro
     ]
     pictures = [
         TrainingPicture(
-            partial(_picture_or_none, store, image),
+            partial(_picture_or_none, store, view, image),
             np.reshape(objects.get(image.id, ()), (-1, 4)).astype(float),
             np.reshape(others.get(image.id, ()), (-1, 4)).astype(float),
             image.id in said.checked,
         )
         for image in dict.fromkeys([*first, *_mostly_nearest(ranked)])
     ]
-    return Lesson(
-        examples, _patches(store, rivals, said.checked, progress), pictures, store.descriptor, store.channels
-    )
+    counterexamples = _patches(store, view, rivals, said.checked, progress)
+    return Lesson(examples, counterexamples, pictures, store.descriptor, view.channel_count(store.channels))
 
 
 def _mostly_nearest(ranked: Sequence[Image]) -> list[Image]:
@@ -188,7 +229,9 @@ def _boxes_by_image(regions: Iterable[Region]) -> dict[int, list[Box]]:
     return dict(boxes)
 
 
-def _patches(store: Store, regions: Sequence[Region], preferred: set[int], progress: Progress) -> list[Patch]:
+def _patches(
+    store: Store, view: View, regions: Sequence[Region], preferred: set[int], progress: Progress
+) -> list[Patch]:
     """Of a bounded, even sample. An object that the picture's edge cuts would teach a wrong shape."""
     whole = [one for one in regions if one.image.contains(Box(*np.add(one.box, (-1, -1, 2, 2)).tolist()))]
     regions = whole if 2 * len(whole) > len(regions) > 4 else regions
@@ -198,12 +241,12 @@ def _patches(store: Store, regions: Sequence[Region], preferred: set[int], progr
     boxes, patches = _boxes_by_image(regions[:: len(regions) // settings.MOST_EXAMPLES + 1]), []
     for image in images:
         progress(Step(TRAINING))
-        if image.id in boxes and (picture := _picture_or_none(store, image)):
+        if image.id in boxes and (picture := _picture_or_none(store, view, image)):
             patches += [patch_of(store, picture, box) for box in boxes[image.id]]
     return patches
 
 
-def _picture_or_none(store: Store, image: Image) -> Picture | None:
+def _picture_or_none(store: Store, view: View, image: Image) -> Picture | None:
     with suppress(InputError):
-        return store.picture(image)
+        return view.of(store.picture(image))
     return None

@@ -35,7 +35,8 @@ class Task(NamedTuple):
 
     trained: tuple[TrainedClass, ...]
     least_logit: float
-    descriptor: Descriptor
+    # With none, what is found is not described.
+    descriptor: Descriptor | None = None
     # For a geodesic search: the surest boxes are moved a little, if that brings them nearer.
     nudges: bool = False
 
@@ -95,12 +96,14 @@ def _look_elsewhere(
 
 
 def _look(task: Task, picture: Picture, progress: Progress) -> Found:
-    each = [one.detector.detect(picture, progress) for one in task.trained]
+    each = [one.detector.detect(one.view.of(picture), progress) for one in task.trained]
     classes = np.repeat(np.arange(len(each)), [len(found.logits) for found in each])
     boxes, logits = map(np.concatenate, zip(*each, strict=True))
     kept = suppress_overlaps(boxes, logits, over_union=settings.CLASS_OVERLAP)
     kept = kept[logits[kept] >= task.least_logit]
     whole, logits = _in_whole_pixels(boxes[kept], picture), logits[kept]
+    if task.descriptor is None:
+        return Found(whole, logits, classes[kept], np.empty((len(kept), 0)), task.least_logit, False)
     # Each of the surest is described at every nudge, in one pass with the others.
     nudged = np.flatnonzero(task.nudges & (logits > max(0, logits.max(initial=0) - _SUREST_WITHIN)))
     steps = np.maximum(whole[nudged, 2:] // 16, 1)

@@ -4,7 +4,6 @@
 `search` orders all that by geodesic distance. `find` trains the detector further, and orders by confidence.
 """
 
-import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.progress import Progress
+from gdl_gui.base.progress import Pace, Progress
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.candidates import with_slack
 from gdl_gui.finding.detecting import DetectionHits, logit_of
@@ -33,7 +32,6 @@ from gdl_gui.storage.store import Store
 # 30 px object those are 21 and 280 megapixels.
 _SEARCH_POSITIONS, _FIND_POSITIONS = 3_000_000, 40_000_000
 _CHOSEN_CONFIDENCE = 0.5
-_SECONDS_BETWEEN_STAGES = 0.5
 
 
 class Pipeline:
@@ -54,6 +52,7 @@ class Pipeline:
 
     def search(self, k: int, cutoff: float | None, refine: bool, thorough: bool) -> Iterator[Results]:
         """`Library.search_in_stages` explains the parameters."""
+        self._query = replace(self._query, cutoff=cutoff)
         store, query, progress = self._store, self._query, self._progress
         self._searchable.searcher.prepare(query.method, progress)
         search = NearestSearch(store, self._searchable, query, self._cache.for_work(query.examples), refine)
@@ -98,6 +97,7 @@ class Pipeline:
         """`Library.find_in_stages` explains the parameters."""
         store, progress = self._store, self._progress
         least = _CHOSEN_CONFIDENCE if min_confidence is None else min_confidence
+        self._query = replace(self._query, min_confidence=min_confidence)
         judge = DetectionHits(store, self._searchable, self._query)
         images = judge.scope.images()
         opened = [image for image in images if first and image.id == first.id]
@@ -123,19 +123,15 @@ class Pipeline:
         chosen = list(dict.fromkeys([*opened, *chosen]))
         passed_over = filter(judge.has_known, set(images) - set(chosen))
         hits, unread = [hit for image in passed_over for hit in judge.of(image, None, trained)], []
-        task, due = (
-            Task(trained, logit_of(least), store.descriptor),
-            time.monotonic() + _SECONDS_BETWEEN_STAGES,
-        )
+        task, pace = Task(trained, logit_of(least), store.descriptor), Pace()
         for done, (image, found) in enumerate(
             look_at(store, self._cache, task, chosen, progress, executor), 1
         ):
             hits += judge.of(image, found, trained)
             unread += [] if found else [image]
-            if ((now := time.monotonic()) > due or image in opened) and done < len(chosen):
-                yield results(Stage.LOOKING, hits, done, unread)
-                # Long lists are slow to sort and to show, so they come less often.
-                due = time.monotonic() + max(_SECONDS_BETWEEN_STAGES, 10 * (time.monotonic() - now))
+            if (pace.is_due or image in opened) and done < len(chosen):
+                with pace.showing():
+                    yield results(Stage.LOOKING, hits, done, unread)
         yield results(Stage.LOOKED, hits, len(chosen), unread)
 
     def _results(self, hits: list[Hit], stage: Stage, **facts: Any) -> Results:

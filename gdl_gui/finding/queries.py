@@ -100,7 +100,7 @@ class Queries:
             for mark in query.marks
             if mark.region and self._is_here(mark.region)
         )
-        kept = "method", "measure", "filters", "metric", "adjustments", "labels", "id"
+        kept = "method", "measure", "filters", "metric", "adjustments", "labels", "min_confidence", "id"
         return self.of(examples, marks=marks, **{name: getattr(query, name) for name in kept})
 
     def example_in(self, picture: Picture, box: Box, region: Region | None = None) -> Example:

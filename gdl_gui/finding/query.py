@@ -13,6 +13,7 @@ from gdl_gui.descriptors.matching import Target
 from gdl_gui.descriptors.outline import Outline
 from gdl_gui.finding.detector.lesson import Detector
 from gdl_gui.finding.detector.patches import Patch
+from gdl_gui.finding.detector.view import View
 from gdl_gui.learning.model import Metric
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.search.methods import DEFAULT_METHOD
@@ -56,6 +57,7 @@ class TrainedClass(NamedTuple):
     detector: Detector
     # The packed factor from which its hits' distances are measured.
     factor: np.ndarray
+    view: View = View()
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,9 @@ class Query:
     trained: tuple[TrainedClass, ...] = ()
     # The library's, which the marks and the detector depend on.
     intensity_ranges: Ranges = field(default_factory=dict)
+    # What `search` and `find` last ran it with. A saved search keeps them.
+    cutoff: float | None = None
+    min_confidence: float | None = None
     # Stays the same through marking, filtering and describing again.
     id: str = field(default_factory=lambda: secrets.token_hex(8))
 

@@ -24,6 +24,7 @@ from gdl_gui.spd.factors import are_factors, side_of
 from gdl_gui.storage.store import Store
 
 FORMAT_VERSION = 2
+_LIMITS = ("cutoff", "min_confidence")
 
 
 def search_to_bytes(store: Store, query: Query) -> bytes:
@@ -54,6 +55,7 @@ def search_to_bytes(store: Store, query: Query) -> bytes:
             for one in query.examples
         ],
         "labels": query.labels,
+        **{name: float(limit) for name in _LIMITS if (limit := getattr(query, name)) is not None},
         "intensity_ranges": query.intensity_ranges,
         "example_ranges": [dict(example.intensity_ranges) for example in query.examples],
         "marks": [[mark.relevant, name(mark.region)] for mark in query.marks],
@@ -116,6 +118,7 @@ def read_search(store: Store, source: PathLike | IO[bytes], any_descriptor: bool
             "method": stored["method"],
             "measure": stored["measure"],
             "filters": Filters(**stored["filters"]),
+            **{name: float(stored[name]) for name in _LIMITS if stored.get(name) is not None},
             "labels": tuple(map(str, stored.get("labels", ()))),
             "intensity_ranges": _ranges(stored.get("intensity_ranges", {})),
         }

@@ -50,6 +50,24 @@ def best_matches(boxes: Any, others: Any, least: float) -> np.ndarray:
     return matches
 
 
+def one_to_one(boxes: Any, others: Any, least: float) -> dict[int, int]:
+    """Pairs each box with at most one other, and each other with at most one box, largest overlaps first.
+
+    boxes, others, least: as for `overlapping_pairs`.
+    """
+    pairs = [
+        pair
+        for rows, columns, overlaps in overlapping_pairs(boxes, others, least)
+        for pair in zip((-overlaps).tolist(), rows.tolist(), columns.tolist(), strict=True)
+    ]
+    matches, taken = {}, set()
+    for _, row, column in sorted(pairs):
+        if row not in matches and column not in taken:
+            matches[row] = column
+            taken.add(column)
+    return matches
+
+
 def _blocks_of_neighbours(boxes: np.ndarray) -> Iterator[np.ndarray]:
     if not len(boxes):
         return

@@ -26,7 +26,7 @@ def scene():
 def network_of(kind, scene):
     random = np.random.default_rng(0)
     pixels = scene.pixels(random.uniform(0, 240, (300, 2)), np.tile(20 * np.eye(2), (300, 1, 1)), kind.grid)
-    network = kind(pixels, random)
+    network = kind(*kind.whitening_of(pixels), random)
     for parameter in network.parameters:
         parameter += random.normal(0, 0.02, parameter.shape)
     return network, pixels

@@ -7,7 +7,7 @@ treat every turn alike. So what it learns of an object at one angle, it knows at
 import numpy as np
 
 from gdl_gui.finding.detector.features import ANGLES, FOURIER, HARMONICS, POLAR, RINGS, ring_harmonics
-from gdl_gui.finding.detector.network import OUTPUTS, Network
+from gdl_gui.finding.detector.network import OUTPUTS, Layers, Network
 from gdl_gui.finding.detector.whitening import whitening_of_harmonics
 
 _UNITS = 32
@@ -33,23 +33,24 @@ _TURNS = _turns()
 class Judge(Network):
     grid = POLAR
 
-    def __init__(self, background: np.ndarray, random: np.random.Generator) -> None:
-        """`background` is the pixels of random windows, by which each harmonic is whitened."""
-        self._mean, self._whitening = whitening_of_harmonics(ring_harmonics(background), RINGS)
-        count = self._mean.shape[1] // 2
-        super().__init__(
-            [
-                *(((HARMONICS, 2 * count, _UNITS), 4 * HARMONICS * count), ((_UNITS,), 0)),
-                *(((_UNITS, _UNITS), _UNITS / 1.5), ((_UNITS, _UNITS), 4 * _UNITS), ((_UNITS,), 0)),
-                *(((_UNITS, OUTPUTS), 4 * _UNITS), ((OUTPUTS,), 0)),
-            ],
-            random,
-        )
+    features = staticmethod(ring_harmonics)
+
+    @staticmethod
+    def _layers(width: int) -> Layers:
+        return [
+            *(((HARMONICS, width, _UNITS), 2 * HARMONICS * width), ((_UNITS,), 0)),
+            *(((_UNITS, _UNITS), _UNITS / 1.5), ((_UNITS, _UNITS), 4 * _UNITS), ((_UNITS,), 0)),
+            *(((_UNITS, OUTPUTS), 4 * _UNITS), ((OUTPUTS,), 0)),
+        ]
+
+    @classmethod
+    def whitening_of(cls, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return whitening_of_harmonics(cls.features(background), RINGS)
 
     def inputs(self, pixels: np.ndarray) -> np.ndarray:
-        centred = ring_harmonics(pixels) - self._mean
+        centred = self.features(pixels) - self.mean
         out = np.empty_like(centred)
-        np.matmul(centred.transpose(1, 0, 2), self._whitening, out=out.transpose(1, 0, 2))
+        np.matmul(centred.transpose(1, 0, 2), self.whitening, out=out.transpose(1, 0, 2))
         return out
 
     def forward(self, parameters: list[np.ndarray], inputs: np.ndarray) -> list[np.ndarray]:

@@ -37,7 +37,7 @@ class Learner(Generic[Kind]):
             *(sheet.random_windows(each, kind.grid, random) for sheet in sheets), strict=True
         )
         background = np.concatenate(pixels)
-        self.network: Kind = kind(background, random)
+        self.network: Kind = kind(*kind.whitening_of(background), random)
         self._background = self.network.inputs(background)
         # Once the user has shown what is not wanted, colour may be what tells it apart.
         self._trusts_counterexamples = len(counterexamples) >= settings.FEW_COUNTEREXAMPLES

@@ -1,6 +1,7 @@
 """How far a candidate is from the examples, whatever the networks make of it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,29 +33,34 @@ def pixels_within(scene: Scene, objects: np.ndarray) -> np.ndarray:
     return scene.pixels(objects[:, ellipses.CENTRE], _WITHIN * ellipses.matrices(objects), POLAR)
 
 
-class Likeness:
+class Likeness(NamedTuple):
     """The geodesic distance between two covariances says whether they hold the same. It is shortened or
     lengthened by how well that is laid out alike, at the best turn.
     """
 
-    def __init__(
-        self, rivals: Sequence[Specimens], examples: Sequence[Specimens], counterexamples: Sequence[Specimens]
-    ) -> None:
+    mean: np.ndarray
+    whitening: np.ndarray
+    # The packed factors and the layouts of the examples, and then those of the counterexamples.
+    references: list[tuple[np.ndarray, np.ndarray]]
+
+    @staticmethod
+    def among(
+        rivals: Sequence[Specimens], examples: Sequence[Specimens], counterexamples: Sequence[Specimens]
+    ) -> "Likeness":
         """What the `rivals` have in common says little, so layouts are whitened by them."""
-        self._mean, self._whitening = whitening_of_harmonics(
-            _inner(_pixels([*rivals, *examples[:1]])), _INNER_RINGS, _RIDGE
-        )
-        self._references = []
+        common = _inner(_pixels([*rivals, *examples[:1]]))
+        made = Likeness(*whitening_of_harmonics(common, _INNER_RINGS, _RIDGE), [])
         for own in (examples, counterexamples):
             pixels = _pixels(own[:: len(own) // _MOST_REFERENCES + 1])
-            layouts = np.stack([self._layouts(pixels), self._layouts(pixels[..., ::-1].copy())])
-            self._references.append((covariance_factors(pixels), layouts.conj()))
+            layouts = np.stack([made._layouts(pixels), made._layouts(pixels[..., ::-1].copy())])
+            made.references.append((covariance_factors(pixels), layouts.conj()))
+        return made
 
     def distances(self, pixels: np.ndarray) -> list[np.ndarray]:
         """For `pixels_within` candidates: to the nearest example, and to the nearest counterexample."""
         factors, layouts = covariance_factors(pixels), self._layouts(pixels)
         nearest = []
-        for references, both_ways in self._references:
+        for references, both_ways in self.references:
             by_harmonic = layouts @ both_ways.swapaxes(2, 3)
             cosines = (np.moveaxis(by_harmonic, 1, -1) @ _ROLLS).real.max(axis=(0, 3))
             distances = distance_table(factors, references) * np.exp(
@@ -66,7 +72,7 @@ class Likeness:
     def _layouts(self, pixels: np.ndarray) -> np.ndarray:
         """(HARMONICS, n, features), each of unit length."""
         real, imaginary = np.split(
-            (_inner(pixels) - self._mean).transpose(1, 0, 2) @ self._whitening, 2, axis=2
+            (_inner(pixels) - self.mean).transpose(1, 0, 2) @ self.whitening, 2, axis=2
         )
         return (real + 1j * imaginary) / np.sqrt(
             (real**2 + imaginary**2).sum(axis=(0, 2), keepdims=True) + 1e-9

@@ -14,6 +14,8 @@ from gdl_gui.finding.detector.features import Grid
 OUTPUTS, ELLIPSE_GAIN = 6, 3
 TRAINING = "Learning what to look for"
 _BATCH, _RATE, _DECAY = 128, 6e-3, 0.1
+# Each is a parameter's shape and the inverse of its first variance, or 0 to start at zero.
+Layers = list[tuple[tuple[int, ...], float]]
 
 
 class Views(NamedTuple):
@@ -31,8 +33,9 @@ def joined(*parts: Views) -> Views:
 class Network(ABC):
     grid: Grid
 
-    def __init__(self, layers: Sequence[tuple[tuple[int, ...], float]], random: np.random.Generator) -> None:
-        """Each layer is a parameter's shape and the inverse of its first variance, or 0 to start at zero."""
+    def __init__(self, mean: np.ndarray, whitening: np.ndarray, random: np.random.Generator) -> None:
+        """Untrained. Its inputs are `features`, less the mean, times the whitening."""
+        self.mean, self.whitening, layers = mean, whitening, self._layers(mean.shape[-1])
         self._shapes, self._steps = [shape for shape, _ in layers], 0
         first = [random.normal(size=shape).ravel() * (fan and fan**-0.5) for shape, fan in layers]
         self._ends = np.cumsum([len(values) for values in first])[:-1]
@@ -46,8 +49,28 @@ class Network(ABC):
         ]
 
     @property
+    def weights(self) -> np.ndarray:
+        """All the parameters in a row."""
+        return self._state[0]
+
+    @property
     def parameters(self) -> list[np.ndarray]:
-        return self._split(self._state[0])
+        return self._split(self.weights)
+
+    @staticmethod
+    @abstractmethod
+    def _layers(width: int) -> Layers:
+        """For features of that width."""
+
+    @staticmethod
+    @abstractmethod
+    def features(pixels: np.ndarray) -> np.ndarray:
+        """Of pixels on its grid."""
+
+    @classmethod
+    @abstractmethod
+    def whitening_of(cls, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the whitening that suit the pixels of random windows."""
 
     @abstractmethod
     def inputs(self, pixels: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from gdl_gui.base.compiled import kernel
 from gdl_gui.base.lanes import SINGLES, larger, load, store, total
 from gdl_gui.finding.detector import ellipses
 from gdl_gui.finding.detector.features import SQUARE, cells_of
-from gdl_gui.finding.detector.network import ELLIPSE_GAIN, OUTPUTS, Network
+from gdl_gui.finding.detector.network import ELLIPSE_GAIN, OUTPUTS, Layers, Network
 from gdl_gui.finding.detector.scene import Scene
 from gdl_gui.finding.detector.whitening import whitening_of_cells
 
@@ -21,21 +21,24 @@ _MOST_MOVE = 0.3
 class Proposer(Network):
     grid = SQUARE
 
-    def __init__(self, background: np.ndarray, random: np.random.Generator) -> None:
-        """`background` is the pixels of random windows, by which inputs are whitened."""
-        features = cells_of(background, SQUARE).reshape(-1, _INPUTS)
-        self._mean, self._whitening = whitening_of_cells(features, _CHANNELS)
-        super().__init__(
-            [
-                *(((_INPUTS, _FIRST), 2 * _INPUTS), ((_FIRST,), 0)),
-                *(((_FIRST, _SECOND), _FIRST / 1.5), ((_SECOND,), 0)),
-                *(((_SECOND, OUTPUTS), 4 * _SECOND), ((OUTPUTS,), 0)),
-            ],
-            random,
-        )
+    @staticmethod
+    def _layers(width: int) -> Layers:
+        return [
+            *(((width, _FIRST), 2 * width), ((_FIRST,), 0)),
+            *(((_FIRST, _SECOND), _FIRST / 1.5), ((_SECOND,), 0)),
+            *(((_SECOND, OUTPUTS), 4 * _SECOND), ((OUTPUTS,), 0)),
+        ]
+
+    @staticmethod
+    def features(pixels: np.ndarray) -> np.ndarray:
+        return cells_of(pixels, SQUARE).reshape(-1, _INPUTS)
+
+    @classmethod
+    def whitening_of(cls, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return whitening_of_cells(cls.features(background), _CHANNELS)
 
     def inputs(self, pixels: np.ndarray) -> np.ndarray:
-        return (cells_of(pixels, SQUARE).reshape(-1, _INPUTS) - self._mean) @ self._whitening
+        return (self.features(pixels) - self.mean) @ self.whitening
 
     def forward(self, parameters: list[np.ndarray], inputs: np.ndarray) -> list[np.ndarray]:
         first = np.maximum(inputs @ parameters[0] + parameters[1], 0)
@@ -54,8 +57,8 @@ class Proposer(Network):
     def output_maps(self, scene: Scene) -> list[np.ndarray]:
         """For each level, (4, rows, columns): the logit, the shift and the logarithm of the size."""
         weights, biases, *middle, last, last_biases = self.parameters
-        weights = self._whitening @ weights
-        layers = weights, biases - self._mean @ weights, *middle, last.T.copy(), last_biases
+        weights = self.whitening @ weights
+        layers = weights, biases - self.mean @ weights, *middle, last.T.copy(), last_biases
         scene.cells = scene.cells or list(map(_level_cells, scene.levels))
         maps = [np.empty((4, *np.subtract(cells.shape[:2], _CELLS - 1)), np.float32) for cells in scene.cells]
         for cells, outputs in zip(scene.cells, maps, strict=True):

@@ -89,7 +89,7 @@ class Training:
             partial(self._judging.train, settings.JUDGE_STEPS),
         )
         self._propose()
-        self.detector.likeness = Likeness(
+        self.detector.likeness = Likeness.among(
             self._on_sheets(self._rivals), self._examples, self._counterexamples
         )
         self._weigh_tokens([])

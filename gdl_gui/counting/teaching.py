@@ -1,0 +1,81 @@
+"""Teaches each class from the saved boxes, and keeps its detector until they change."""
+
+import hashlib
+import io
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress
+from gdl_gui.counting.recipes import Recipe, Taught, content_key
+from gdl_gui.counting.rules import Rules
+from gdl_gui.finding.detector.view import View
+from gdl_gui.finding.lessons import Said, said_of_classes, train_class
+from gdl_gui.finding.query import TrainedClass
+from gdl_gui.storage.store import Store
+
+
+class Teacher:
+    """Its methods are slow, and are called on worker threads."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known: dict[str, Taught] = {}
+
+    def taught(self, labels: Sequence[str], rules: Rules, progress: Progress) -> list[Taught]:
+        """For those of the labels that have saved boxes. The same teaching gives the very same objects."""
+        store = self._store
+        if rules.channels and rules.channels[-1] >= store.channels:
+            raise InputError(
+                f"These pictures have channels 0 to {store.channels - 1}, and no channel {rules.channels[-1]}."
+            )
+        searchable, taught = store.space.searchable(progress), []
+        view = View(rules.channels, store.intensity_ranges())
+        for said in said_of_classes(store, searchable.snapshot, labels):
+            if not said.objects:
+                continue
+            digest = self._digest(said, view)
+            if not (known := self._remembered(said.label, digest)):
+                pictures = {one.image for one in (*said.objects, *said.others)}
+                pictures |= {image for id, image in searchable.snapshot.images.items() if id in said.checked}
+                trained = train_class(store, searchable, said, view, progress)
+                keys = frozenset(map(content_key, pictures))
+                known = self._keep(Taught(trained, digest, len(said.objects), len(said.checked), keys))
+            taught.append(known)
+        return taught
+
+    def taught_without(
+        self, one: Taught, left_out: Collection[int], progress: Progress
+    ) -> TrainedClass | None:
+        """As if the pictures with those ids were not there. None if that leaves it no example."""
+        searchable = self._store.space.searchable(progress)
+        (said,) = said_of_classes(self._store, searchable.snapshot, [one.trained.label])
+        if not (said := said.without(left_out)).objects:
+            return None
+        return train_class(self._store, searchable, said, one.trained.view, progress, left_out=left_out)
+
+    def _digest(self, said: Said, view: View) -> str:
+        boxes = [[(one.id, content_key(one.image)) for one in own] for own in (said.objects, said.others)]
+        seen = view.channels, sorted((kind, *ends) for kind, ends in view.intensity_ranges.items())
+        facts = boxes, sorted(said.checked), seen, self._store.descriptor.fingerprint
+        return hashlib.blake2b(ascii(facts).encode(), digest_size=16).hexdigest()
+
+    def _remembered(self, label: str, digest: str) -> Taught | None:
+        if (known := self._known.get(label)) and known.digest == digest:
+            return known
+        # One that cannot be read is only taught again.
+        with suppress(InputError):
+            if content := self._store.database.document("detector", label):
+                (stored,) = Recipe.read(io.BytesIO(content)).taught
+                if stored.digest == digest:
+                    self._known[label] = stored
+                    return stored
+        return None
+
+    def _keep(self, taught: Taught) -> Taught:
+        """Returns it as it is read back, so that it detects exactly what a recipe of it will."""
+        content, label = Recipe(Rules(), (taught,), {}).to_bytes(), taught.trained.label
+        if not self._store.database.is_read_only:
+            self._store.database.set_document("detector", label, content)
+        (self._known[label],) = Recipe.read(io.BytesIO(content)).taught
+        return self._known[label]
