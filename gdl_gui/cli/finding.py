@@ -1,4 +1,4 @@
-"""Commands that search, find and export."""
+"""Commands that search and find."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +8,9 @@ from typer import Argument, Option
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.text import counted
 from gdl_gui.cli import terminal
-from gdl_gui.cli.cluster import dask_executor
+from gdl_gui.cli.cluster import SchedulerOption, dask_executor
+from gdl_gui.cli.counting import RecipeOption, count
+from gdl_gui.cli.exporting import SAVING, ExportOption, FormatOption, export_asking, format_for
 from gdl_gui.cli.terminal import (
     JsonOption,
     LibraryOption,
@@ -27,8 +29,7 @@ if TYPE_CHECKING:
     from gdl_gui.exporting.export import Exported
     from gdl_gui.finding.results import Results
 
-FormatOption = Annotated[str | None, Option("--format", help=f"One of {', '.join(EXPORTS)}.")]
-_FILTERS, _FEEDBACK, _SAVING = "Filters", "Feedback", "Saving"
+_FILTERS, _FEEDBACK = "Filters", "Feedback"
 ImageArgument = Annotated[
     str | None, Argument(help="Any image file, a region id, or a matrix's name or file.")
 ]
@@ -47,10 +48,7 @@ RelevantOption = Annotated[
 IrrelevantOption = Annotated[
     list[str] | None, Option(metavar="ID", help="A bad result.", rich_help_panel=_FEEDBACK)
 ]
-ExportOption = Annotated[
-    Path | None, Option("--export", help="Export the results here.", rich_help_panel=_SAVING)
-]
-LabelAsOption = Annotated[str, Option(help="The exported label of unlabelled hits.", rich_help_panel=_SAVING)]
+LabelAsOption = Annotated[str, Option(help="The exported label of unlabelled hits.", rich_help_panel=SAVING)]
 ThoroughOption = Annotated[bool, Option("--thorough", help="Look through every picture for a top k too.")]
 
 
@@ -59,7 +57,7 @@ def search(
     image: ImageArgument = None,
     box: BoxOption = None,
     page: PageOption = 0,
-    k: Annotated[int, Option("-k", help="How many results.")] = 20,
+    k: Annotated[int | None, Option("-k", help="How many results; 20, if not given.")] = None,
     cutoff: Annotated[
         float | None, Option(help="Return everything up to this distance or score instead.")
     ] = None,
@@ -80,17 +78,16 @@ def search(
         bool, Option(help="Use the library's learned metric.", rich_help_panel=_FEEDBACK)
     ] = True,
     saved: Annotated[
-        str | None, Option(help="Run a saved search, by name or file.", rich_help_panel=_SAVING)
+        str | None, Option(help="Run a saved search, by name or file.", rich_help_panel=SAVING)
     ] = None,
     save_as: Annotated[
-        str | None, Option(help="Keep this search under a name.", rich_help_panel=_SAVING)
+        str | None, Option(help="Keep this search under a name.", rich_help_panel=SAVING)
     ] = None,
     save_to: Annotated[
-        Path | None, Option(help="Write this search to a file.", rich_help_panel=_SAVING)
+        Path | None, Option(help="Write this search to a file.", rich_help_panel=SAVING)
     ] = None,
     out: ExportOption = None,
-    format: FormatOption = None,
-    label_as: LabelAsOption = "match",
+    format:     label_as: LabelAsOption = "match",
     overwrite: OverwriteOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -98,7 +95,7 @@ def search(
     if (image is None) == (saved is None):
         raise InputError("Give either an image to search with, or --saved with a saved search.")
     boxes = [terminal.numbers(text, "X,Y,W,H") for text in box] if box else None
-    format = _format_for(out, format) if out else None
+    format = format_for(out, format) if out else None
     terminal.require_free(save_to, overwrite)
     filters = {
         "other_images": other_images,
@@ -132,7 +129,7 @@ def search(
             target.save_search(save_as, results.query)
         if save_to:
             target.export_search(save_to, results.query)
-        exported = _export(target, out, format, results, label_as, overwrite) if out and format else None
+        exported = export_asking(target, out, format, results, label_as, overwrite) if out and format else None
         _report_results(results, exported, as_json)
 
 
@@ -148,34 +145,37 @@ def find(
             help="Learn from the saved boxes with this label instead. Repeat it for several.",
         ),
     ] = None,
+    recipe: RecipeOption = None,
     page: PageOption = 0,
     k: Annotated[int | None, Option("-k", help="At most this many; all, if not given.")] = None,
     min_confidence: Annotated[
         float | None, Option(help="From 0, for no threshold, to 1. It is 0.5 if not given.")
     ] = None,
     thorough: ThoroughOption = False,
-    scheduler: Annotated[
-        str | None, Option(help="The address of a Dask scheduler to look at pictures on.")
-    ] = None,
+    scheduler: SchedulerOption = None,
     other_images: OtherImagesOption = False,
     unlabelled: UnlabelledOption = False,
     folder: FolderOption = None,
     relevant: RelevantOption = None,
     irrelevant: IrrelevantOption = None,
     saved: Annotated[
-        str | None, Option(help="Learn from a saved search, by name or file.", rich_help_panel=_SAVING)
+        str | None, Option(help="Learn from a saved search, by name or file.", rich_help_panel=SAVING)
     ] = None,
     out: ExportOption = None,
-    format: FormatOption = None,
-    label_as: LabelAsOption = "match",
+    format:     label_as: LabelAsOption = "match",
     overwrite: OverwriteOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Find and count every object like a box of an image, or like the saved boxes of some classes."""
-    if sum(map(bool, (image, classes, saved))) != 1:
-        raise InputError("Give one of these to learn from: an image with --box, --class, or --saved.")
+    if sum(map(bool, (image, classes, saved, recipe))) != 1:
+        raise InputError("Give one of these: an image with --box, --class, --saved or --recipe.")
+    if recipe:
+        if box or k or other_images or unlabelled or folder or relevant or irrelevant:
+            raise InputError("A recipe counts every picture as it was taught to: give no box, -k, filter or mark.")
+        count(library, recipe=recipe, threshold=min_confidence, scheduler=scheduler, out=out, format=format, overwrite=overwrite, as_json=as_json)
+        return
     boxes = [terminal.numbers(text, "X,Y,W,H") for text in box] if box else None
-    format = _format_for(out, format) if out else None
+    format = format_for(out, format) if out else None
     filters = {"other_images": other_images, "unlabelled": unlabelled, "folder": folder}
     with opened(library) as target:
         with dask_executor(scheduler) as executor, progress_bar() as progress:
@@ -193,47 +193,8 @@ def find(
                 progress=progress,
                 **{name: value for name, value in filters.items() if value},
             )
-        exported = _export(target, out, format, results, label_as, overwrite) if out and format else None
+        exported = export_asking(target, out, format, results, label_as, overwrite) if out and format else None
         _report_results(results, exported, as_json)
-
-
-def export(
-    out: Annotated[Path, Argument(help="A file, or a folder for yolo, voc, labelme, geojson and crops.")],
-    library: LibraryOption,
-    format: FormatOption = None,
-    overwrite: OverwriteOption = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Export every labelled region; as npz, every region's matrix and code."""
-    format = _format_for(out, format)
-    with opened(library) as target:
-        count = _export(target, out, format, None, "", overwrite)
-    report(
-        as_json,
-        {"path": str(out), "format": format, "regions": count, "notes": count.notes},
-        f"Wrote {counted(count, 'region')} to {out}",
-    )
-
-
-def _format_for(out: Path, format: str | None) -> str:
-    if format:
-        return format
-    if (suffix := out.suffix.lower()) in (".npz", ".csv", ".html"):
-        return suffix.removeprefix(".")
-    raise InputError(f"Say with --format how to write {out}: {', '.join(EXPORTS)}.")
-
-
-def _export(
-    library: "Library", out: Path, format: str, results: "Results | None", label: str, overwrite: bool
-) -> "Exported":
-    from gdl_gui.formats.annotations import WouldOverwrite
-
-    try:
-        with progress_bar() as progress:
-            return library.export(out, format, results, label=label, overwrite=overwrite, progress=progress)
-    except WouldOverwrite as clash:
-        terminal.require_free(clash.path, False)
-        return _export(library, out, format, results, label, True)
 
 
 def _report_results(results: "Results", exported: "Exported | None", as_json: bool) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from gdl_gui.base.errors import EXPECTED_ERRORS, explain
 from gdl_gui.base.threads import keep_blas_serial
-from gdl_gui.cli import contents, finding, learning
+from gdl_gui.cli import contents, counting, exporting, finding, learning
 from gdl_gui.cli.terminal import note
 
 app = typer.Typer(
@@ -22,9 +22,11 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "list": contents.list_contents,
     "search": finding.search,
     "find": finding.find,
+    "count": counting.count,
+    "draw": counting.draw,
     "label": contents.label,
     "check": contents.check,
-    "export": finding.export,
+    "export": exporting.export,
     "train": learning.train,
     "learn": learning.learn,
     "evaluate": learning.evaluate,

@@ -3,10 +3,12 @@
 import io
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
+from typing import Any
 
+from gdl_gui.base.arguments import choices_for
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, write_whole
 from gdl_gui.base.progress import Pace, Progress, silent
@@ -21,6 +23,7 @@ from gdl_gui.finding.detecting import logit_of
 from gdl_gui.finding.looking import Task, look_at
 from gdl_gui.finding.query import TrainedClass
 from gdl_gui.regions.records import Image
+from gdl_gui.storage.count_settings import RECIPE, RULES
 from gdl_gui.storage.labels import Saved
 from gdl_gui.storage.store import Store
 
@@ -40,16 +43,16 @@ class Counter(Proofreading):
 
     def rules(self) -> Rules:
         """Those that the library keeps. A new one has no classes."""
-        return Rules(**self._store.database.setting("count rules", {}))
+        return Rules(**self._store.database.setting(RULES, {}))
 
     def set_rules(self, rules: Rules) -> None:
         """Keeps `rules` in the library; in a read-only one, until it is closed."""
         _require_channels_of(self.recipe(), rules)
-        self._store.database.set_setting("count rules", asdict(rules))
+        self._store.database.set_setting(RULES, asdict(rules))
 
     def recipe(self) -> Recipe | None:
         """The one in use. Its classes are not taught again, whatever is corrected."""
-        if not (stamp := self._store.database.setting("recipe")):
+        if not (stamp := self._store.database.setting(RECIPE)):
             return None
         if not self._recipe or self._recipe[0] != stamp:
             content = self._store.database.document("recipe", "") or b""
@@ -61,9 +64,9 @@ class Counter(Proofreading):
         database, recipe = self._store.database, None if path is None else Recipe.read(path)
         with database.transaction():
             database.set_document("recipe", "", recipe and recipe.to_bytes())
-            database.set_setting("recipe", recipe and secrets.token_hex(8))
+            database.set_setting(RECIPE, recipe and secrets.token_hex(8))
             if recipe:
-                database.set_setting("count rules", asdict(recipe.rules))
+                database.set_setting(RULES, asdict(recipe.rules))
 
     def save_recipe(self, path: PathLike, count: Count) -> None:
         """Writes the rules and detectors of `count` to the file `path`."""
@@ -75,6 +78,24 @@ class Counter(Proofreading):
         taught = tuple(one for one in count.taught if one.trained.label in count.classes)
         accuracy = {**(count.recipe.accuracy if count.recipe else {}), **count.accuracy()}
         write_whole(path, Recipe(count.rules, taught, accuracy).to_bytes())
+
+    def asked(
+        self, labels: Sequence[str], path: PathLike | None, threshold: Any, **changes: Any
+    ) -> tuple[Rules, Recipe | None]:
+        """The rules and the recipe that the arguments of `Library.count` come to. None changes nothing."""
+        recipe = self.recipe() if path is None else Recipe.read(path)
+        rules = recipe.rules if recipe and path is not None else self.rules()
+        known = [*sorted(self._boxes.label_counts()), *(recipe.rules.classes if recipe else ())]
+        for label in (label for label in labels if label not in known):
+            raise InputError(f"No box has the label {label!r}; {choices_for(label, set(known))}")
+        if not (classes := tuple(labels or [label for label in rules.classes if label in known] or known)):
+            raise InputError("There is nothing to count yet: save a box with a label, or give a recipe.")
+        if not isinstance(threshold, Mapping):
+            threshold = {} if threshold is None else dict.fromkeys(classes, threshold)
+        for label in threshold.keys() - set(classes):
+            raise InputError(f"{label!r} is not counted, so it has no threshold; {choices_for(label, classes)}")
+        changes = {name: value for name, value in changes.items() if value is not None}
+        return replace(rules, classes=classes, thresholds={**rules.thresholds, **threshold}, **changes), recipe
 
     def in_stages(
         self,

@@ -18,7 +18,7 @@ from gdl_gui.storage.walking import reaches
 _IS_LABELLED = "({})".format(
     " OR ".join(
         f"EXISTS (SELECT 1 FROM {table} WHERE image = images.id)"
-        for table in ("edits", "annotations", "checks")
+        for table in ("edits", "annotations", "checks", "rejections")
     )
 )
 

@@ -11,10 +11,11 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.regions.boxes import SAME_OBJECT, Box
 from gdl_gui.regions.edits import Edit
 from gdl_gui.regions.outlines import NO_OUTLINE, Outline
-from gdl_gui.regions.overlaps import overlapping_pairs
+from gdl_gui.regions.overlaps import one_to_one
 from gdl_gui.regions.traits import Traits
 from gdl_gui.storage.checks import Checks
 from gdl_gui.storage.classes import Classes
+from gdl_gui.storage.count_settings import rename_counted_class
 from gdl_gui.storage.database import CHANGED_SINCE, Database, from_blob, to_blob
 
 _AT = "image = ? AND x = ? AND y = ? AND w = ? AND h = ?"
@@ -191,6 +192,7 @@ class Labels:
                 continue
             if self._count(new, count + 1) == count:
                 self.checks.rename(old, new)
+                rename_counted_class(self._database, old, new)
                 if self.classes.any():
                     self.classes.fix(self.counts().keys() - {new} | {old})
                     self.classes.rename(old, new)
@@ -211,17 +213,8 @@ class Labels:
         """A box that its file has only adjusted is still the one that the user relabelled or deleted."""
         after, edited = self._boxes("annotations", image), self._boxes("edits", image)
         gone, arrived = sorted((before - after) & edited), sorted(after - before - edited)
-        pairs = [
-            pair
-            for rows, columns, overlaps in overlapping_pairs(gone, arrived, SAME_OBJECT)
-            for pair in zip((-overlaps).tolist(), rows.tolist(), columns.tolist(), strict=True)
-        ]
-        left, taken = set(), set()
-        for _, old, new in sorted(pairs):
-            if old not in left and new not in taken:
-                left.add(old)
-                taken.add(new)
-                self._carry_edit(image, gone[old], arrived[new])
+        for old, new in one_to_one(gone, arrived, SAME_OBJECT).items():
+            self._carry_edit(image, gone[old], arrived[new])
 
     def _carry_edit(self, image: int, old: Box, new: Box) -> None:
         """An outline made by hand fits only its own box, so that box stays and stands in for the file's."""
