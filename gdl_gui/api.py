@@ -1,7 +1,7 @@
 """The one way into a library, for Python, the command line and the window alike."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +24,8 @@ from gdl_gui.base.arguments import (
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, existing_folder, write_whole
 from gdl_gui.base.progress import Progress, silent
+from gdl_gui.counting.count import Count
+from gdl_gui.counting.counter import Counter
 from gdl_gui.dictionary.learner import DictionaryLearner
 from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.exporting.export import Exported, export
@@ -74,16 +76,24 @@ def _id_of(region: RegionLike) -> str:
     return named if isinstance(named, str) else named.id
 
 
+def _labels_among(labels: str | Iterable[str]) -> list[str]:
+    named = [labels] if isinstance(labels, str) else list(labels)
+    for label in named:
+        require(TEXT, label=label)
+    return list(dict.fromkeys(named))
+
+
 class Library:
     """A searchable library in the folder `path`, which is made if need be. Image folders are only ever read.
 
     Methods that take `progress` call it with a `Step` as they go; raising `Cancelled` from it stops them.
     A box is x, y, w, h in whole pixels of the upright picture.
 
-    An interactive front end needs smaller steps than a script does, and finds them in five attributes:
+    An interactive front end needs smaller steps than a script does, and finds them in its attributes:
     `pictures` reads pixels and previews, `boxes` reads and edits saved boxes with undo, `queries` builds
     queries piece by piece, `marked_searches` keeps their marks, and `state` tells how the library is indexed.
-    `atoms` names, shows and searches by the dictionary's atoms. `store` is for the layers below.
+    `atoms` names, shows and searches by the dictionary's atoms, and `counter` corrects and keeps a count.
+    `store` is for the layers below.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -95,6 +105,7 @@ class Library:
         self.marked_searches = MarkedSearches(store)
         self.atoms = Atoms(store, _id_of)
         self._cache = SearchCache(store)
+        self.counter = Counter(store, self._cache)
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
@@ -381,7 +392,7 @@ class Library:
         self,
         like: Any,
         box: Any = None,
-        k: int = 20,
+        k: int | None = None,
         *,
         page: int = 0,
         cutoff: float | None = None,
@@ -398,7 +409,7 @@ class Library:
         """The regions most like an example, nearest first. It first finishes any interrupted indexing.
 
         like, box, page: as for `query`. `like` may also be a Query, such as `results.query`.
-        k: how many.
+        k: how many. With none it is 20, unless `like` is a Query that was run with a cut-off, which is kept.
         cutoff: return all up to this distance instead, or up to this score if they are re-ranked.
         method: how the index is searched; "exact" unless the query says otherwise.
         measure: what ranks the results; "geodesic" unless the query says otherwise.
@@ -412,6 +423,8 @@ class Library:
             folder, label, source: only this sub-folder, label or source of regions.
         """
         refuse_unknown(filters, self.search, Filters)
+        if k is None:
+            k, cutoff = 20, like.cutoff if cutoff is None and isinstance(like, Query) else cutoff
         require(WHOLE_NUMBER, k=k)
         require_or_none(NUMBER, cutoff=cutoff)
         require_or_none(TEXT, method=method, measure=measure)
@@ -455,7 +468,7 @@ class Library:
         k: how many at most. With none, all.
         labels: in place of `like`, classes to learn from the saved boxes and checked pictures. They compete.
         min_confidence: from 0, for no threshold, to 1. With none it is 0.5, where the threshold chosen for
-            you lies.
+            you lies, or else what a Query was last run with.
         relevant, irrelevant: regions, hits or ids to mark ✓ and ✗, which it learns from.
         thorough: look at every picture for a top k too, and not only at the few hundred most promising.
         executor: where pictures are looked at, such as a Dask client's executor.
@@ -465,9 +478,7 @@ class Library:
         require_or_none(WHOLE_NUMBER, k=k)
         require_or_none(NUMBER, min_confidence=min_confidence)
         require(SEVERAL, labels=labels)
-        labels = list(dict.fromkeys([labels] if isinstance(labels, str) else labels))
-        for label in labels:
-            require(TEXT, label=label)
+        labels = _labels_among(labels)
         if (like is None) != bool(labels) or (labels and box is not None):
             raise InputError("Give either a picture and a box, or the labels of saved boxes, to learn from.")
         if (k is not None and k < 1) or (min_confidence is not None and not 0 <= min_confidence <= 1):
@@ -481,12 +492,51 @@ class Library:
             self.find_in_stages(
                 query,
                 k,
-                min_confidence=min_confidence,
+                min_confidence=query.min_confidence if min_confidence is None else min_confidence,
                 thorough=thorough,
                 executor=executor,
                 progress=progress,
             )
         )
+
+    def count(
+        self,
+        labels: str | Iterable[str] = (),
+        *,
+        recipe: PathLike | None = None,
+        threshold: float | Mapping[str, float] | None = None,
+        min_size: float | None = None,
+        max_size: float | None = None,
+        edges: str | None = None,
+        channels: Sequence[int] | None = None,
+        accuracy: bool = True,
+        executor: Executor | None = None,
+        progress: Progress = silent,
+    ) -> Count:
+        """The objects of some classes in every picture, as the window's Count workspace has them.
+
+        Each class is taught by its saved boxes, corrections and checks, and taught again only when those
+        change. Whatever is not given is as the recipe or else the library has it, and stays so there.
+
+        labels: the classes. With none, those last counted in the window, or else every label.
+        recipe: a file from `counter.save_recipe`, whose detectors are used as they are.
+        threshold: the least confidence, from 0.01 to 1, for all classes or by label.
+        min_size, max_size: limits on √(width × height) of an object's box, in pixels.
+        edges: "keep" objects that touch the edge, "drop" them, or drop "half": the right and the bottom.
+        channels: those that the detector sees, from 0. An empty list means all.
+        accuracy: whether to test it on held-out checked pictures, which takes up to three more teachings.
+        executor: as for `find`.
+        """
+        require(SEVERAL, labels=labels)
+        require_or_none(PATH, recipe=recipe)
+        require(FUNCTION, progress=progress)
+        self.catch_up(progress)
+        limits = {"min_size": min_size, "max_size": max_size, "edges": edges, "channels": channels}
+        rules, used = self.counter.asked(_labels_among(labels), recipe, threshold, **limits)
+        count = last_stage(
+            self.counter.in_stages(None, progress, rules=rules, recipe=used, executor=executor)
+        )
+        return self.counter.with_trust(count, progress) if accuracy else count
 
     def _asked(
         self,

@@ -3,8 +3,15 @@
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
+from typing import Annotated
+
+from typer import Option
 
 from gdl_gui.base.errors import InputError
+
+SchedulerOption = Annotated[
+    str | None, Option(help="The address of a Dask scheduler to look at pictures on.")
+]
 
 
 @contextmanager

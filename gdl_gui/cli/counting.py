@@ -1,15 +1,24 @@
 """Commands that count, and that apply recipes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from gdl_gui.base.errors import InputError
 from gdl_gui.cli import terminal
 from gdl_gui.cli.cluster import SchedulerOption, dask_executor
 from gdl_gui.cli.exporting import SAVING, ExportOption, FormatOption, export_asking, format_for
-from gdl_gui.cli.terminal import JsonOption, LibraryOption, OverwriteOption, opened, progress_bar, report, table
+from gdl_gui.cli.terminal import (
+    JsonOption,
+    LibraryOption,
+    OverwriteOption,
+    opened,
+    progress_bar,
+    report,
+    table,
+)
 
 if TYPE_CHECKING:
     from gdl_gui.api import Library
@@ -90,27 +99,29 @@ def count(
     _report(made, as_json, {} if exported is None else {"notes": exported.notes})
 
 
-def _opened_for(path: Path, recipe: Path | None) -> "Library":
-    """A recipe is for new pictures, so their folder need not have been indexed."""
+@contextmanager
+def _opened_for(path: Path, recipe: Path | None) -> Iterator["Library"]:
+    """A recipe is for new pictures, so a folder of them is indexed or rescanned first."""
     from gdl_gui.api import Library
     from gdl_gui.counting.recipes import Recipe
 
-    try:
-        return opened(path)
-    except InputError:
-        if not recipe or not path.is_dir():
-            raise
     # A bad recipe is refused before any indexing.
-    Recipe.read(recipe)
-    with Library.of_anything(path) as library, progress_bar() as progress:
-        library.index(progress=progress)
-    return opened(path)
+    is_applied = bool(recipe and Recipe.read(recipe)) and path.is_dir()
+    with Library.of_anything(path) if is_applied else opened(path) as library:
+        if is_applied and library.path != path.resolve():
+            with progress_bar() as progress:
+                library.index(progress=progress)
+            for problem in library.problems():
+                terminal.note(f"Problem: {problem.path}: {problem.reason}")
+        yield library
 
 
 def _report(made: "Count", as_json: bool, more: dict[str, object]) -> None:
     rows, accuracy = made.table(), made.accuracy()
     tree = {
-        "results": [terminal.region_json(one.region) | {"confidence": one.confidence} for one in made if as_json],
+        "results": [
+            terminal.region_json(one.region) | {"confidence": one.confidence} for one in made if as_json
+        ],
         "counts": [
             {"image": image.path, "page": image.page, "count": sum(own.values()), "classes": own}
             for image, own in rows.items()

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 SAVING = "Saving"
 FormatOption = Annotated[str | None, Option("--format", help=f"One of {', '.join(EXPORTS)}.")]
-ExportOption = Annotated[Path | None, Option("--export", help="Export the results here.", rich_help_panel=SAVING)]
+ExportOption = Annotated[
+    Path | None, Option("--export", help="Export the results here.", rich_help_panel=SAVING)
+]
 
 
 def export(
@@ -59,5 +61,3 @@ def export_asking(
     except WouldOverwrite as clash:
         terminal.require_free(clash.path, False)
         return export_asking(library, out, format, results, label, True)
-
-

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.text import counted
 from gdl_gui.cli import terminal
 from gdl_gui.cli.cluster import SchedulerOption, dask_executor
 from gdl_gui.cli.counting import RecipeOption, count
@@ -21,11 +20,9 @@ from gdl_gui.cli.terminal import (
     table,
 )
 from gdl_gui.finding.choices import MEASURES
-from gdl_gui.formats.annotations.table import EXPORTS
 from gdl_gui.search.methods import METHODS
 
 if TYPE_CHECKING:
-    from gdl_gui.api import Library
     from gdl_gui.exporting.export import Exported
     from gdl_gui.finding.results import Results
 
@@ -87,7 +84,8 @@ def search(
         Path | None, Option(help="Write this search to a file.", rich_help_panel=SAVING)
     ] = None,
     out: ExportOption = None,
-    format:     label_as: LabelAsOption = "match",
+    format: FormatOption = None,
+    label_as: LabelAsOption = "match",
     overwrite: OverwriteOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -129,7 +127,9 @@ def search(
             target.save_search(save_as, results.query)
         if save_to:
             target.export_search(save_to, results.query)
-        exported = export_asking(target, out, format, results, label_as, overwrite) if out and format else None
+        exported = (
+            export_asking(target, out, format, results, label_as, overwrite) if out and format else None
+        )
         _report_results(results, exported, as_json)
 
 
@@ -162,7 +162,8 @@ def find(
         str | None, Option(help="Learn from a saved search, by name or file.", rich_help_panel=SAVING)
     ] = None,
     out: ExportOption = None,
-    format:     label_as: LabelAsOption = "match",
+    format: FormatOption = None,
+    label_as: LabelAsOption = "match",
     overwrite: OverwriteOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -171,8 +172,19 @@ def find(
         raise InputError("Give one of these: an image with --box, --class, --saved or --recipe.")
     if recipe:
         if box or k or other_images or unlabelled or folder or relevant or irrelevant:
-            raise InputError("A recipe counts every picture as it was taught to: give no box, -k, filter or mark.")
-        count(library, recipe=recipe, threshold=min_confidence, scheduler=scheduler, out=out, format=format, overwrite=overwrite, as_json=as_json)
+            raise InputError(
+                "A recipe counts every picture as it was taught to: give no box, -k, filter or mark."
+            )
+        count(
+            library,
+            recipe=recipe,
+            threshold=min_confidence,
+            scheduler=scheduler,
+            out=out,
+            format=format,
+            overwrite=overwrite,
+            as_json=as_json,
+        )
         return
     boxes = [terminal.numbers(text, "X,Y,W,H") for text in box] if box else None
     format = format_for(out, format) if out else None
@@ -193,7 +205,9 @@ def find(
                 progress=progress,
                 **{name: value for name, value in filters.items() if value},
             )
-        exported = export_asking(target, out, format, results, label_as, overwrite) if out and format else None
+        exported = (
+            export_asking(target, out, format, results, label_as, overwrite) if out and format else None
+        )
         _report_results(results, exported, as_json)
 
 

@@ -93,9 +93,13 @@ class Counter(Proofreading):
         if not isinstance(threshold, Mapping):
             threshold = {} if threshold is None else dict.fromkeys(classes, threshold)
         for label in threshold.keys() - set(classes):
-            raise InputError(f"{label!r} is not counted, so it has no threshold; {choices_for(label, classes)}")
+            raise InputError(
+                f"{label!r} is not counted, so it has no threshold; {choices_for(label, classes)}"
+            )
         changes = {name: value for name, value in changes.items() if value is not None}
-        return replace(rules, classes=classes, thresholds={**rules.thresholds, **threshold}, **changes), recipe
+        return replace(
+            rules, classes=classes, thresholds={**rules.thresholds, **threshold}, **changes
+        ), recipe
 
     def in_stages(
         self,

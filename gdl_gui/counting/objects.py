@@ -65,7 +65,7 @@ class Candidates(NamedTuple):
     def on(image: Image, boxes: object, classes: object, confidences: object) -> "Candidates":
         own = np.array(boxes, np.int64).reshape(-1, 4)
         gaps = np.stack([own[:, :2], (image.width, image.height) - own[:, :2] - own[:, 2:]], axis=1)
-        on_edges = (gaps <= _EDGE_SLACK).any(axis=2)
+        on_edges = gaps.min(axis=2) <= _EDGE_SLACK
         return Candidates(own, np.array(classes, np.int64), np.array(confidences, float), on_edges)
 
     @staticmethod

@@ -27,7 +27,7 @@ class Teacher:
         store = self._store
         if rules.channels and rules.channels[-1] >= store.channels:
             raise InputError(
-                f"These pictures have channels 0 to {store.channels - 1}, and no channel {rules.channels[-1]}."
+                f"The pictures have channels 0 to {store.channels - 1}: no channel {rules.channels[-1]}."
             )
         searchable, taught = store.space.searchable(progress), []
         view = View(rules.channels, store.intensity_ranges())

@@ -149,7 +149,7 @@ def train_class(
     is_draft: bool = False,
     left_out: Collection[int] = (),
 ) -> TrainedClass:
-    """From the examples of `query` too, if there is one. It never sees the pictures with ids in `left_out`."""
+    """From the examples of `query` too, if there is one. It never sees the image ids in `left_out`."""
     images = [one for id, one in searchable.snapshot.images.items() if one.is_usable and id not in left_out]
     factor = query.factor if query else _mean_factor(store, said.objects)
     size = query.size if query else np.median([one.box[2:] for one in said.objects], axis=0)

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,8 @@ from gdl_gui.finding.results import Coverage, Results, Stage
 from gdl_gui.regions.records import Image
 from gdl_gui.search.methods import EXACT_METHODS
 from gdl_gui.storage.store import Store
+
+T = TypeVar("T")
 
 # Unless it is thorough, a top k looks at as many pictures as hold this many positions of the proposer. For a
 # 30 px object those are 21 and 280 megapixels.
@@ -167,5 +169,5 @@ class Pipeline:
         return affordable(self._in_order(missed), size, _SEARCH_POSITIONS) if missed else []
 
 
-def last_stage(stages: Iterator[Results]) -> Results:
+def last_stage(stages: Iterator[T]) -> T:
     return deque(stages, maxlen=1)[0]

@@ -68,7 +68,7 @@ def test_each_correction_shows_at_once_and_can_be_undone(library, no_teaching):
         (lambda: counter.relabelling(second, "disc"), [12, 10]),
         (lambda: counter.moving(third, moved), [12, 10]),
         (lambda: counter.drawing(Region(image, Box(0, 0, 8, 8), "disc")), [12, 11]),
-        (lambda: counter.checking(count, image), [12, 11]),
+        (lambda: counter.checking(counter.refreshed(before), image), [12, 11]),
     ):
         undoing.append(counter.apply(change()))
         count = counter.refreshed(count)
@@ -148,7 +148,10 @@ def test_a_recipe_gives_identical_results_in_another_folder(library, taught, tmp
     count = library.count(threshold={"disc": 0.7}, min_size=24)
     library.counter.save_recipe(tmp_path / "own.recipe", count)
     code, out, _ = cli("find", "--recipe", tmp_path / "own.recipe", "-l", other, "--json")
-    found = [(one["image"], Box(*one["box"]), one["label"], one["confidence"]) for one in json.loads(out)["results"]]
+    found = [
+        (one["image"], Box(*one["box"]), one["label"], one["confidence"])
+        for one in json.loads(out)["results"]
+    ]
     assert code == 0 and found == [one for one in listed(count) if one[0] != "0.png"]
     with gdl.Library.open(other) as second:
         second.counter.use_recipe(tmp_path / "own.recipe")
@@ -160,7 +163,9 @@ def test_a_recipe_gives_identical_results_in_another_folder(library, taught, tmp
 def test_a_recipe_sees_its_own_channel_at_its_own_range(tmp_path):
     """The other channels hold look-alikes in other places, and the second library is ten times as wide."""
     (folder := tmp_path / "in").mkdir()
-    planes, boxes = zip(*(crowd(seed, [(DISC, (0, 0, 0), 14)], size=(260, 200)) for seed in range(4)), strict=True)
+    planes, boxes = zip(
+        *(crowd(seed, [(DISC, (0, 0, 0), 14)], size=(260, 200)) for seed in range(4)), strict=True
+    )
     stack = np.array([(255 - plane[..., 0]) * np.uint16(12) for plane in planes])
     tifffile.imwrite(folder / "a.ome.tif", stack, photometric="minisblack", metadata={"axes": "CYX"})
     with gdl.Library(tmp_path / "one").index(folder) as library:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def joined(*parts: Views) -> Views:
 
 
 class Network(ABC):
-    grid: Grid
+    grid: ClassVar[Grid]
 
     def __init__(self, mean: np.ndarray, whitening: np.ndarray, random: np.random.Generator) -> None:
         """Untrained. Its inputs are `features`, less the mean, times the whitening."""

@@ -71,6 +71,7 @@ def detector_from(arrays: Arrays) -> Detector:
     if not 0 <= scales.finer < len(scales.sizes) or scales.sizes.min() < 0.25:
         raise ValueError("no sizes")
     fields: dict[str, Any] = {name: float(arrays[name]) for name in _NUMBERS}
+    fields |= {name: _shaped(arrays[name], -1) for name in _VECTORS}
     detector = WindowDetector(
         Colours(white, _shaped(arrays["mixing"], 3, len(white))),
         scales,
@@ -78,7 +79,6 @@ def detector_from(arrays: Arrays) -> Detector:
         _network(Judge, arrays, "judge"),
         _source(arrays),
         **fields,
-        **{name: _shaped(arrays[name], -1) for name in _VECTORS},
     )
     length = covariance_factors(np.zeros((0, 3, *POLAR.points.shape[1:]), np.float32)).shape[1]
     references = [

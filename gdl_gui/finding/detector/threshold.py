@@ -16,7 +16,7 @@ _CLEAR = 1.15
 _IN_A_GAP, _BELOW_ALL = 1e-4, 0.02
 # A floor under the mistakes on checked pictures, as a share of their objects.
 _FLAWLESS = 0.05
-_FEW = 4
+_FEW, _HOPELESS = 4, -15
 _RIGHT_OVERLAP = 0.3
 
 
@@ -36,7 +36,9 @@ def choose_threshold(scores: np.ndarray, checked: Sequence[Checked]) -> float:
     margins = (scores - _THRESHOLDS[:, None]) / _SMOOTHING
     density, above = np.exp(-(margins**2) / 2).sum(axis=1) / _SMOOTHING / 2.5, (margins > 0).sum(axis=1)
     density[np.abs(margins).min(axis=1, initial=np.inf) > _CLEAR] = 0
-    is_last = len(scores) - above < 0.05 * above + _FEW
+    # A few stragglers and a few hopeless candidates do not add up to a crowd of clutter.
+    hopeless = int((scores < _HOPELESS).sum())
+    is_last = np.maximum(len(scores) - above - hopeless, hopeless) < 0.05 * above + _FEW
     costs = np.log(density + np.where(is_last, _BELOW_ALL, _IN_A_GAP) * np.maximum(above, _FEW))
     # There is always room above the best, but that is no gap.
     costs[(above < _FEW) & (_THRESHOLDS > 0)] = np.inf
