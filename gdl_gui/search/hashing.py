@@ -10,9 +10,10 @@ from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.dictionary.coding import coding_grain
 from gdl_gui.dictionary.model import AtomTuple, Codes, Dictionary
 from gdl_gui.search.collection import EVERY_ROW
+from gdl_gui.search.nested import TRACE_WEIGHT, NestedBuckets
 
-# Codes describe matrices scaled to trace 1, so a difference in log trace is charged beside them.
-_TRACE_WEIGHT = 0.3
+# For each row that a look-up returns. At the default coverage, that stays below what the paper reads.
+_CODES_READ = 3
 
 
 class Bucket(NamedTuple):
@@ -22,17 +23,14 @@ class Bucket(NamedTuple):
 
 @kernel
 def _inner_products(
-    starts: np.ndarray, atoms: np.ndarray, weights: np.ndarray, vector: np.ndarray
+    starts: np.ndarray, atoms: np.ndarray, weights: np.ndarray, rows: np.ndarray, vector: np.ndarray
 ) -> np.ndarray:
-    # One running sum, so that the loop does not branch on each tuple's length.
-    running = np.empty(len(atoms) + 1)
-    running[0] = total = 0.0
-    for at in range(len(atoms)):
-        total += weights[at] * vector[np.uint16(atoms[at])]
-        running[at + 1] = total
-    out = np.empty(len(starts) - 1, np.float32)
-    for row in range(len(out)):
-        out[row] = running[np.uint64(starts[row + 1])] - running[np.uint64(starts[row])]
+    out = np.empty(len(rows), np.float32)
+    for number, row in enumerate(rows):
+        total = np.float32(0)
+        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            total += weights[at] * vector[np.uint16(atoms[at])]
+        out[number] = total
     return out
 
 
@@ -85,20 +83,23 @@ class HashTable:
         return keys
 
     def probe(self, query: Codes, count: int, allowed: np.ndarray = EVERY_ROW) -> np.ndarray:
-        """The `count` allowed rows, ascending, whose codes are most like the query's."""
-        costs = self._costs(query)
-        rows = np.flatnonzero(allowed) if len(allowed) else np.arange(len(costs))
-        if count >= len(rows):
-            return rows
-        return np.sort(rows[np.argpartition(costs[rows] if len(allowed) else costs, count)[:count]])
+        """The `count` allowed rows, ascending, whose codes are most like the query's. It reads every code."""
+        rows = np.flatnonzero(allowed) if len(allowed) else np.arange(self.codes.row_count)
+        return self._most_alike(query, rows, count)
+
+    def look_up(self, query: Codes, count: int, allowed: np.ndarray = EVERY_ROW) -> np.ndarray:
+        """`probe`, reading only the codes in the nested buckets nearest to the query's."""
+        gram = self.dictionary.coder.gram
+        rows = self.nested.look_up(query, _unit_roots(*query[:3], gram), gram, _CODES_READ * count, allowed)
+        return self._most_alike(query, rows, count)
 
     def nearest_buckets(self, query: Codes, count: int, allowed: np.ndarray) -> list[Bucket]:
         """Other buckets with allowed rows, by how few atoms they differ in, then by likeness of codes."""
-        own = np.zeros(self.dictionary.atom_count)
+        own, every = np.zeros(self.dictionary.atom_count, np.float32), np.arange(self.codes.row_count)
         own[query.atoms] = 1
-        shared = _inner_products(self.codes.starts, self.codes.atoms, np.ones_like(self.codes.weights), own)
+        shared = _inner_products(*self.codes[:2], np.ones_like(self.codes.weights), every, own)
         differences = np.diff(self.codes.starts) + len(query.atoms) - 2 * shared
-        costs = self._costs(query)
+        costs = self._costs(query, every)
         ranks = np.where(
             allowed & (differences > 0), differences + costs.clip(0) / (1 + costs.clip(0)), np.inf
         )
@@ -109,12 +110,21 @@ class HashTable:
             buckets.append(Bucket(atoms, rows[allowed[rows]]))
         return buckets
 
-    def _costs(self, query: Codes) -> np.ndarray:
+    def _most_alike(self, query: Codes, rows: np.ndarray, count: int) -> np.ndarray:
+        return np.sort(
+            rows[self._costs(query, rows).argpartition(count)[:count]] if count < len(rows) else rows
+        )
+
+    def _costs(self, query: Codes, rows: np.ndarray) -> np.ndarray:
         """One minus the cosine between reconstructions, which knows that two atoms may be nearly the same."""
         gram = self.dictionary.coder.gram
-        pull = _unit_roots(*query[:3], gram) @ gram[query.atoms]
-        cosines = _inner_products(self.codes.starts, self.codes.atoms, self._roots, pull)
-        return 1 - cosines + _TRACE_WEIGHT * (self.codes.log_traces - query.log_traces[0]) ** 2
+        pull = (_unit_roots(*query[:3], gram) @ gram[query.atoms]).astype(np.float32)
+        cosines = _inner_products(self.codes.starts, self.codes.atoms, self._roots, rows, pull)
+        return 1 - cosines + TRACE_WEIGHT * (self.codes.log_traces[rows] - query.log_traces[0]) ** 2
+
+    @cached_property
+    def nested(self) -> NestedBuckets:
+        return NestedBuckets.of(self.codes)
 
     @cached_property
     def _roots(self) -> np.ndarray:

@@ -6,7 +6,8 @@ DEFAULT_METHOD = "exact"
 DEFAULT_COVERAGE = 0.01
 METHODS = {
     "exact": "The true nearest, found through lower bounds. Usually the fastest too.",
-    "multiprobe": "Ranks the 1% whose sparse codes are most alike.",
+    "nested": "Ranks 1% of the library, looked up by the query's heaviest atoms. Never empty.",
+    "multiprobe": "Reads every sparse code, and ranks the 1% that are most alike.",
     "bucket": "The paper's method: ranks only the query's own bucket, which is often empty.",
     "tree": "The true nearest, from a geodesic metric tree.",
     "scan": "The true nearest, by measuring everything.",
@@ -15,7 +16,7 @@ METHODS = {
     "vec": "Baseline: ranks what collides under ℓ₂ hashing of the raw matrices.",
     "klsh": "Baseline: ranks what collides under kernelised hashing.",
 }
-HASHED_METHODS = ("multiprobe", "bucket")
+HASHED_METHODS = ("nested", "multiprobe", "bucket")
 BASELINES = ("l2lsh", "ham", "vec", "klsh")
 EXACT_METHODS = ("exact", "tree", "scan")
 

@@ -14,6 +14,9 @@ from gdl_gui.search.hashing import HashTable
 from gdl_gui.search.methods import BASELINES, DEFAULT_COVERAGE, EXACT_METHODS
 from gdl_gui.search.metric_tree import MetricTree
 
+# The results that a stream's shortlist must have room for, however small the library: a page of them.
+STREAMED = 50
+
 
 class Searcher:
     def __init__(
@@ -43,7 +46,10 @@ class Searcher:
     def shortlist(
         self, method: str, query: np.ndarray, k: int, allowed: np.ndarray = EVERY_ROW
     ) -> np.ndarray:
-        """The allowed rows, ascending, that an approximate method goes on to rank."""
+        """The allowed rows, ascending, that an approximate method goes on to rank.
+
+        "nested" and "multiprobe" give `coverage` of the allowed rows, but at least 2k.
+        """
         if method in BASELINES:
             rows = self.prepare(method).candidates(query)
         elif self.table is None:
@@ -51,8 +57,10 @@ class Searcher:
         elif method == "bucket":
             rows = self.table.bucket(self.table.dictionary.encode(query[None]).tuple_of(0))
         else:
-            count = max(int(self.coverage * len(self.collection.factors)), 2 * k)
-            return self.table.probe(self.table.dictionary.encode(query[None]), count, allowed)
+            total = int(np.count_nonzero(allowed)) if len(allowed) else len(self.collection.factors)
+            choose = self.table.look_up if method == "nested" else self.table.probe
+            count = max(int(self.coverage * total), 2 * k)
+            return choose(self.table.dictionary.encode(query[None]), count, allowed)
         return rows[allowed[rows]] if len(allowed) else rows
 
     def nearest(
@@ -73,18 +81,19 @@ class Stream:
     """Rows in order of distance, for a reader who does not know how many it will need.
 
     The reader may clear entries of `allowed` at any time; those rows are then neither measured nor returned.
-    An approximate method's stream ends with its shortlist.
+    An approximate method's stream ends with its shortlist, whose length does not depend on `batch`.
     """
 
     def __init__(
         self, searcher: Searcher, method: str, query: np.ndarray, allowed: np.ndarray, batch: int
     ) -> None:
-        self.compared = 0
+        self.compared = self.shortlisted = 0
         self.allowed = allowed
         if method not in EXACT_METHODS:
             self.allowed = np.zeros_like(allowed)
-            self.allowed[searcher.shortlist(method, query, batch, allowed)] = True
-            method = "exact"
+            rows = searcher.shortlist(method, query, STREAMED, allowed)
+            self.allowed[rows] = True
+            self.shortlisted, method = len(rows), "exact"
         self._searcher, self._method, self._query, self._batch = searcher, method, query, batch
 
     def __iter__(self) -> Iterator[tuple[float, int]]:

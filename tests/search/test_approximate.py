@@ -2,11 +2,16 @@ import numpy as np
 import pytest
 
 import gdl_gui as gdl
+from gdl_gui.search import hashing
 from gdl_gui.search.accuracy import is_correct, recall
+from gdl_gui.search.collection import Collection
 from gdl_gui.search.hashing import HashTable
+from gdl_gui.search.keys import key_of
 from gdl_gui.search.methods import BASELINES, EXACT_METHODS, METHODS
+from gdl_gui.search.nested import TRACE_WEIGHT, NestedBuckets
+from gdl_gui.search.searcher import Searcher, Stream
 from gdl_gui.spd.factors import factorize
-from tests.matrices import clustered_spd, reference_distances
+from tests.matrices import clustered_spd, random_spd, reference_distances
 
 
 @pytest.fixture(scope="module")
@@ -51,12 +56,75 @@ def test_nearest_buckets_come_by_the_number_of_differing_atoms(S, learner):
     )
 
 
+def test_a_look_up_takes_the_rows_whose_keys_are_the_least_change_away(S, learner):
+    dictionary = learner.dictionary_
+    codes, gram = dictionary.encode(factorize(S[20:])), dictionary.coder.gram
+    nested, allowed = NestedBuckets.of(codes), np.arange(codes.row_count) % 3 > 0
+    keys = np.array([(*key_of(codes, row), -1, -1, -1)[:3] for row in range(codes.row_count)])
+    for factor, count in zip(factorize(S[:20]), [1, 30, 700, 5000] * 5, strict=True):
+        query = dictionary.encode(factor[None])
+        roots = np.sqrt(query.weights)
+        own = np.sort(np.append(roots * gram.diagonal()[query.atoms], [0, 0, 0]))[:-4:-1]
+        weights = np.append((roots[:, None] * gram[query.atoms]).max(axis=0), 0)
+        costs = ((own - weights[keys]).clip(0) ** 2).sum(axis=1)
+        costs += TRACE_WEIGHT * (codes.log_traces - query.log_traces) ** 2
+        rows = nested.look_up(query, roots, gram, count, allowed)
+        assert allowed[rows].all() and len(set(rows)) == len(rows)
+        np.testing.assert_allclose(np.sort(costs[rows]), np.sort(costs[allowed])[:count], 1e-5, 1e-9)
+
+
+def test_nested_reads_only_the_codes_near_the_querys_bucket(S, learner, monkeypatch):
+    read, products = [], hashing._inner_products
+    monkeypatch.setattr(hashing, "_inner_products", lambda *given: read.append(given[3]) or products(*given))
+    gdl.SPDIndex("nested", dictionary=learner).fit(S).kneighbors(S[0], 5)
+    assert [len(rows) for rows in read] == [120]
+
+
+def test_multiprobe_ranks_the_most_alike_codes_and_no_others(S, learner):
+    dictionary = learner.dictionary_
+    weights = learner.transform(S)
+    roots = gdl.reconstruct(np.sqrt(weights * (weights > dictionary.epsilon)), dictionary.atoms).reshape(
+        -1, 25
+    )
+    roots /= np.linalg.norm(roots, axis=1, keepdims=True)
+    traces = np.log(np.einsum("nii->n", dictionary.whitener @ S @ dictionary.whitener))
+    index, missed = gdl.SPDIndex("multiprobe", dictionary=learner, coverage=0.005).fit(S[20:]), 0
+    for number, rows in enumerate(index.kneighbors(S[:20], 9)[1]):
+        costs = TRACE_WEIGHT * (traces[20:] - traces[number]) ** 2 - roots[20:] @ roots[number]
+        shortlist, truth = np.argsort(costs)[:19], reference_distances(S[20:], S[number])
+        assert rows.tolist() == shortlist[np.argsort(truth[shortlist])[:9]].tolist()
+        missed += rows.tolist() != np.argsort(truth)[:9].tolist()
+    assert missed
+
+
+@pytest.mark.parametrize("method", ["nested", "multiprobe"])
+def test_a_shortlist_is_a_share_of_the_allowed_rows_whatever_the_batch(S, learner, method):
+    factors = factorize(S)
+    searcher = Searcher(Collection.of(factors), HashTable.of(learner.dictionary_, factors), 0.1)
+    for step, length in ((1, 400), (2, 200), (10, 100), (100, 40)):
+        for batch in (7, 1500):
+            stream = Stream(searcher, method, factors[1], np.arange(4000) % step == 0, batch)
+            rows = np.array([row for _, row in stream])
+            assert len(rows) == stream.shortlisted == length and not (rows % step).any()
+
+
+@pytest.mark.parametrize("beta", [0.01, 0.9])
+def test_nested_answers_any_query_in_full(S, beta):
+    """With the larger β, most tuples are empty."""
+    index = gdl.SPDIndex("nested", dictionary=gdl.DictionaryLearner(8, beta, n_iter=5)).fit(S[:300])
+    strangers = random_spd(np.random.default_rng(1), 6, 5, 1e6) * np.logspace(-30, 30, 6)[:, None, None]
+    assert (index.kneighbors(strangers, 10)[1] >= 0).all()
+    assert sorted(index.kneighbors(strangers[0], 300)[1][0]) == list(range(300))
+
+
 def test_evaluation_scores_every_method(S):
     scores = {score.method: score for score in gdl.evaluate(S)}
     assert list(scores) == list(METHODS)
     assert all(scores[name].accuracy == scores[name].recall == 1 for name in EXACT_METHODS)
     assert scores["exact"].coverage < scores["tree"].coverage < scores["scan"].coverage == 1
-    assert scores["multiprobe"].accuracy >= 0.95 and scores["multiprobe"].coverage <= 0.01
+    for name in ("nested", "multiprobe"):
+        assert scores[name].accuracy >= 0.95 and scores[name].recall < 1 and not scores[name].empty
+        assert scores[name].coverage == pytest.approx(0.01)
     assert scores["bucket"].empty > 0 and scores["bucket"].accuracy < scores["multiprobe"].accuracy
     # A random shortlist of that size would have a recall equal to its coverage.
     assert all(
