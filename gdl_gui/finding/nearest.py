@@ -54,6 +54,10 @@ class NearestSearch:
     def compared(self) -> int:
         return self._stream.compared
 
+    @property
+    def shortlisted(self) -> int:
+        return self._stream.shortlisted
+
     def as_indexed(self, k: int) -> list[Hit]:
         """The first k or so, before any box is fitted."""
         self._extend(min(k, FITTED))

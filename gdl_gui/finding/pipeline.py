@@ -62,6 +62,7 @@ class Pipeline:
         def results(stage: Stage, hits: list[Hit], coverage: Coverage | None = None) -> Results:
             has_more = cutoff is None and (not search.is_spent or len(hits) == k)
             facts = {"method": search.method, "ranked_by": search.ranking.name, "compared": search.compared}
+            facts["shortlisted"] = search.shortlisted
             return self._results(hits, stage, cutoff=cutoff, has_more=has_more, coverage=coverage, **facts)
 
         # A part of the set within a cut-off would be taken for the count, so that has only one stage.

@@ -73,6 +73,8 @@ class Results(list[Hit]):
     has_more: bool = False
     # Geodesic evaluations among the indexed regions.
     compared: int = 0
+    # How many of the indexed regions an approximate method ranked.
+    shortlisted: int = 0
     # None where there are no pictures to look at, or boxes are to stay as they were indexed.
     coverage: Coverage | None = None
     # The threshold that was used, if these come from `find`.
@@ -114,7 +116,8 @@ class Results(list[Hit]):
             return f"{found} · confidence {self.min_confidence:.2g} or more · {self.coverage}"
         measured = f"{self.compared:,} measured"
         if self.method not in EXACT_METHODS:
-            parts = [f"{self.method}: a shortlist of {self.indexed:,} indexed regions, {measured}"]
+            share = f"{self.shortlisted:,} of {self.indexed:,} indexed regions"
+            parts = [f"{self.method}: a shortlist of {share}, {measured}"]
         elif self.ranked_by:
             parts = [f"the nearest of {self.indexed:,} indexed regions, {measured}"]
         else:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gdl_gui.dictionary.model import AtomTuple
-from gdl_gui.finding.nearest import PAGE
 from gdl_gui.finding.results import Results
 from gdl_gui.search.hashing import HashTable
 from gdl_gui.search.methods import EXACT_METHODS
+from gdl_gui.search.searcher import STREAMED
 from gdl_gui.storage.space import Searchable
 
 _NEIGHBOURS = 12
@@ -48,7 +48,7 @@ def candidate_rows(searchable: Searchable, results: Results) -> np.ndarray:
     (snapshot, searcher), factor = searchable, results.query.factor
     if results.method in EXACT_METHODS:
         return searcher.collection.nearest(factor, max(results.compared, 1), snapshot.live).rows
-    return searcher.shortlist(results.method, factor, 4 * PAGE, snapshot.live)
+    return searcher.shortlist(results.method, factor, STREAMED, snapshot.live)
 
 
 def difference(atoms: AtomTuple, own: AtomTuple) -> str:

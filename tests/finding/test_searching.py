@@ -153,6 +153,16 @@ def test_every_method_and_measure_finds_a_copy_first(library, choice):
         assert {hit.sct for hit in hits} == {hits.sct}
 
 
+@pytest.mark.parametrize("method", ["nested", "multiprobe"])
+def test_marks_and_filters_do_not_widen_a_shortlist(library, method):
+    good, bad = (library.draw("b.png", things["b.png"]).id for things in (BALLS, TILES))
+    for choices in ({}, {"relevant": [good], "irrelevant": [bad]}, {"other_images": True}):
+        hits = library.search(*BALL, 1000, method=method, refine=False, **choices)
+        assert 0 < len(hits) <= hits.compared <= hits.shortlisted == 100 < hits.indexed / 2
+        assert f"a shortlist of 100 of {hits.indexed:,}" in hits.summary()
+    assert "a.png" not in {hit.region.image.path for hit in hits}
+
+
 def test_marks_steer_an_ambiguous_query_either_way(library):
     query = library.query("a.png", [BALLS["a.png"], TILES["a.png"]])
     ids = [[library.draw(name, things[name]).id for name in ("b.png", "c.png")] for things in (BALLS, TILES)]

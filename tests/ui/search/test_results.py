@@ -124,7 +124,7 @@ def test_filters_and_methods(app):
     assert {hit.region.image.path[:5] for hit in app.grid.hits} == {"more/"}
     QTest.keyClick(app.ranking.method, Qt.Key.Key_Down)
     app.settle()
-    assert "multiprobe: a shortlist" in app.status.message.text() and finds(app, BALLS, 3)
+    assert "nested: a shortlist" in app.status.message.text() and finds(app, BALLS, 3)
 
 
 def test_switching_the_descriptor_keeps_the_query_the_boxes_and_the_old_arrays(app):
