@@ -29,6 +29,7 @@ _HOMES = {
     "reconstruct": "dictionary.coding",
     "DictionaryLearner": "dictionary.learner",
     "SPDIndex": "search.index",
+    "SPDClassifier": "learning.classifier",
     "select_dictionary": "search.selection",
     "evaluate": "search.evaluation",
     "describe": "indexing.describe",

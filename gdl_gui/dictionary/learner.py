@@ -1,18 +1,19 @@
 """Training as users see it: preprocessing, the choice of β, stopping and the report."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from gdl_gui.base.arguments import NUMBER, WHOLE_NUMBER, require, require_or_none
 from gdl_gui.base.errors import InputError
+from gdl_gui.base.estimator import Transformer
 from gdl_gui.base.files import PathLike, write_whole
 from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.dictionary.coding import MAX_ATOMS, Coder, fold, outer_products
+from gdl_gui.dictionary.coding import MAX_ATOMS, Coder, fold, outer_products, reconstruct
 from gdl_gui.dictionary.model import AtomTuple, Dictionary, preprocess
 from gdl_gui.dictionary.online import OnlineDescent, code_batch, first_atoms
-from gdl_gui.spd.factors import as_stack, factorize, to_matrices, unpack
+from gdl_gui.spd.factors import as_real_array, as_stack, factorize, to_matrices, unpack
 from gdl_gui.spd.geometry import rough_mean_factor
 
 SAMPLE_SIZE = 20_000
@@ -46,14 +47,25 @@ class TrainingReport:
         )
 
 
-class DictionaryLearner:
+class DictionaryLearner(Transformer):
     """Learns a dictionary over SPD matrices by Algorithm 1 of Sra and Cherian.
 
     Matrices are whitened by their mean and divided by their trace, so β and ε do not depend on their scale.
-    `n_atoms=None` takes 4p atoms, and at least 48. `beta=None` finds the β that gives tuples of about
-    `tuple_size` atoms. `n_iter=None` runs until converged, for at most 300 mini-batches.
-    After fitting, `dictionary_` holds the result and `report_` says how training went.
+
+    n_atoms: the dictionary's size. None takes 4p, and at least 48.
+    beta: the price of each atom used, from 0 to below 1. None finds the one that gives `tuple_size`.
+    random_state: seeds the sample and the first atoms.
+    n_iter: the number of mini-batches. None runs until converged, for at most 300.
+    batch_size: the matrices in a mini-batch.
+    epsilon: an atom is in a matrix's tuple if its coefficient exceeds this.
+    tuple_size: the mean number of atoms in a tuple to aim for, when β is not given.
+
+    After fitting, `dictionary_` holds the result, with its (p, n_atoms) `atoms`, and `report_` says how
+    training went.
     """
+
+    _dictionary: Dictionary
+    _descent: OnlineDescent | None = None
 
     def __init__(
         self,
@@ -66,42 +78,30 @@ class DictionaryLearner:
         epsilon: float = 1e-3,
         tuple_size: float = 7.5,
     ) -> None:
-        require_or_none(WHOLE_NUMBER, n_atoms=n_atoms, n_iter=n_iter)
-        require(WHOLE_NUMBER, batch_size=batch_size)
-        require_or_none(NUMBER, beta=beta)
-        require(NUMBER, epsilon=epsilon, tuple_size=tuple_size)
-        if n_atoms is not None and not 1 <= n_atoms <= MAX_ATOMS:
-            raise InputError(f"A dictionary needs 1 to {MAX_ATOMS} atoms, not {n_atoms}.")
-        for name, value in (("β", beta), ("ε", epsilon)):
-            if value is not None and not 0 <= value < 1:
-                raise InputError(
-                    f"{name} must be at least 0 and below 1 (traces are scaled to 1), not {value}."
-                )
-        for name, value in (("iterations", n_iter), ("batch size", batch_size), ("tuple size", tuple_size)):
-            if value is not None and value < 1:
-                raise InputError(f"The {name} must be at least 1, not {value}.")
         self.n_atoms, self.beta, self.random_state = n_atoms, beta, random_state
         self.n_iter, self.batch_size, self.epsilon, self.tuple_size = n_iter, batch_size, epsilon, tuple_size
-        self.report_ = TrainingReport()
-        self._dictionary: Dictionary | None = None
-        self._descent: OnlineDescent | None = None
 
     @property
     def is_fitted(self) -> bool:
-        return self._dictionary is not None
+        return self.__sklearn_is_fitted__()
 
     @property
     def dictionary_(self) -> Dictionary:
-        if self._dictionary is None:
-            raise InputError("This DictionaryLearner has not been fitted yet; call fit first.")
+        self._require_fitted()
         return self._dictionary
 
-    def fit(self, S: Any, progress: Progress = silent) -> Self:
-        """Trains on the (n, p, p) stack S, or on a seeded sample of 20,000 of it."""
+    def fit(self, S: Any, y: Any = None, progress: Progress = silent) -> Self:
+        """Trains a new dictionary. Returns the learner.
+
+        S: (n, p, p) SPD matrices. Of more than 20,000, a seeded sample is used.
+        y: ignored.
+        progress: called with each step; it cancels by raising `Cancelled`.
+        """
         return self.fit_factors(factorize(as_stack(S)), progress)
 
     def fit_factors(self, factors: np.ndarray, progress: Progress = silent) -> Self:
-        """`fit`, for packed Cholesky factors."""
+        """`fit`, for `factors`: (n, p(p + 1)/2) packed Cholesky factors. Returns the learner."""
+        self._check_settings()
         random = np.random.default_rng(self.random_state)
         sample = factors[random.permutation(len(factors))[:SAMPLE_SIZE]]
         whitener = _whitener(sample)
@@ -118,12 +118,15 @@ class DictionaryLearner:
         self._adopt(descent, whitener, report, batches[0])
         return self
 
-    def partial_fit(self, S: Any) -> Self:
-        """One pass over S, continuing from earlier calls. The first call fixes the whitening and β.
+    def partial_fit(self, S: Any, y: Any = None) -> Self:
+        """Makes one pass over S, going on from earlier calls. Returns the learner.
 
-        Each call's matrices are held out from all earlier ones, so `report_` checks convergence on them.
+        S: (n, p, p) SPD matrices. The first call's fix the whitening and β. Each call's are held out from
+            all earlier ones, so `report_` checks convergence on them.
+        y: ignored.
         """
-        known = self._dictionary
+        self._check_settings()
+        known = self._dictionary if self.is_fitted else None
         factors = factorize(as_stack(S, side=known.side if known else None))
         if known and not len(factors):
             return self
@@ -134,33 +137,87 @@ class DictionaryLearner:
             descent = self._descent or OnlineDescent(known.atoms, known.beta)
         else:
             descent = self._start(batches, random, silent)
-        _check(descent, batches[0], self.report_, self.epsilon)
+        report = self.report_ if known else TrainingReport()
+        _check(descent, batches[0], report, self.epsilon)
         for number in range(batches.count):
-            _advance(descent, batches[number], self.report_)
-        self._adopt(descent, whitener, self.report_, batches[0])
+            _advance(descent, batches[number], report)
+        self._adopt(descent, whitener, report, batches[0])
         return self
 
     def transform(self, S: Any) -> np.ndarray:
-        """(n, n_atoms) coefficients of the preprocessed matrices."""
+        """Returns the (n, n_atoms) codes: each atom's coefficient, never negative and mostly zero.
+
+        S: (n, p, p) SPD matrices, or one (p, p).
+        """
         return self.dictionary_.coefficients(self._factors(S))
 
+    def inverse_transform(self, codes: Any, like: Any = None) -> np.ndarray:
+        """Returns the (n, p, p) matrices that codes stand for, in the units of the training matrices.
+
+        They are approximations, and singular where a code has fewer than p atoms.
+
+        codes: (n, n_atoms), from `transform`.
+        like: (n, p, p) matrices whose scales to restore, such as those that were coded. A code does not hold
+            its matrix's scale, so by default each gets that of the training matrices' mean.
+        """
+        dictionary = self.dictionary_
+        codes = np.atleast_2d(as_real_array(codes, "The codes", "must have rows of one length"))
+        if codes.shape[1:] != (dictionary.atom_count,):
+            raise InputError(f"The codes must have shape (n, {dictionary.atom_count}), not {codes.shape}.")
+        if not ((codes >= 0) & (codes < np.inf)).all():
+            raise InputError("The codes must be finite, and none negative.")
+        traces = np.full(len(codes), dictionary.side)
+        if like is not None:
+            traces = dictionary.correlations(self._factors(like))[1]
+        if len(traces) != len(codes):
+            raise InputError(f"There are {len(codes)} codes, but `like` holds {len(traces)} matrices.")
+        return reconstruct(codes * traces[:, None], np.linalg.solve(dictionary.whitener, dictionary.atoms))
+
     def tuples(self, S: Any) -> list[AtomTuple]:
-        """Each matrix's Subspace Combination Tuple: the atoms whose coefficient exceeds ε, ascending."""
+        """Returns each matrix's Subspace Combination Tuple: its atoms with coefficients above ε, ascending.
+
+        S: (n, p, p) SPD matrices, or one (p, p).
+        """
         codes = self.dictionary_.encode(self._factors(S))
         return [codes.tuple_of(row) for row in range(codes.row_count)]
 
     def save(self, path: PathLike) -> None:
+        """Writes the dictionary to the file `path`, without pickle."""
         write_whole(path, self.dictionary_.to_bytes())
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
+        """Returns a fitted learner with the dictionary in the file `path`."""
         return cls.of(Dictionary.read(path))
 
     @classmethod
     def of(cls, dictionary: Dictionary) -> Self:
+        """Returns a fitted learner with this `dictionary`, such as a library's."""
         learner = cls(dictionary.atom_count, dictionary.beta, epsilon=dictionary.epsilon)
-        learner._dictionary = dictionary
+        learner._dictionary, learner.report_ = dictionary, TrainingReport()
+        learner.n_features_in_ = dictionary.side
         return learner
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the tables that the dictionary derives, which are many times its size."""
+        return self.__dict__ | ({"_dictionary": replace(self._dictionary)} if self.is_fitted else {})
+
+    def _check_settings(self) -> None:
+        require_or_none(WHOLE_NUMBER, n_atoms=self.n_atoms, n_iter=self.n_iter)
+        require(WHOLE_NUMBER, batch_size=self.batch_size)
+        require_or_none(NUMBER, beta=self.beta)
+        require(NUMBER, epsilon=self.epsilon, tuple_size=self.tuple_size)
+        if self.n_atoms is not None and not 1 <= self.n_atoms <= MAX_ATOMS:
+            raise InputError(f"A dictionary needs 1 to {MAX_ATOMS} atoms, not {self.n_atoms}.")
+        for name, value in (("β", self.beta), ("ε", self.epsilon)):
+            if value is not None and not 0 <= value < 1:
+                raise InputError(
+                    f"{name} must be at least 0 and below 1 (traces are scaled to 1), not {value}."
+                )
+        counts = {"iterations": self.n_iter, "batch size": self.batch_size, "tuple size": self.tuple_size}
+        for name, value in counts.items():
+            if value is not None and value < 1:
+                raise InputError(f"The {name} must be at least 1, not {value}.")
 
     def _factors(self, S: Any) -> np.ndarray:
         return factorize(as_stack(S, side=self.dictionary_.side))
@@ -187,7 +244,7 @@ class DictionaryLearner:
         used = code_batch(batch, descent.atoms, descent.beta).codes > self.epsilon
         report.mean_tuple_size = float(used.sum(axis=1).mean())
         report.atoms_used, report.atoms_replaced = descent.atoms_in_use, descent.replaced
-        self._descent, self.report_ = descent, report
+        self._descent, self.report_, self.n_features_in_ = descent, report, len(whitener)
         self._dictionary = Dictionary(descent.atoms, whitener, descent.beta, self.epsilon)
 
 

@@ -11,9 +11,12 @@ from gdl_gui.learning.inputs import as_numbers, as_vectors
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """Row i asks that uᵀAu − wᵀAw ≤ bounds[i], with u = shorter[i] and w = longer[i]. Join sets with +.
+    """m constraints on a (d, d) metric A. Row i asks that uᵀAu − wᵀAw ≤ bounds[i]. Join sets with +.
 
-    Distances and bounds are squared throughout. A bound is one number or one for each row.
+    shorter, longer: (m, d), the rows u and w.
+    bounds: (m,). Distances and bounds are squared throughout.
+
+    The static methods make the usual kinds. In them, one vector or number serves for every row.
     """
 
     shorter: np.ndarray
@@ -22,33 +25,51 @@ class Constraints:
 
     @staticmethod
     def at_most(vectors: Any, bounds: Any) -> "Constraints":
-        """vᵀAv ≤ bound. With `at_least` on the same rows, an equality."""
+        """Returns the constraints vᵀAv ≤ bound. With `at_least` on the same rows, they make an equality.
+
+        vectors: (m, d).
+        bounds: (m,), above 0.
+        """
         rows = as_vectors(vectors, "The vectors")
         return Constraints(rows, np.zeros_like(rows), _positive(bounds, len(rows), "bounds"))
 
     @staticmethod
     def at_least(vectors: Any, bounds: Any) -> "Constraints":
-        """vᵀAv ≥ bound."""
+        """Returns the constraints vᵀAv ≥ bound.
+
+        vectors: (m, d).
+        bounds: (m,), above 0.
+        """
         upper = Constraints.at_most(vectors, bounds)
         return Constraints(upper.longer, upper.shorter, -upper.bounds)
 
     @staticmethod
     def similar(first: Any, second: Any, bounds: Any) -> "Constraints":
-        """d(first, second) ≤ bound."""
+        """Returns the constraints d(first, second) ≤ bound.
+
+        first, second: (m, d) points.
+        bounds: (m,) squared distances, above 0.
+        """
         return Constraints.at_most(_differences(first, second), bounds)
 
     @staticmethod
     def dissimilar(first: Any, second: Any, bounds: Any) -> "Constraints":
-        """d(first, second) ≥ bound."""
+        """Returns the constraints d(first, second) ≥ bound.
+
+        first, second: (m, d) points.
+        bounds: (m,) squared distances, above 0.
+        """
         return Constraints.at_least(_differences(first, second), bounds)
 
     @staticmethod
     def relative(
         anchors: Any, nearer: Any, farther: Any, ratio: float = 0.5, allowance: Any = None
     ) -> "Constraints":
-        """d(anchor, nearer) ≤ ratio × d(anchor, farther) + allowance.
+        """Returns the constraints d(anchor, nearer) ≤ ratio × d(anchor, farther) + allowance.
 
-        Slack acts on the allowance, which is by default a twentieth of the two Euclidean terms' sum.
+        anchors, nearer, farther: (m, d) points.
+        ratio: one number above 0.
+        allowance: (m,), on which slack acts. By default a twentieth of the two Euclidean terms' sum.
         """
         near, far = _differences(anchors, nearer), _differences(anchors, farther)
         if near.shape != far.shape:
@@ -75,7 +96,10 @@ class Constraints:
         return self.shorter.shape[1]
 
     def excess(self, matrix: np.ndarray) -> np.ndarray:
-        """By how much `matrix` breaks each constraint; negative where it has room."""
+        """Returns (m,) amounts by which each constraint is broken; negative where it has room.
+
+        matrix: the (d, d) metric.
+        """
         u, w = self.shorter, self.longer
         return (u @ matrix * u - w @ matrix * w).sum(axis=1) - self.bounds
 

@@ -9,8 +9,8 @@ from gdl_gui.learning.constraints import Constraints
 from gdl_gui.learning.linear import Stretch, principal_axes, squared_distances, squared_lengths
 from gdl_gui.learning.model import Metric
 from gdl_gui.learning.projections import bregman_projections
-from gdl_gui.spd.factors import as_doubles, side_of, unpack
-from gdl_gui.spd.geometry import rough_mean_factor, symmetric_matrix
+from gdl_gui.spd.factors import as_doubles, side_of
+from gdl_gui.spd.geometry import roots_at, rough_mean_factor
 
 # What each kind of example is asked to do to its squared distance from the centre.
 _RELEVANT, _IRRELEVANT, _PRESUMED_IRRELEVANT = 0.3, 3.0, 2.0
@@ -126,6 +126,5 @@ def _shift(disliked: np.ndarray) -> np.ndarray:
 
 def _factor_at(tangent: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """The inverse of `tangent_vectors`. QR gives the factor without squaring its condition number."""
-    values, vectors = np.linalg.eigh(symmetric_matrix(tangent))
-    upper = np.linalg.qr((unpack(reference) @ vectors * np.exp(values / 2)).T).R
+    upper = np.linalg.qr(roots_at(tangent, reference).T).R
     return (upper.T * np.sign(np.diag(upper)))[np.tril_indices(len(upper))]

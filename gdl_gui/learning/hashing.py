@@ -5,33 +5,47 @@ from typing import Any, Self
 
 import numpy as np
 
+from gdl_gui.base.arguments import FUNCTION, WHOLE_NUMBER, require
 from gdl_gui.base.errors import InputError
+from gdl_gui.base.estimator import Estimator
 from gdl_gui.learning.inputs import as_vectors
 
 _BITS = 32
 
 
-class HyperplaneIndex:
-    """Approximate neighbours by random hyperplanes in the space that `transform` leads to.
+class HyperplaneIndex(Estimator):
+    """Approximate neighbours by random hyperplanes in a learned space.
 
-    `transform` is that of a `LogDetMetric`, `LogDetKernel` or `OnlineMetric`. Two items share a bit with
-    probability 1 − θ/π, where θ is their learned angle seen from the mean. Each table keeps the items sorted
-    by a 32-bit key; a query measures only the `window` items round its own place in each.
+    Two items share a bit with probability 1 − θ/π, where θ is their learned angle seen from the mean.
+
+    transform: takes items to (n, d) vectors, as that of a fitted `LogDetMetric`, `LogDetKernel` or
+        `OnlineMetric` does. By default the items are vectors already, as at the end of a pipeline.
+    tables: how many times the items are hashed, each time to a 32-bit key by which they are sorted.
+    window: how many items round its own place in each table a query measures.
+    random_state: seeds the hyperplanes.
     """
+
+    _inputs = ("matrices", "vectors")
 
     def __init__(
         self,
-        transform: Callable[[Any], np.ndarray],
+        transform: Callable[[Any], np.ndarray] = np.asarray,
         tables: int = 24,
         window: int = 16,
-        random_state: int = 0,
+        random_state: int | None = 0,
     ) -> None:
-        if tables < 1 or window < 1:
-            raise InputError(f"Tables and window must be at least 1, not {tables} and {window}.")
         self.transform, self.tables, self.window, self.random_state = transform, tables, window, random_state
-        self._vectors = np.empty((0, 0))
 
-    def fit(self, items: Any) -> Self:
+    def fit(self, items: Any, y: Any = None) -> Self:
+        """Indexes items, in place of any earlier ones. Returns the index.
+
+        items: n of whatever `transform` takes.
+        y: ignored.
+        """
+        require(FUNCTION, transform=self.transform)
+        require(WHOLE_NUMBER, tables=self.tables, window=self.window)
+        if self.tables < 1 or self.window < 1:
+            raise InputError(f"Tables and window must be at least 1, not {self.tables} and {self.window}.")
         vectors = as_vectors(self.transform(items), "The items")
         if not len(vectors):
             raise InputError("There are no items to index.")
@@ -40,14 +54,22 @@ class HyperplaneIndex:
         self._normals = random.normal(size=(self.tables, vectors.shape[1], _BITS))
         keys = self._keys(vectors).T
         self._orders, self._sorted_keys = np.argsort(keys, kind="stable"), np.sort(keys)
+        self.n_features_in_ = vectors.shape[1]
         return self
 
     def keys(self, items: Any) -> np.ndarray:
-        """(n, tables) uint32, one bit for each hyperplane."""
+        """Returns (n, tables) uint32 keys, with one bit for each hyperplane.
+
+        items: n of whatever `transform` takes.
+        """
         return self._keys(self._embed(items))
 
     def kneighbors(self, queries: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """(m, k) learned distances and row numbers. Short rows end in inf and -1."""
+        """Returns (m, k) learned distances and row numbers, nearest first. Short rows end in inf and −1.
+
+        queries: m of whatever `transform` takes.
+        k: how many to find for each.
+        """
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}.")
         vectors = self._embed(queries)
@@ -63,8 +85,7 @@ class HyperplaneIndex:
         return distances, indices
 
     def _embed(self, items: Any) -> np.ndarray:
-        if not len(self._vectors):
-            raise InputError("This HyperplaneIndex has not been fitted yet; call fit first.")
+        self._require_fitted()
         return as_vectors(self.transform(items), "The queries", self._vectors.shape[1])
 
     def _keys(self, vectors: np.ndarray) -> np.ndarray:

@@ -27,6 +27,8 @@ def as_vectors(values: Any, name: str, dimension: int | None = None) -> np.ndarr
 
 def as_classes(labels: Any, count: int, name: str = "labels") -> np.ndarray:
     """Labels of any sortable kind as numbers from 0."""
+    if labels is None:
+        raise InputError("Learning from labels requires y to be passed, but the target y is None.")
     try:
         array = np.asarray(labels)
         kinds, classes = np.unique(array, return_inverse=True)
@@ -34,8 +36,8 @@ def as_classes(labels: Any, count: int, name: str = "labels") -> np.ndarray:
         raise InputError(f"The {name} must be all numbers or all text.") from error
     if array.shape != (count,):
         raise InputError(f"There are {count} rows, but the {name} have shape {array.shape}.")
-    if kinds.dtype.kind == "f" and np.isnan(kinds).any():
-        raise InputError(f"The {name} must not be NaN.")
+    if kinds.dtype.kind == "f" and not np.isfinite(kinds).all():
+        raise InputError(f"The {name} must not be NaN or infinite.")
     return classes
 
 

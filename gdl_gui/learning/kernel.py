@@ -4,7 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from gdl_gui.base.arguments import WHOLE_NUMBER, require_or_none
 from gdl_gui.base.errors import InputError
+from gdl_gui.base.estimator import Transformer
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.learning.constraints import Constraints
 from gdl_gui.learning.inputs import as_kernel, as_vectors
@@ -16,41 +18,48 @@ from gdl_gui.learning.supervised import LearningReport, learn_from_labels
 _SMALLEST_SHARE = 0.05
 
 
-class LogDetKernel:
+class LogDetKernel(Transformer):
     """Learns the kernel nearest to K₀ in LogDet divergence, and extends it to unseen points.
 
-    With a `rank` r, only the r leading eigenvectors of K₀ are reweighted, at O(r²) a projection. The result
-    is then K₀ plus a matrix of rank r, or with `keep_base=False` is itself of rank r.
+    rank: reweight only this many leading eigenvectors of K₀, at O(rank²) a projection. None takes all.
+    keep_base: with a rank, the result is K₀ plus a matrix of that rank. If false, it is itself of that rank.
+    random_state: seeds the sample and the folds of `fit`.
+
     After fitting, `kernel_` is the learned (n, n) matrix.
     """
 
+    _inputs, _needs_labels = ("kernel",), True
+
     def __init__(self, rank: int | None = None, keep_base: bool = True, random_state: int | None = 0) -> None:
-        if rank is not None and rank < 1:
-            raise InputError(f"The rank must be at least 1, not {rank}.")
         self.rank, self.keep_base, self.random_state = rank, keep_base, random_state
-        self.report_ = LearningReport()
-        self._base = self._projection = np.empty((0, 0))
-        self._stretch: Stretch | None = None
 
     @property
     def kernel_(self) -> np.ndarray:
+        self._require_fitted()
         return self.extend(self._base, self._base, self._base)
 
-    def fit(self, K0: Any, labels: Any, progress: Progress = silent, groups: Any = None) -> Self:
-        """Learns from labels as `LogDetMetric` does, with the same validation and `report_`."""
+    def fit(self, K0: Any, y: Any, progress: Progress = silent, groups: Any = None) -> Self:
+        """Learns from labels as `LogDetMetric` does, with the same `report_`. Returns the learner.
+
+        K0: (n, n) positive semidefinite similarities of the training points.
+        y: (n,) labels, all numbers or all text.
+        progress: called with each step; it cancels by raising `Cancelled`.
+        groups: (n,) such as each point's picture or subject. The points of a group are held out together.
+        """
         base, projection = self._decompose(K0)
-        stretch, self.report_ = learn_from_labels(
-            lambda rows: base[rows] @ projection, len(base), labels, groups, self.random_state, progress
+        stretch, report = learn_from_labels(
+            lambda rows: base[rows] @ projection, len(base), y, groups, self.random_state, progress
         )
-        self._base, self._projection, self._stretch = base, projection, stretch
-        return self
+        return self._adopt(base, projection, stretch, report)
 
     def fit_constraints(
         self, K0: Any, constraints: Constraints, slack_weight: float = 1.0, **options: Any
     ) -> Self:
-        """Learns under constraints on K, in which point i is row i of the identity.
+        """Learns under constraints on the kernel. Returns the learner.
 
-        `options` go to `bregman_projections`.
+        K0: (n, n) positive semidefinite similarities of the training points.
+        constraints: `Constraints` in n dimensions, in which point i is row i of the identity.
+        slack_weight, options: as for `bregman_projections`.
         """
         base, projection = self._decompose(K0)
         if constraints.dimension != len(base):
@@ -65,22 +74,21 @@ class LogDetKernel:
             least = _SMALLEST_SHARE * squared_lengths(shorter)
             bounds = np.where((constraints.bounds > 0) & (bounds <= 0), least, bounds)
         solution = bregman_projections(Constraints(shorter, longer, bounds), None, slack_weight, **options)
-        self._base, self._projection, self.report_ = base, projection, LearningReport()
-        self._stretch = Stretch.of(solution.matrix, np.eye(points.shape[1]))
-        return self
+        stretch = Stretch.of(solution.matrix, np.eye(points.shape[1]))
+        return self._adopt(base, projection, stretch, LearningReport())
 
     def transform(self, to_training: Any) -> np.ndarray:
-        """Learned coordinates, from the (m, n) values of K₀ between any points and the training points.
+        """Returns (m, r) learned coordinates, without the part of K₀ that is not reweighted.
 
-        They leave out the part of K₀ that is not reweighted, which `extend` adds.
+        to_training: (m, n) values of K₀ between any points and the training points.
         """
         return self._coordinates(to_training)[1]
 
     def extend(self, first: Any, second: Any, between: Any = None) -> np.ndarray:
-        """The (a, b) learned kernel between any two sets: K₀(x, y) + Σ θᵢⱼ K₀(x, xᵢ) K₀(y, xⱼ).
+        """Returns the (a, b) learned kernel between any two sets: K₀(x, y) + Σ θᵢⱼ K₀(x, xᵢ) K₀(y, xⱼ).
 
-        `first` and `second` hold their K₀ with the training points; `between`, needed with `keep_base`,
-        holds their K₀ with each other.
+        first, second: (a, n) and (b, n) values of K₀ between each set and the training points.
+        between: (a, b) values of K₀ between the two sets; needed with `keep_base`.
         """
         (x, learned_x), (y, learned_y) = self._coordinates(first), self._coordinates(second)
         learned = learned_x @ learned_y.T
@@ -90,14 +98,23 @@ class LogDetKernel:
             raise InputError(f"The base kernel between the two sets is needed, with shape {learned.shape}.")
         return as_vectors(between, "The base kernel") + learned - x @ y.T
 
+    def _adopt(
+        self, base: np.ndarray, projection: np.ndarray, stretch: Stretch, report: LearningReport
+    ) -> Self:
+        self._base, self._projection, self._stretch = base, projection, stretch
+        self.report_, self.n_features_in_ = report, len(base)
+        return self
+
     def _coordinates(self, to_training: Any) -> tuple[np.ndarray, np.ndarray]:
-        if self._stretch is None:
-            raise InputError("This LogDetKernel has not been fitted yet; call fit first.")
+        self._require_fitted()
         plain = as_vectors(to_training, "The base kernel", len(self._base)) @ self._projection
         return plain, self._stretch.apply(plain)
 
     def _decompose(self, K0: Any) -> tuple[np.ndarray, np.ndarray]:
         """K₀, and the matrix that takes its rows to Φ."""
+        require_or_none(WHOLE_NUMBER, rank=self.rank)
+        if self.rank is not None and self.rank < 1:
+            raise InputError(f"The rank must be at least 1, not {self.rank}.")
         base = as_kernel(K0)
         values, vectors = leading_eigenpairs(base)
         # The positive eigenvalues exceed the trace by just as much as there are negative ones.

@@ -29,6 +29,9 @@ class Stretch(NamedTuple):
         values, vectors = np.linalg.eigh(matrix)
         return Stretch(axes @ vectors, np.sqrt(np.maximum(values, np.finfo(float).eps * values[-1])))
 
+    def inverse(self) -> "Stretch":
+        return Stretch(self.axes, 1 / self.gains, 1 / self.rest)
+
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         stretched = (vectors @ self.axes * (self.gains - self.rest)) @ self.axes.T
         stretched += vectors if self.rest == 1 else self.rest * vectors

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gdl_gui.base.errors import InputError
+from gdl_gui.base.estimator import Transformer
 from gdl_gui.base.files import PathLike, write_whole
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.learning.inputs import as_numbers, as_vectors
@@ -13,66 +13,97 @@ from gdl_gui.learning.linear import Stretch
 from gdl_gui.learning.model import Metric
 from gdl_gui.learning.supervised import LearningReport, learn_from_labels
 from gdl_gui.spd.factors import as_stack, factorize
-from gdl_gui.spd.geometry import rough_mean_factor, tangent_vectors
+from gdl_gui.spd.geometry import roots_at, rough_mean_factor, tangent_vectors
 
 __all__ = ["LearningReport", "LogDetMetric", "Metric"]
 
 
-class LogDetMetric:
+class LogDetMetric(Transformer):
     """Learns a Mahalanobis metric from labels, on vectors or on the tangent vectors of SPD matrices.
 
     Its settings are chosen on held-out rows, and if none helps there the result is the unlearned metric.
+
+    random_state: seeds the sample and the folds.
+
     After fitting, `metric_` holds the result and `report_` the held-out precision before and after.
     """
 
+    _inputs, _needs_labels = ("matrices", "vectors"), True
+
     def __init__(self, random_state: int | None = 0) -> None:
         self.random_state = random_state
-        self.report_ = LearningReport()
-        self._metric: Metric | None = None
 
     @property
     def metric_(self) -> Metric:
-        if self._metric is None:
-            raise InputError("This LogDetMetric has not been fitted yet; call fit first.")
+        self._require_fitted()
         return self._metric
 
-    def fit(self, S: Any, labels: Any, progress: Progress = silent, groups: Any = None) -> Self:
-        """Trains on an (n, p, p) stack or (n, d) vectors. Rows of one group are held out together."""
+    def fit(self, S: Any, y: Any, progress: Progress = silent, groups: Any = None) -> Self:
+        """Learns the metric. Returns the learner.
+
+        S: (n, p, p) SPD matrices, or (n, d) vectors.
+        y: (n,) labels, all numbers or all text.
+        progress: called with each step; it cancels by raising `Cancelled`.
+        groups: (n,) such as each row's picture or subject. The rows of a group are held out together.
+        """
         values = as_numbers(S, "S")
         if values.ndim > 2:
-            return self.fit_factors(factorize(as_stack(values)), labels, progress, groups)
+            return self.fit_factors(factorize(as_stack(values)), y, progress, groups)
         vectors = as_vectors(values, "S")
-        return self._fit(np.empty(0), lambda rows: vectors[rows], len(vectors), labels, progress, groups)
+        return self._fit(np.empty(0), lambda rows: vectors[rows], len(vectors), y, progress, groups)
 
     def fit_factors(
-        self, factors: np.ndarray, labels: Any, progress: Progress = silent, groups: Any = None
+        self, factors: np.ndarray, y: Any, progress: Progress = silent, groups: Any = None
     ) -> Self:
-        """`fit`, for packed Cholesky factors."""
+        """`fit`, for `factors`: (n, p(p + 1)/2) packed Cholesky factors. Returns the learner.
+
+        y, groups: as for `fit`.
+        """
         reference = rough_mean_factor(factors) if len(factors) else np.empty(0)
         return self._fit(
             reference,
             lambda rows: tangent_vectors(factors[rows], reference),
             len(factors),
-            labels,
+            y,
             progress,
             groups,
         )
 
     def transform(self, S: Any) -> np.ndarray:
-        """Vectors whose Euclidean distance is the learned one."""
+        """Returns (n, p(p + 1)/2) or (n, d) vectors whose Euclidean distance is the learned one.
+
+        S: (n, p, p) SPD matrices or (n, d) vectors, whichever it was fitted on.
+        """
         metric = self.metric_
         if metric.side:
             return metric.embed(factorize(as_stack(S, side=metric.side)))
         return metric.stretch.apply(as_vectors(S, "S", len(metric.stretch.axes)))
 
+    def inverse_transform(self, vectors: Any) -> np.ndarray:
+        """Returns the (n, p, p) matrices, or (n, d) vectors, that `transform` takes to these.
+
+        vectors: (n, p(p + 1)/2) or (n, d), in the learned space.
+        """
+        metric = self.metric_
+        plain = metric.stretch.inverse().apply(as_vectors(vectors, "The vectors", len(metric.stretch.axes)))
+        if not metric.side:
+            return plain
+        roots = roots_at(plain, metric.reference)
+        return roots @ roots.mT
+
     def save(self, path: PathLike) -> None:
+        """Writes the metric to the file `path`, without pickle."""
         write_whole(path, self.metric_.to_bytes())
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        learner = cls()
-        learner._metric = Metric.read(path)
-        return learner
+        """Returns a fitted learner with the metric in the file `path`."""
+        return cls()._adopt(Metric.read(path), LearningReport())
+
+    def _adopt(self, metric: Metric, report: LearningReport) -> Self:
+        self._metric, self.report_ = metric, report
+        self.n_features_in_ = metric.side or len(metric.stretch.axes)
+        return self
 
     def _fit(
         self,
@@ -86,8 +117,7 @@ class LogDetMetric:
         stretch, report = learn_from_labels(vectors_of, count, labels, groups, self.random_state, progress)
         if report.helped:
             stretch = _keeping_spread(stretch, vectors_of(np.arange(0, count, count // 512 + 1)))
-        self._metric, self.report_ = Metric(reference, stretch), report
-        return self
+        return self._adopt(Metric(reference, stretch), report)
 
 
 def _keeping_spread(stretch: Stretch, vectors: np.ndarray) -> Stretch:

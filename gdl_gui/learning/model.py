@@ -9,7 +9,7 @@ import numpy as np
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, read_archive, write_archive
 from gdl_gui.learning.linear import Stretch, squared_lengths
-from gdl_gui.spd.factors import are_factors, side_of, unpack
+from gdl_gui.spd.factors import are_factors, as_doubles, side_of, unpack
 from gdl_gui.spd.geometry import tangent_vectors
 
 FORMAT_VERSION = 1
@@ -37,7 +37,7 @@ class Metric:
         if factors.shape[-1] != len(self.reference):
             own, found = f"{self.side}×{self.side} matrices" if self.side else "vectors", side_of(factors)
             raise InputError(f"This metric was learned on {own}, not on {found}×{found} matrices.")
-        return tangent_vectors(factors, self.reference)
+        return tangent_vectors(factors, as_doubles(self.reference))
 
     def embed(self, factors: np.ndarray) -> np.ndarray:
         """Vectors whose Euclidean distance is the learned one."""

@@ -182,6 +182,10 @@ class Projector:
         self._tiles = aligned_zeros((len(self._places[0]), DOUBLES, DOUBLES), np.float64)
         self._tiles[:] = self._tiled(square)[self._places]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The tiles must be aligned and writable, which an unpickled array need not be."""
+        return Projector, (self.matrix, 1 / self._give)
+
     def _tiled(self, square: np.ndarray) -> np.ndarray:
         return square.reshape(-1, DOUBLES, self._width // DOUBLES, DOUBLES).swapaxes(1, 2)
 
@@ -229,10 +233,16 @@ def bregman_projections(
     max_sweeps: int = 1000,
     progress: Progress = silent,
 ) -> Solution:
-    """The matrix nearest to `prior` (the identity by default) in LogDet divergence, under `constraints`.
+    """Finds the matrix nearest to a prior in LogDet divergence that meets linear constraints.
 
-    A bound may be scaled by ξ at a cost of `slack_weight` × (ξ − log ξ − 1); infinity makes bounds hard.
-    It stops once a sweep changes the multipliers by under `tolerance` of their size.
+    constraints: m `Constraints` in d dimensions.
+    prior: a (d, d) SPD matrix; by default the identity.
+    slack_weight: a bound may be scaled by ξ at this × (ξ − log ξ − 1). Infinity makes bounds hard.
+    tolerance: it stops once a sweep changes the multipliers by under this share of their size.
+    max_sweeps: the most passes over the constraints.
+    progress: called with each step; it cancels by raising `Cancelled`.
+
+    Returns a `Solution`: the (d, d) `matrix`, (m,) `multipliers` and `bounds`, `sweeps` and `converged`.
     """
     if not isinstance(constraints, Constraints):
         raise InputError(f"constraints must be a gdl.Constraints, not {type(constraints).__name__}.")

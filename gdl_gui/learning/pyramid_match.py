@@ -17,9 +17,11 @@ _OWNER_BITS = 24
 
 
 def local_features(grey: np.ndarray) -> np.ndarray:
-    """(n, 128) RootSIFT descriptors, of unit length or zero, of an 8-bit grey crop.
+    """Returns (n, 128) RootSIFT descriptors, each of unit length or zero.
 
     A fixed 8×8 grid joins the strongest interest points, so a small or smooth crop still has features.
+
+    grey: an (h, w) uint8 crop.
     """
     if not isinstance(grey, np.ndarray) or grey.dtype != np.uint8 or grey.ndim != 2 or not grey.size:
         raise InputError("Local features need a non-empty 8-bit grey image.")
@@ -68,11 +70,15 @@ def pyramid_match_kernel(
     levels: int = 3,
     pyramids: int = 24,
 ) -> np.ndarray:
-    """(a, b) similarities from 0 to 1 between sets of (n, d) features; `sets_b` defaults to `sets_a`.
+    """Returns (a, b) similarities, from 0 to 1, between sets of features.
 
     K = Σ 2⁻ⁱ Nᵢ, where Nᵢ counts the pairs first matched in cells of side 2ⁱ × `finest`, divided by the root
-    of the two sets' own K. It is summed over fixed, randomly shifted pyramids; beyond eight dimensions each
-    sees its own random projection. The grids do not depend on the data, so calls agree with one another.
+    of the two sets' own K. The grids do not depend on the data, so calls agree with one another.
+
+    sets_a, sets_b: a and b arrays, each (n, d) with its own n. `sets_b` defaults to `sets_a`.
+    finest: the side of the smallest cells. The default suits features of about unit length.
+    levels: how many sizes of cell there are.
+    pyramids: how many shifted pyramids are summed. Beyond eight dimensions each has its own projection.
     """
     if not (0 < finest < np.inf and levels >= 1 and pyramids >= 1):
         raise InputError("The finest cell, the levels and the pyramids must all be above 0.")

@@ -12,6 +12,7 @@ from gdl_gui.spd import eigen
 from gdl_gui.spd.factors import (
     as_doubles,
     as_matrices,
+    as_real_array,
     as_stack,
     common_side,
     factorize,
@@ -118,20 +119,38 @@ def broadcast_log_spectra(X: Any, Y: Any) -> np.ndarray:
 
 
 def geodesic_distance(X: Any, Y: Any) -> Any:
-    """‖log λ(X, Y)‖ over the generalised eigenvalues: equation (1) of Sra and Cherian.
+    """Returns ‖log λ(X, Y)‖ over the generalised eigenvalues: equation (1) of Sra and Cherian.
 
-    X and Y have shape (..., p, p) and broadcast over their leading axes.
+    X, Y: (..., p, p) SPD matrices. They broadcast over their leading axes, which give the result its shape.
     """
     return np.linalg.norm(broadcast_log_spectra(X, Y), axis=-1)
 
 
 def symmetric_matrix(vector: np.ndarray) -> np.ndarray:
+    """(..., p, p) for (..., p(p + 1)/2) tangent vectors."""
     lower = unpack(vector)
-    off_diagonal = np.tril(lower, -1) / np.sqrt(2)
-    return off_diagonal + off_diagonal.T + np.diag(np.diag(lower))
+    return (lower + lower.mT) / np.where(np.eye(lower.shape[-1]), 2, np.sqrt(2))
 
 
-def mean_factor(factors: np.ndarray, tolerance: float, max_steps: int) -> tuple[np.ndarray, float]:
+def roots_at(vectors: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """The inverse of `tangent_vectors`: (..., p, p) roots B, where B Bᵀ is each vector's matrix."""
+    values, axes = np.linalg.eigh(symmetric_matrix(vectors))
+    return unpack(reference) @ axes * np.exp(values / 2)[..., None, :]
+
+
+def as_weights(values: Any, count: int) -> np.ndarray:
+    """`values` as (count,) weights, the largest of which is 1."""
+    weights = as_real_array(values, "The weights", "must be one number for each matrix").astype(np.float64)
+    if weights.shape != (count,):
+        raise InputError(f"There are {count} matrices, but the weights have shape {weights.shape}.")
+    if not (((weights >= 0) & (weights < np.inf)).all() and weights.any()):
+        raise InputError("The weights must be finite, none negative and not all zero.")
+    return weights / weights.max()
+
+
+def mean_factor(
+    factors: np.ndarray, tolerance: float, max_steps: int, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, float]:
     """The packed factor of the Karcher mean, and the norm of the gradient there.
 
     Gradient descent with Barzilai–Borwein steps, kept within what the curvature allows.
@@ -143,7 +162,7 @@ def mean_factor(factors: np.ndarray, tolerance: float, max_steps: int) -> tuple[
     best = (lower[triangle], np.inf)
     for iteration in range(max_steps):
         tangents = tangent_vectors(factors, lower[triangle])
-        direction = symmetric_matrix(tangents.mean(axis=0))
+        direction = symmetric_matrix(np.average(tangents, axis=0, weights=weights))
         norm = float(np.linalg.norm(direction))
         improved = norm < best[1]
         if improved:
@@ -153,7 +172,7 @@ def mean_factor(factors: np.ndarray, tolerance: float, max_steps: int) -> tuple[
         # The first step lands on the log-Euclidean mean; it says nothing of the curvature.
         if iteration:
             reach = np.linalg.norm(tangents, axis=1) / np.sqrt(2) + 1e-9
-            safe = 2 / (1 + np.mean(reach / np.tanh(reach)))
+            safe = 2 / (1 + np.average(reach / np.tanh(reach), weights=weights))
             bend = np.vdot(previous, previous - direction)
             step = (
                 np.clip(step * np.vdot(previous, previous) / bend, safe, 1) if improved and bend > 0 else safe
@@ -171,12 +190,23 @@ def rough_mean_factor(factors: np.ndarray) -> np.ndarray:
     return mean_factor(factors[:: len(factors) // 512 + 1], 0.02, 5)[0]
 
 
-def karcher_mean(S: Any, tolerance: float = 1e-10, max_steps: int = 300) -> np.ndarray:
-    """The matrix with the least sum of squared geodesic distances to the (n, p, p) stack S."""
+def karcher_mean(
+    S: Any, tolerance: float = 1e-10, max_steps: int = 300, *, weights: Any = None
+) -> np.ndarray:
+    """Returns the (p, p) matrix with the least sum of squared geodesic distances to the given ones.
+
+    S: (n, p, p) SPD matrices.
+    tolerance: it stops when the gradient's norm is below this.
+    max_steps: the most steps to take. If they do not suffice, it raises ArithmeticError.
+    weights: (n,) weights of the squared distances, none negative; by default equal. Only their ratios count.
+    """
     factors = factorize(as_stack(S))
     if not len(factors):
         raise InputError("The mean of no matrices is undefined.")
-    mean, gradient = mean_factor(factors, tolerance, max_steps)
+    if np.ndim(tolerance):
+        raise InputError("The tolerance must be one number; give weights by name, as weights=.")
+    weights = None if weights is None else as_weights(weights, len(factors))
+    mean, gradient = mean_factor(factors, tolerance, max_steps, weights)
     # On ill-conditioned input, rounding keeps the gradient above a tight tolerance.
     if gradient > max(tolerance, 1e-6):
         raise ArithmeticError(f"The Karcher mean did not converge: its gradient is still {gradient:.2g}.")

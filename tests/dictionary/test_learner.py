@@ -88,7 +88,7 @@ def test_mistakes_name_their_cause(S, learner):
     with pytest.raises(gdl.InputError, match="no matrices"):
         gdl.DictionaryLearner().fit(S[:0])
     with pytest.raises(gdl.InputError, match="below 1"):
-        gdl.DictionaryLearner(beta=2)
+        gdl.DictionaryLearner(beta=2).fit(S)
 
 
 def test_numpy_numbers_as_settings_can_be_saved(S, tmp_path):

@@ -69,7 +69,7 @@ def test_a_kernel_learned_from_labels_improves_unseen_points():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: LogDetKernel(0), "rank"),
+        (lambda: LogDetKernel(0).fit(K0, []), "rank"),
         (lambda: LogDetKernel().kernel_, "not been fitted"),
         (lambda: LogDetKernel().fit(BASE[:3], [0, 1, 1]), "shape"),
         (lambda: LogDetKernel().fit([[1, 2], [2, 1]], [0, 1]), "semidefinite"),

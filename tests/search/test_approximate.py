@@ -36,7 +36,7 @@ def test_bucket_returns_exactly_the_querys_bucket(S, learner):
 
 
 def test_a_long_bucket_is_not_scanned(S):
-    coarse = gdl.DictionaryLearner(2, 0.01)
+    coarse = gdl.DictionaryLearner(2, 0.01).fit(S)
     index = gdl.SPDIndex("bucket", dictionary=coarse).fit(S)
     _, rows, compared = index.kneighbors(S[0], 5, return_compared=True)
     tuples = coarse.tuples(S)

@@ -102,7 +102,7 @@ def test_a_stream_resumes_and_obeys_a_changing_mask(method):
 def test_mistakes_name_their_cause(tmp_path):
     index = gdl.SPDIndex().fit(np.eye(3))
     for act, cause in (
-        (lambda: gdl.SPDIndex("fastest"), "choose from exact"),
+        (lambda: gdl.SPDIndex("fastest").fit(np.eye(3)), "choose from exact"),
         (lambda: gdl.SPDIndex().kneighbors(np.eye(3)), "call fit"),
         (lambda: index.kneighbors(np.eye(4)), "4×4"),
         (lambda: index.kneighbors(-np.eye(3)), "Q, row 0: not positive"),
