@@ -24,6 +24,8 @@ UNUSED_MODULES = [
     # but only Python callers can choose them. Without scipy.linalg, a kernel cannot use `@` or np.linalg.
     *(f"scipy.{part}" for part in scipy.submodules if part not in ("io", "sparse")),
     *("scipy.sparse.linalg", "scipy.sparse.csgraph", "scipy.io._fast_matrix_market._fmm_core"),
+    # The estimators import it only when it has called them.
+    "sklearn",
     # Qt draws all text.
     *("PIL.ImageFont", "PIL._imagingft"),
     *("onnx.reference", "onnx.backend", "pyqtgraph.opengl", "pyqtgraph.examples", "PySide6.QtNetwork"),

@@ -4,11 +4,23 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 
 
+def run_examples(page):
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S):
+        exec(example, names)
+    return names
+
+
+def test_the_examples_on_matrices_and_learning_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_examples("matrices.md")
+    assert names["accuracy"] > 0.9 and names["search"].best_score_ > 0.9 and names["clusters"].max() > 0
+    assert run_examples("learning.md")["learner"].metric_.side == 4
+
+
 def test_the_python_examples_run(folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text("utf-8"), re.S):
-        exec(example, names)
+    names = run_examples("python.md")
     assert len(names["hits"]) == 10 and Path("balls.json").exists()
 
 

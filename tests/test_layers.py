@@ -18,3 +18,13 @@ def test_library_explains_every_parameter():
         if not name.startswith("_"):
             parameters = inspect.signature(method).parameters.keys() - {"self", "progress"}
             assert method.__doc__ and parameters <= set(re.findall(r"\w+", method.__doc__)), name
+
+
+def test_every_other_public_name_explains_every_parameter():
+    for public in (getattr(gdl, name) for name in gdl.__all__ if name != "Library"):
+        if inspect.isclass(public) and issubclass(public, Exception):
+            continue
+        methods = inspect.getmembers(public, inspect.isroutine) if inspect.isclass(public) else []
+        for one in (public, *(method for name, method in methods if not name.startswith("_"))):
+            parameters = inspect.signature(one).parameters.keys() - {"self", "progress"}
+            assert one.__doc__ and parameters <= set(re.findall(r"\w+", one.__doc__)), one

@@ -78,15 +78,15 @@ class Estimator:
 
     def __sklearn_tags__(self) -> Any:
         """Only scikit-learn calls this, so here it is loaded already."""
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags, TransformerTags
+        from sklearn import utils  # type: ignore[import-untyped]
 
         classifies = hasattr(self, "predict")
-        return Tags(
+        return utils.Tags(
             estimator_type="classifier" if classifies else None,
-            target_tags=TargetTags(required=self._needs_labels),
-            transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
-            classifier_tags=ClassifierTags() if classifies else None,
-            input_tags=InputTags(
+            target_tags=utils.TargetTags(required=self._needs_labels),
+            transformer_tags=utils.TransformerTags() if hasattr(self, "transform") else None,
+            classifier_tags=utils.ClassifierTags() if classifies else None,
+            input_tags=utils.InputTags(
                 two_d_array=self._inputs != ("matrices",),
                 three_d_array="matrices" in self._inputs,
                 pairwise="kernel" in self._inputs,

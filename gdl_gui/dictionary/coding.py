@@ -79,10 +79,12 @@ def _require_finite(values: np.ndarray, matrices: np.ndarray) -> None:
 
 
 def sparse_code(S: Any, D: Any, beta: float, solver: str = "active-set") -> np.ndarray:
-    """Solves (13), min ½‖S − D diag(c) Dᵀ‖² + β Σc over c ≥ 0, with no preprocessing.
+    """Returns the (n, n_atoms) codes c ≥ 0 that minimise (13), ½‖S − D diag(c) Dᵀ‖² + β Σc.
 
-    S is (n, p, p) and D (p, n_atoms); the result is (n, n_atoms). `solver` is "active-set", or one of the
-    paper's slower three: "spg", "sbb" and "lbfgsb".
+    S: (n, p, p) symmetric matrices.
+    D: (p, n_atoms), an atom in each column.
+    beta: β, zero or more. Nothing is preprocessed, so it is in the units of S.
+    solver: "active-set", or one of the paper's slower three: "spg", "sbb" and "lbfgsb".
     """
     matrices, atoms = _checked(S, D, beta)
     if solver not in SOLVERS:
@@ -109,8 +111,13 @@ def sparse_code(S: Any, D: Any, beta: float, solver: str = "active-set") -> np.n
 def low_rank_code(S: Any, D: Any, beta: float) -> np.ndarray:
     """Solves min ½‖S − D C Dᵀ‖² + β tr C over all positive semidefinite C.
 
-    Returns F of shape (n, n_atoms, r), with C = F Fᵀ; columns past a matrix's own rank are zero.
     With D = UΣVᵀ the solution is closed: ΣVᵀCVΣ is the positive part of UᵀSU − βΣ⁻².
+
+    S: (n, p, p) symmetric matrices.
+    D: (p, n_atoms), an atom in each column.
+    beta: β, zero or more.
+
+    Returns F of shape (n, n_atoms, r), with C = F Fᵀ; columns past a matrix's own rank are zero.
     """
     matrices, atoms = _checked(S, D, beta)
     _require_finite(matrices, matrices)
@@ -123,7 +130,11 @@ def low_rank_code(S: Any, D: Any, beta: float) -> np.ndarray:
 
 
 def reconstruct(codes: Any, D: Any) -> np.ndarray:
-    """D C Dᵀ as (n, p, p), from the result of `sparse_code` or of `low_rank_code`."""
+    """Returns the (n, p, p) matrices D C Dᵀ.
+
+    codes: (n, n_atoms) from `sparse_code`, or (n, n_atoms, r) from `low_rank_code`.
+    D: (p, n_atoms), an atom in each column.
+    """
     codes, atoms = np.asarray(codes), np.asarray(D)
     halves = atoms @ codes if codes.ndim == 3 else atoms * np.sqrt(codes)[..., None, :]
     return halves @ halves.swapaxes(-1, -2)

@@ -21,11 +21,14 @@ def describe(
     intensity_range: tuple[float, float] | None = None,
     page: int = 0,
 ) -> np.ndarray:
-    """The (n, p, p) descriptors of boxes (x, y, w, h) of an image file, or of an array of pixels.
+    """Returns the (n, p, p) descriptors of boxes in a picture.
 
-    Boxes are cut to the image; with none, the whole image is described. `intensity_range` gives the sample
-    values of black and white. It is 0 to 255 for 8-bit images and is otherwise taken from this image alone,
-    so pass it when comparing deeper images.
+    image: a file, or an (h, w) or (h, w, channels) array of pixels.
+    boxes: (n, 4), as x, y, w, h. They are cut to the image. With none, the whole image is described.
+    descriptor: its name, which decides p.
+    intensity_range: the sample values of black and white. It is 0 to 255 for 8-bit images and is otherwise
+        taken from this image alone, so pass it when comparing deeper images.
+    page: which page of the file, from 0.
     """
     require(TEXT, descriptor=descriptor)
     require(WHOLE_NUMBER, page=page)

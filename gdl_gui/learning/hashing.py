@@ -13,6 +13,10 @@ from gdl_gui.learning.inputs import as_vectors
 _BITS = 32
 
 
+def _unchanged(items: Any) -> Any:
+    return items
+
+
 class HyperplaneIndex(Estimator):
     """Approximate neighbours by random hyperplanes in a learned space.
 
@@ -29,7 +33,7 @@ class HyperplaneIndex(Estimator):
 
     def __init__(
         self,
-        transform: Callable[[Any], np.ndarray] = np.asarray,
+        transform: Callable[[Any], np.ndarray] = _unchanged,
         tables: int = 24,
         window: int = 16,
         random_state: int | None = 0,

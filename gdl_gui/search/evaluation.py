@@ -40,7 +40,13 @@ class MethodScore(NamedTuple):
 def evaluate(
     S: Any, methods: Iterable[str] = METHODS, coverage: float = DEFAULT_COVERAGE, max_queries: int = 200
 ) -> list[MethodScore]:
-    """Scores each search method on the (n, p, p) stack S. It runs `max_queries` of the held-out 5%."""
+    """Holds out 5% of the matrices as queries, and returns a `MethodScore` for each search method.
+
+    S: (n, p, p) SPD matrices, at least 20.
+    methods: their names, as for `SPDIndex`; by default all.
+    coverage: the share of the matrices that an approximate method is to shortlist.
+    max_queries: the most held-out matrices to search for.
+    """
     return evaluate_factors(factorize(as_stack(S)), methods, coverage, max_queries)
 
 

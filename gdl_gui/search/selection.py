@@ -49,10 +49,17 @@ def select_dictionary(
     coverage: float = DEFAULT_COVERAGE,
     random_state: int | None = 0,
 ) -> Selection:
-    """Tries dictionaries of k·p atoms for each k in `multiples`, and returns the best, fitted on all of S.
+    """Chooses a dictionary's size, β and ε by cross-validation.
 
-    The best has tuples of 5 to 10 atoms (or comes nearest to that), then the highest multi-probe accuracy
-    at that coverage, then the highest recall.
+    The best has tuples of 5 to 10 atoms (or comes nearest to that), then the highest multi-probe accuracy,
+    then the highest recall.
+
+    S: (n, p, p) SPD matrices, at least 30.
+    multiples: dictionaries of k·p atoms are tried for each k in it.
+    coverage: the share of the matrices that is shortlisted when accuracy is measured.
+    random_state: seeds the folds and the training.
+
+    Returns the best `DictionaryLearner`, fitted on all of S, its `Trial`, and the list of all trials.
     """
     return select_for_factors(factorize(as_stack(S)), multiples, coverage, random_state)
 

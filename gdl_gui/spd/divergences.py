@@ -84,9 +84,10 @@ def _on_shared_range(
 
 
 def logdet_divergence(X: Any, Y: Any) -> Any:
-    """tr(XY⁻¹) − log det(XY⁻¹) − p, as in Dhillon et al. Shapes as for `geodesic_distance`.
+    """Returns tr(XY⁻¹) − log det(XY⁻¹) − p, as in Dhillon et al.
 
-    Semidefinite matrices that share a range are compared on that range.
+    X, Y: (..., p, p) SPD matrices. They broadcast over their leading axes, which give the result its shape.
+        Semidefinite matrices that share a range are compared on that range.
     """
     first, second = _paired(X, Y)
     ranks = _ranks(first, "X"), _ranks(second, "Y")
@@ -96,12 +97,18 @@ def logdet_divergence(X: Any, Y: Any) -> Any:
 
 
 def jensen_bregman_divergence(X: Any, Y: Any) -> Any:
-    """log det((X + Y) / 2) − ½ log det(XY), the symmetric form of the LogDet divergence."""
+    """Returns log det((X + Y) / 2) − ½ log det(XY), the symmetric form of the LogDet divergence.
+
+    X, Y: (..., p, p) SPD matrices. They broadcast over their leading axes, which give the result its shape.
+    """
     return _jensen_bregman(broadcast_log_spectra(X, Y))
 
 
 def frobenius_distance(X: Any, Y: Any) -> Any:
-    """‖X − Y‖_F. The matrices need not be definite."""
+    """Returns ‖X − Y‖_F. The matrices need not be definite.
+
+    X, Y: (..., p, p) matrices. They broadcast over their leading axes, which give the result its shape.
+    """
     first, second = _paired(X, Y)
     if not (np.isfinite(first).all() and np.isfinite(second).all()):
         raise InputError("X and Y must not hold NaN or infinite entries.")
@@ -109,7 +116,10 @@ def frobenius_distance(X: Any, Y: Any) -> Any:
 
 
 def log_euclidean_distance(X: Any, Y: Any) -> Any:
-    """‖log X − log Y‖_F."""
+    """Returns ‖log X − log Y‖_F.
+
+    X, Y: (..., p, p) SPD matrices. They broadcast over their leading axes, which give the result its shape.
+    """
     logs = []
     for matrices, name in zip(_paired(X, Y), "XY", strict=True):
         vectors = logarithm_vectors(factorize(matrices.reshape(-1, *matrices.shape[-2:]), name))

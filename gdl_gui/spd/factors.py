@@ -71,6 +71,8 @@ def factor_into(matrices: np.ndarray, factors: np.ndarray, faults: np.ndarray) -
 
 
 def as_real_array(values: Any, name: str, if_ragged: str) -> np.ndarray:
+    if hasattr(values, "toarray"):
+        raise InputError(f"{name} must be dense, not sparse; use its toarray().")
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -182,7 +184,11 @@ def to_matrices(factors: np.ndarray) -> np.ndarray:
 
 
 def shrink(S: Any, amount: float) -> np.ndarray:
-    """(1 − amount) S + amount (tr S / p) I: makes semidefinite matrices definite and keeps their trace."""
+    """Returns (1 − amount) S + amount (tr S / p) I, which makes semidefinite matrices definite.
+
+    S: (..., p, p) matrices. The result has the same shape and traces.
+    amount: from 0, which changes nothing, to 1.
+    """
     if not 0 <= amount <= 1:
         raise InputError(f"Shrinkage must be between 0 and 1, not {amount}.")
     matrices = as_matrices(S)

@@ -98,6 +98,23 @@ def test_mean_of_two_is_their_midpoint(seed, p, condition, scale):
     np.testing.assert_allclose(halves, gdl.geodesic_distance(*pair) / 2, rtol=1e-5)
 
 
+@pytest.mark.parametrize("condition", [30, 1e4])
+def test_weighted_mean_agrees_with_pyriemann(condition):
+    random = np.random.default_rng(0)
+    matrices, weights = random_spd(random, 12, 5, condition), random.random(12) ** 4 * (np.arange(12) > 1)
+    expected = mean_riemann(matrices, tol=1e-12, maxiter=2000, sample_weight=weights)
+    assert gdl.geodesic_distance(gdl.karcher_mean(matrices, weights=1e308 * weights), expected) < 1e-7
+
+
+def test_bad_weights_are_refused():
+    pair = random_spd(np.random.default_rng(0), 2, 3)
+    for weights in ([1], [0, 0], [2, -1], [1, np.nan], [1, np.inf], "ab"):
+        with pytest.raises(gdl.InputError, match="weights"):
+            gdl.karcher_mean(pair, weights=weights)
+    with pytest.raises(gdl.InputError, match="by name"):
+        gdl.karcher_mean(pair, [3, 1])
+
+
 def test_a_mean_that_does_not_converge_is_an_error():
     with pytest.raises(ArithmeticError, match="did not converge"):
         gdl.karcher_mean(random_spd(np.random.default_rng(0), 5, 6, 1e6), max_steps=2)
