@@ -96,6 +96,8 @@ class Query:
     # What `search` and `find` last ran it with. A saved search keeps them.
     cutoff: float | None = None
     min_confidence: float | None = None
+    # The cut-off was set before the first mark. While it stands, marks leave the ranking's scale alone.
+    has_earlier_cutoff: bool = False
     # Stays the same through marking, filtering and describing again.
     id: str = field(default_factory=lambda: secrets.token_hex(8))
 

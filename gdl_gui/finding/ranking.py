@@ -37,6 +37,8 @@ class Ranking(NamedTuple):
 def ranking_for(store: Store, snapshot: Snapshot, query: Query) -> Ranking:
     if query.measure not in MEASURES:
         raise InputError(f"There is no measure called {query.measure!r}; choose from {', '.join(MEASURES)}.")
+    if query.has_earlier_cutoff and query.cutoff is not None:
+        query = query.with_marks(())
     if query.marks or (query.metric and query.measure == "geodesic"):
         examples = np.array([example.factors[0] for example in query.examples])
         relevant, irrelevant = (

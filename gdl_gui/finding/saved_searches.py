@@ -55,6 +55,7 @@ def search_to_bytes(store: Store, query: Query) -> bytes:
             for one in query.examples
         ],
         "labels": query.labels,
+        "has_earlier_cutoff": query.has_earlier_cutoff,
         **{name: float(limit) for name in _LIMITS if (limit := getattr(query, name)) is not None},
         "intensity_ranges": query.intensity_ranges,
         "example_ranges": [dict(example.intensity_ranges) for example in query.examples],
@@ -119,6 +120,7 @@ def read_search(store: Store, source: PathLike | IO[bytes], any_descriptor: bool
             "measure": stored["measure"],
             "filters": Filters(**stored["filters"]),
             **{name: float(stored[name]) for name in _LIMITS if stored.get(name) is not None},
+            "has_earlier_cutoff": bool(stored.get("has_earlier_cutoff")),
             "labels": tuple(map(str, stored.get("labels", ()))),
             "intensity_ranges": _ranges(stored.get("intensity_ranges", {})),
         }

@@ -23,13 +23,13 @@ class ConfidenceSlider(QWidget):
             accessibleName="Least confidence",
         )
         self._label = PlainLabel()
-        self._label.setFixedWidth(self.fontMetrics().horizontalAdvance("Confidence ≥ 00%  "))
+        self._label.setMinimumWidth(self.fontMetrics().horizontalAdvance("Confidence ≥ 00%  "))
         self.setToolTip("Move it left to see the less sure detections too, or right to keep only the surest.")
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._label)
         layout.addWidget(self.slider, 1)
-        self.slider.sliderMoved.connect(self._name)
+        self.slider.sliderMoved.connect(lambda step: self._name(step / _STEPS))
         self.slider.valueChanged.connect(lambda step: self.chosen.emit(step / _STEPS))
 
     def place(self, confidence: float) -> None:
@@ -37,7 +37,7 @@ class ConfidenceSlider(QWidget):
             self.slider.blockSignals(True)
             self.slider.setValue(round(confidence * _STEPS))
             self.slider.blockSignals(False)
-            self._name(self.slider.value())
+            self._name(confidence)
 
-    def _name(self, step: int) -> None:
-        self._label.setText(f"Confidence ≥ {step / _STEPS:.0%}")
+    def _name(self, confidence: float) -> None:
+        self._label.setText(f"Confidence ≥ {100 * confidence:.10g}%")

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from gdl_gui.api import Searchable
 from gdl_gui.finding.hits import Hit
@@ -19,12 +19,13 @@ from gdl_gui.regions.records import Region
 from gdl_gui.search.methods import DEFAULT_METHOD
 from gdl_gui.ui.search.keeping import keep_marks, read_marked
 from gdl_gui.ui.search.listing import Listing
-from gdl_gui.ui.search.remembering import Marking, Markings, newest_that_fit
+from gdl_gui.ui.search.remembering import History, Marking, Markings
 from gdl_gui.ui.search.runs import Runs
 from gdl_gui.ui.search.stages import Stages, answers
 from gdl_gui.ui.shell import preferences
 from gdl_gui.ui.shell.editing import Reversible
 from gdl_gui.ui.shell.jobs import Callback, Job
+from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.session import Session
 
 _TOO_EARLY = "The results will appear as soon as the first pictures are indexed."
@@ -48,12 +49,10 @@ class Finder(QObject):
         self._runs = Runs(session, self._take, self._show_profile)
         self.can_detect = self._runs.can_detect(None)
         self._prefers_detections = preferences.prefers_detections()
-        self.min_confidence = _USUAL_CONFIDENCE
         # A count was cancelled, or failed, before its end.
         self.is_stopped = False
         # Why there are no results, if that needs saying.
         self.problem = ""
-        self.cutoff: float | None = None
         # From asking to the first results.
         self.milliseconds = 0.0
         self._asked_at: float | None = None
@@ -62,9 +61,7 @@ class Finder(QObject):
         # The one region that every panel compares with the query.
         self.selected: Region | None = None
         self.choices: dict[str, Any] = {"method": DEFAULT_METHOD, "measure": "geodesic", "filters": Filters()}
-        self._history: list[Query] = []
-        self._markings = Markings()
-        self._position, self._asked_count = -1, 0
+        self._history, self._markings, self._asked_count = History(), Markings(), 0
         # Makes the newest query, until its job has done so.
         self._pending_query: Callable[[], Query] | None = None
         # The job that is ranking or detecting, and whether the library has changed since it began.
@@ -90,6 +87,16 @@ class Finder(QObject):
         return self._prefers_detections and self.can_detect
 
     @property
+    def cutoff(self) -> float | None:
+        """It belongs to the query, so it is still there after a look at the detections, or Back."""
+        return self.query.cutoff if self.query and not self.is_detecting else None
+
+    @property
+    def min_confidence(self) -> float:
+        own = self.query.min_confidence if self.query else None
+        return _USUAL_CONFIDENCE if own is None else own
+
+    @property
     def is_busy(self) -> bool:
         return self._job is not None
 
@@ -105,7 +112,7 @@ class Finder(QObject):
         """To the ranking by geodesic distance, for this search and later ones."""
         if self.can_detect and is_preferred != self._prefers_detections:
             preferences.prefer_detections(is_preferred)
-            self._prefers_detections, self.cutoff = is_preferred, None
+            self._prefers_detections = is_preferred
             self.run_again()
             self.state_changed.emit()
 
@@ -122,17 +129,15 @@ class Finder(QObject):
 
     def open_query(self, make: Callable[[], Query]) -> None:
         self._asked_count += 1
-        self.cutoff, self.min_confidence = None, _USUAL_CONFIDENCE
-        self.select(None)
+        self._come_into_sight()
         self._run(make, is_new=True)
 
     def open_marked(self, query_id: str) -> None:
         """One of `Library.marked_searches`, unless the user asks for another search while it is read."""
-        for position, query in enumerate(self._history):
-            # A second copy could overwrite the marks of the first.
-            if query.id == query_id:
-                self.step(position - self._position)
-                return
+        # A second copy could overwrite the marks of the first.
+        if (steps := self._history.steps_to(lambda query: query.id == query_id)) is not None:
+            self.step(steps)
+            return
         asked = self._asked_count
 
         def show(query: Query) -> None:
@@ -143,17 +148,17 @@ class Finder(QObject):
         read_marked(self._session, query_id, show)
 
     def choose(self, **choices: Any) -> None:
-        """Sets the method, measure or filters, for this search and later ones."""
+        """Sets the method, measure or filters, from now on. A cut-off means nothing to another measure."""
         if any(self.choices[name] != value for name, value in choices.items()):
             self.choices |= choices
             if query := self.query:
+                if query.cutoff is not None and query.measure != self.choices["measure"]:
+                    query = replace(query, cutoff=None)
                 self.revise(replace(query, **choices))
 
     def revise(self, query: Query) -> None:
-        """Replaces the current query. Values change scale with the ranking, so a cut-off is dropped then."""
-        if self.query and (self.query.marks is not query.marks or self.query.measure != query.measure):
-            self.cutoff = None
-        before = self._history[self._position]
+        """Replaces the current query."""
+        before = self._history.current
         if query is not before and (query.marks or before.marks):
             keep_marks(self._session, query)
         self._adopt(query, is_new=False)
@@ -166,6 +171,8 @@ class Finder(QObject):
     def mark(self, hits: Sequence[Hit], relevant: bool) -> None:
         """Marking again as before takes the mark away."""
         if query := self.query:
+            if not query.marks:
+                query = replace(query, has_earlier_cutoff=query.cutoff is not None)
             undone = all(query.mark_on(hit.region) is relevant for hit in hits)
             for hit in hits:
                 # A view would keep the factors of all the results alive.
@@ -184,10 +191,10 @@ class Finder(QObject):
 
     def _restore_marks(self, wanted: Marking) -> None:
         """Goes to the search they were made in, and changes nothing else of it but what they had taught."""
-        for position, query in enumerate(self._history):
-            if wanted.is_of(query):
-                self._position, self._pending_query = position, None
-                self.revise(wanted.put_on(query))
+        if (steps := self._history.steps_to(wanted.is_of)) is not None:
+            self._history.step(steps)
+            self._pending_query = None
+            self.revise(wanted.put_on(self._history.current))
 
     def adjust(self, hit: Region, moved: Region) -> None:
         """The results show the user's own box in place of a hit."""
@@ -196,13 +203,15 @@ class Finder(QObject):
             self.revise(query.with_adjustment(hit, moved))
 
     def step(self, direction: int) -> None:
-        if 0 <= self._position + direction < len(self._history):
-            self._position += direction
-            self.cutoff, self.min_confidence = None, _USUAL_CONFIDENCE
-            self.select(None)
-            query = self._history[self._position]
-            self._show_origin(query)
-            self.revise(query)
+        if self._history.step(direction):
+            self._come_into_sight()
+            self._show_origin(self._history.current)
+            self.revise(self._history.current)
+
+    def _come_into_sight(self) -> None:
+        self.select(None)
+        if self._session.mode is Mode.COUNT:
+            self._session.enter(Mode.SEARCH)
 
     def _show_origin(self, query: Query) -> None:
         for region in query.origins[-1:]:
@@ -216,13 +225,13 @@ class Finder(QObject):
             self.selection_changed.emit()
 
     def set_cutoff(self, cutoff: float | None) -> None:
-        if not self.is_detecting:
-            self.cutoff = cutoff
-            self.run_again()
+        if (query := self.query) and not self.is_detecting and cutoff != query.cutoff:
+            is_earlier = cutoff is not None and (query.has_earlier_cutoff or not query.marks)
+            self.revise(replace(query, cutoff=cutoff, has_earlier_cutoff=is_earlier))
 
     def set_min_confidence(self, confidence: float) -> None:
-        self.min_confidence = confidence
-        self.run_again()
+        if self.query:
+            self.revise(replace(self.query, min_confidence=confidence))
 
     def load_more(self) -> None:
         is_unsettled = self._session.jobs.active("search") or self.stages.newest is not self.stages.shown
@@ -233,38 +242,14 @@ class Finder(QObject):
             self._start("search", lambda job: self._runs.rank_further(job, query, count, thorough), self._end)
             self.stages.begin(is_asked=True)
 
-    def when_settled(self, then: Callable[[], object]) -> None:
-        """Calls back once the whole answer is on show, for an export. A count that was stopped goes on."""
-        query, was_detecting = self.query, self.is_detecting
-
-        def check() -> None:
-            if self._session.is_closed or not query or not self.query:
-                return
-            if (
-                self.is_stopped
-                or self.query.examples is not query.examples
-                or self.is_detecting != was_detecting
-            ):
-                self._session.noted.emit("Nothing was exported, since that search did not finish.")
-            elif self.is_busy:
-                QTimer.singleShot(50, self, check)
-            elif self.results is not None:
-                self.stages.show_newest()
-                then()
-
-        if self.is_stopped:
-            self.run_again()
-        if self.is_busy and was_detecting:
-            self._session.noted.emit("The export follows when every picture has been looked through.")
-        check()
-
     def _ask(self, examples: Callable[[], list[Example]], add: bool) -> None:
         earlier = self.query if add else None
         choices = self.choices | {"metric": self._session.contents.metric}
 
         def make() -> Query:
             kept = self._library.queries.renewed(earlier).examples if earlier else ()
-            return self._library.queries.of([*kept, *examples()], **choices)
+            limits = {"cutoff": earlier.cutoff, "min_confidence": earlier.min_confidence} if earlier else {}
+            return self._library.queries.of([*kept, *examples()], **choices, **limits)
 
         self.open_query(make)
 
@@ -303,7 +288,7 @@ class Finder(QObject):
             self._pending_query = make
         elif self._pending_query:
             make, is_new = self._pending_query, True
-        shown, cutoff, prefers_detections = self.results, self.cutoff, self._prefers_detections
+        shown, prefers_detections = self.results, self._prefers_detections
         is_more = not is_new and shown is not None and not shown.are_detections
         count = max(PAGE, min(len(shown or ()) * is_more, 4 * PAGE))
         may_be_early = self._session.jobs.active("index") and not self._session.contents.searchable
@@ -317,13 +302,14 @@ class Finder(QObject):
             if shown is None:
                 self._session.compiler.wait_for_helper(job)
             if not (prefers_detections and self._runs.can_detect(query)):
-                self._runs.rank(job, query, count, cutoff, thorough)
+                self._runs.rank(job, query, count, thorough)
                 return self._end
             if not query.trained and not answers(shown, query):
                 self._runs.rank_at_once(job, query, count)
             return self._detect
 
-        title = "Looking through every picture" if thorough else "" if cutoff is None else "Collecting"
+        is_collecting = self.cutoff is not None and not is_new
+        title = "Looking through every picture" if thorough else "Collecting" if is_collecting else ""
         self._start("search", work, lambda follow: follow(), title)
         self.stages.begin(is_asked, keeps_newer=not is_new and self._has_wanted_detections())
 
@@ -355,7 +341,7 @@ class Finder(QObject):
         if self._asked_at is not None:
             self.milliseconds, self._asked_at = 1000 * (time.perf_counter() - self._asked_at), None
         if self.query and (trained := listing.results.query.trained) and not self.query.trained:
-            self.query = self._history[self._position] = replace(self.query, trained=trained)
+            self.query = self._history.current = replace(self.query, trained=trained)
             self._provisional = None if _is_fully_indexed(listing.results.searchable) else trained
         self.problem = ""
         self.stages.offer(listing)
@@ -374,9 +360,11 @@ class Finder(QObject):
     def _adopt(self, query: Query, is_new: bool) -> None:
         if is_new:
             self._pending_query = None
-            self._history = newest_that_fit([*self._history[: self._position + 1], query])
-            self._position = len(self._history) - 1
-        self._history[self._position] = query
+            self._history.add(query)
+            if query.cutoff is not None and self._job:
+                self._job.title = "Collecting"
+                self._session.jobs.changed.emit()
+        self._history.current = query
         if query is not self.query:
             self.query = query
             self.choices = {name: getattr(query, name) for name in self.choices}

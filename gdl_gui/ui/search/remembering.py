@@ -2,6 +2,7 @@
 
 import weakref
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 
 from gdl_gui.finding.query import Query, TrainedClass
@@ -12,12 +13,37 @@ _DETECTOR_BYTES = 2 * 2**20
 _UNDOABLE_DETECTORS = 10
 
 
-def newest_that_fit(history: list[Query]) -> list[Query]:
-    """Always the last two, however many examples they have."""
-    kept = history[-_HISTORY:]
-    while len(kept) > 2 and sum(map(_bytes_of, kept)) > _HISTORY_BYTES:
-        del kept[0]
-    return kept
+class History:
+    """The searches that Back and Forward go through."""
+
+    def __init__(self) -> None:
+        self.queries: list[Query] = []
+        self.position = -1
+
+    @property
+    def current(self) -> Query:
+        return self.queries[self.position]
+
+    @current.setter
+    def current(self, query: Query) -> None:
+        self.queries[self.position] = query
+
+    def add(self, query: Query) -> None:
+        """It always keeps the last two, however many examples they have."""
+        kept = [*self.queries[: self.position + 1], query][-_HISTORY:]
+        while len(kept) > 2 and sum(map(_bytes_of, kept)) > _HISTORY_BYTES:
+            del kept[0]
+        self.queries, self.position = kept, len(kept) - 1
+
+    def steps_to(self, is_wanted: Callable[[Query], bool]) -> int | None:
+        """How far forward the first such search lies, if there is one."""
+        return next((at - self.position for at, one in enumerate(self.queries) if is_wanted(one)), None)
+
+    def step(self, steps: int) -> bool:
+        """Returns whether there is a search that far away."""
+        if is_there := 0 <= self.position + steps < len(self.queries):
+            self.position += steps
+        return is_there
 
 
 def _bytes_of(query: Query) -> int:

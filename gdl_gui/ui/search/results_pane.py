@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import ROUND_CEILING, Context
 from functools import partial
 from itertools import takewhile
 from typing import Any
@@ -14,7 +15,6 @@ from gdl_gui.base.text import counted
 from gdl_gui.finding.scope import sub_folders
 from gdl_gui.regions.records import SOURCES
 from gdl_gui.ui.search.confidence import ConfidenceSlider
-from gdl_gui.ui.search.cutoff import CutoffSlider
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.search.results_grid import ResultsGrid
 from gdl_gui.ui.search.view_bar import ViewBar
@@ -24,6 +24,7 @@ from gdl_gui.ui.widgets import dialogs
 from gdl_gui.ui.widgets.chips import ChipRow
 from gdl_gui.ui.widgets.properties import having
 from gdl_gui.ui.widgets.text import Caption, menu_text
+from gdl_gui.ui.widgets.threshold import HistogramSlider, NumberField
 from gdl_gui.ui.widgets.thumbnails import paint_fitted, to_image
 
 _MOST_IN_MENU = 30
@@ -56,7 +57,9 @@ class ResultsPane(QWidget):
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__()
         self._session, self._finder = session, finder
-        self.grid, self.slider = ResultsGrid(session, finder), CutoffSlider()
+        self.grid, self.slider = ResultsGrid(session, finder), HistogramSlider("Cut-off")
+        self.slider.setToolTip("How many places lie at each distance. Click or drag to keep all up to one.")
+        self.field = NumberField("The cut-off", blank="none")
         self.views, self.confidence = ViewBar(finder), ConfidenceSlider()
         self.caption = Caption()
         self.chips = ChipRow()
@@ -66,6 +69,7 @@ class ResultsPane(QWidget):
         )
         # Nothing above the cards changes its height, or they would move.
         self.caption.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
+        self.slider.setFixedHeight(2 * self.field.sizeHint().height())
         self.confidence.setFixedHeight(self.slider.height())
         self.filters = having(
             QToolButton(), text="Filters", popupMode=QToolButton.ToolButtonPopupMode.InstantPopup
@@ -75,7 +79,11 @@ class ResultsPane(QWidget):
         self.limit = having(
             QCheckBox("Cut-off"), toolTip="Turn the ranking into a set: everything up to a distance"
         )
-        self.counts = having(QToolButton(), text="Counts", toolTip="How many results each picture has")
+        self.count = having(
+            QToolButton(),
+            text="Count these…",
+            toolTip="Name them, correct them on the pictures, and get a table",
+        )
         top, middle, layout = QHBoxLayout(), QHBoxLayout(), having(QVBoxLayout(self), spacing=4)
         top.addWidget(_QueryPreview(finder, not session.library.state.holds_matrices))
         top.addLayout(about := having(QGridLayout(), spacing=2), 1)
@@ -84,18 +92,24 @@ class ResultsPane(QWidget):
                 part, *divmod(number, 2), Qt.AlignmentFlag.AlignRight if number % 2 else Qt.AlignmentFlag(0)
             )
         about.setColumnStretch(0, 1)
-        middle.addWidget(self.limit)
+        middle.addLayout(cutoff := having(QVBoxLayout(), spacing=0))
+        cutoff.addWidget(self.limit)
+        cutoff.addWidget(self.field)
         middle.addWidget(self.slider, 1)
         middle.addWidget(self.confidence, 1)
-        middle.addWidget(self.counts)
+        middle.addWidget(self.count)
         layout.setContentsMargins(2, 2, 4, 0)
         layout.addLayout(top)
         layout.addWidget(self.views)
         layout.addLayout(middle)
-        self.views.setVisible(not session.library.state.holds_matrices)
+        for widget in (self.views, self.count):
+            widget.setVisible(not session.library.state.holds_matrices)
         layout.addWidget(self.grid, 1)
         self.limit.clicked.connect(self._toggle_cutoff)
-        self.counts.clicked.connect(self._show_counts)
+        self.field.chosen.connect(finder.set_cutoff)
+        self.field.refused.connect(session.noted)
+        self.field.returnPressed.connect(self.grid.setFocus)
+        self.slider.tried.connect(self.field.place)
         self.slider.chosen.connect(finder.set_cutoff)
         self.confidence.chosen.connect(finder.set_min_confidence)
         finder.profile_changed.connect(lambda: self.slider.set_values(finder.profile))
@@ -113,12 +127,15 @@ class ResultsPane(QWidget):
         self.caption.setText("\n".join(filter(None, [*lines, _tally(finder)])))
         self.limit.setChecked(finder.cutoff is not None)
         self.slider.place(finder.cutoff)
+        if not self.slider.isSliderDown():
+            self.field.place(finder.cutoff)
         self.confidence.place(finder.min_confidence)
         self.confidence.setVisible(finder.is_detecting)
-        for widget in (self.limit, self.slider):
+        for widget in (self.limit, self.field, self.slider):
             widget.setVisible(not finder.is_detecting)
-        for control in (self.limit, self.slider, self.confidence, self.counts):
+        for control in (self.limit, self.field, self.slider, self.confidence):
             control.setEnabled(results is not None)
+        self.count.setEnabled(query is not None and finder.can_detect)
         self._count_filters()
 
     def _count_filters(self) -> None:
@@ -127,25 +144,7 @@ class ResultsPane(QWidget):
 
     def _toggle_cutoff(self, is_on: bool) -> None:
         hits = self.grid.hits[:_FIRST_CUTOFF_RANK]
-        self._finder.set_cutoff(hits[-1].value if is_on and hits else None)
-
-    def _show_counts(self) -> None:
-        finder = self._finder
-        finder.stages.show_newest()
-        if not (listing := finder.stages.shown):
-            return
-        results, counts = listing.results, list(listing.counts.items())
-        note = "Click a row to see its picture."
-        if finder.is_stopped or (finder.is_detecting and finder.is_busy):
-            note = "The search has not looked through every picture, so this is not a full count."
-        elif results.cutoff is None and not results.are_detections:
-            note = f"These are only the first {len(results):,} results. Set a cut-off to count everything."
-        elif listing.unindexed:
-            note = f"This is not a full count: {counted(listing.unindexed, 'picture')} still to be indexed."
-        rows = ((count, image.title) for image, count in counts)
-        table = dialogs.show_table(self, "Results in each picture", ("Count", "Picture"), rows, note)
-        for signal in (table.clicked, table.activated):
-            signal.connect(lambda index: self._session.show_image(counts[index.row()][0]))
+        self._finder.set_cutoff(_rounded_up(hits[-1].value) if is_on and hits else None)
 
     def _filter(self, **changes: Any) -> None:
         self._finder.choose(filters=replace(self._finder.choices["filters"], **changes))
@@ -187,6 +186,10 @@ class ResultsPane(QWidget):
                 self._session.noted.emit(f"There is no {name} called {value!r}.")
 
         dialogs.choose_text(self, f"Only this {name}", "", values, choose)
+
+
+def _rounded_up(value: float) -> float:
+    return float(Context(prec=4, rounding=ROUND_CEILING).create_decimal_from_float(value))
 
 
 def _tally(finder: Finder) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gdl_gui.base.errors import Cancelled
+from gdl_gui.finding.nearest import PAGE
 from gdl_gui.finding.pipeline import last_stage
 from gdl_gui.finding.query import Example, Query
 from gdl_gui.finding.results import Results, Stage
@@ -27,19 +28,28 @@ class Runs:
     ) -> None:
         self._session, self._library = session, session.library
         self._take, self._take_profile = take, take_profile
+        self._profiled: tuple[object, ...] = ()
 
     def can_detect(self, query: Query | None) -> bool:
         if self._library.state.region_mode != "all":
             return False
         return query is None or not any(map(_is_whole_picture, query.examples))
 
-    def rank(self, job: Job, query: Query, count: int, cutoff: float | None, thorough: bool) -> None:
+    def rank(self, job: Job, query: Query, count: int, thorough: bool) -> None:
         for results in self._library.search_in_stages(
-            query, count, cutoff=cutoff, thorough=thorough, newest=False, progress=job
+            query, count, cutoff=query.cutoff, thorough=thorough, newest=False, progress=job
         ):
             self._deliver(job, results)
-            if cutoff is None and results.stage is Stage.FITTED:
+            if query.cutoff is None and results.stage is Stage.FITTED:
                 job.deliver(self._take_profile, self._profile(results))
+                self._profiled = _ranking_of(query)
+        # The histogram stays still while only the cut-off moves.
+        if query.cutoff is not None and self._profiled != _ranking_of(query):
+            unmarked = query.with_marks(()) if query.has_earlier_cutoff else query
+            stages = self._library.search_in_stages(unmarked, PAGE, newest=False, progress=job)
+            fitted = next(results for results in stages if results.stage is Stage.FITTED)
+            job.deliver(self._take_profile, self._profile(fitted))
+            self._profiled = _ranking_of(query)
 
     def rank_further(self, job: Job, query: Query, count: int, thorough: bool) -> None:
         """The earlier stages would unsettle the cards that are in sight."""
@@ -76,6 +86,11 @@ class Runs:
             )
             hits += last_stage(further)[len(hits) :]
         return np.array([hit.value for hit in hits])
+
+
+def _ranking_of(query: Query) -> tuple[object, ...]:
+    marks = [] if query.has_earlier_cutoff else [(one.region, one.relevant) for one in query.marks]
+    return query.id, query.descriptor, query.method, query.measure, query.filters, id(query.metric), marks
 
 
 def _is_whole_picture(example: Example) -> bool:

@@ -34,8 +34,8 @@ def label_colour(label: str) -> QColor:
 
 
 def atom_colour(atom: int) -> QColor:
-    """An atom's colour wherever it appears. Hues step by the golden angle, in three shades."""
-    saturation, value = ((0.75, 0.9), (0.9, 0.62), (0.42, 0.95))[atom % 3]
+    """An atom's colour wherever it appears. Hues step by the golden angle, in four shades."""
+    saturation, value = ((0.8, 0.9), (0.9, 0.6), (0.45, 0.95), (0.5, 0.7))[atom % 4]
     return QColor.fromHsvF(atom * 0.381966 % 1, saturation, value)
 
 

@@ -11,6 +11,7 @@ from gdl_gui.finding.results import Results
 from gdl_gui.formats.annotations import WouldOverwrite
 from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES
 from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.search.settling import when_settled
 from gdl_gui.ui.shell.actions import Actions, Handlers, add_choice
 from gdl_gui.ui.shell.jobs import Job
 from gdl_gui.ui.shell.session import Session
@@ -74,7 +75,9 @@ class FileCommands:
             self._write(format, self._finder.results if of_results else None, overwrite, out)
 
         # Labels may still be being saved, and boxes being fitted.
-        self._session.editor.when_saved(partial(self._finder.when_settled, write) if of_results else write)
+        self._session.editor.when_saved(
+            partial(when_settled, self._session, self._finder, write) if of_results else write
+        )
 
     def _write(self, format: str, results: Results | None, overwrite: bool, out: Path) -> None:
         def work(job: Job) -> Exported | Path:
