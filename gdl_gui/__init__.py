@@ -33,6 +33,7 @@ _HOMES = {
     "select_dictionary": "search.selection",
     "evaluate": "search.evaluation",
     "describe": "indexing.describe",
+    "outline": "finding.outlines.outlining",
     "Library": "api",
 }
 __all__ = list(_HOMES)

@@ -29,6 +29,7 @@ from gdl_gui.counting.counter import Counter
 from gdl_gui.dictionary.learner import DictionaryLearner
 from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.exporting.export import Exported, export
+from gdl_gui.exporting.measuring import Measuring
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.hits import Hit
 from gdl_gui.finding.marked_searches import MarkedSearches
@@ -93,7 +94,7 @@ class Library:
     `pictures` reads pixels and previews, `boxes` reads and edits saved boxes with undo, `queries` builds
     queries piece by piece, `marked_searches` keeps their marks, and `state` tells how the library is indexed.
     `atoms` names, shows and searches by the dictionary's atoms, and `counter` corrects and keeps a count.
-    `store` is for the layers below.
+    `measuring` outlines and measures one picture's objects. `store` is for the layers below.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -106,6 +107,7 @@ class Library:
         self.atoms = Atoms(store, _id_of)
         self._cache = SearchCache(store)
         self.counter = Counter(store, self._cache)
+        self.measuring = Measuring(store, self.counter.rules)
 
     @classmethod
     def open(cls, path: PathLike) -> Self:

@@ -11,6 +11,7 @@ parser.add_argument(
         "search",
         "finding",
         "counting",
+        "outlines",
         "semantic",
         "learning",
         "scale",

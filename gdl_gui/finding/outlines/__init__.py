@@ -1,0 +1,1 @@
+"""Which pixels of its box an object covers."""
