@@ -89,7 +89,7 @@ class Count:
         return any(one.trained.label == label for one in (self.recipe.taught if self.recipe else ()))
 
     def objects(self, image: Image) -> list[CountedObject]:
-        """Those of `image`: its saved boxes, and then each class's detections, surest first."""
+        """Those of `image`: its saved boxes, and then each class's detections."""
         if not (picture := self.pictures.get(image.id)):
             return []
         sources = {one.box: one.source for one in picture.corrections.saved}

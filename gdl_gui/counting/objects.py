@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdl_gui.counting.quick_lesson import corrected_logits
 from gdl_gui.counting.rules import Rules
 from gdl_gui.finding.cache import Found
 from gdl_gui.finding.detecting import confidences_of, still_open
@@ -98,12 +99,10 @@ def candidates_on(
     for number, label in enumerate(classes):
         if label in corrections.checked or not (own := found and found.of(label)):
             continue
-        rows = still_open(
-            own.boxes,
-            known=[one.box for one in saved if one.label == label],
-            others=[one.box for one in corrections.saved if one.label not in ("", label)],
-            wrong=[one.box for one in corrections.rejected if one.label == label],
-        )
-        confidences = confidences_of(own.logits[rows])
+        known = [one.box for one in saved if one.label == label]
+        others = [one.box for one in corrections.saved if one.label not in ("", label)]
+        wrong = [one.box for one in corrections.rejected if one.label == label]
+        rows = still_open(own.boxes, known, others, wrong)
+        confidences = confidences_of(corrected_logits(own, known, others + wrong)[rows])
         parts.append(Candidates.on(image, own.boxes[rows], [number] * len(rows), confidences))
     return Candidates.joined(parts)

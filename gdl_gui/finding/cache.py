@@ -27,12 +27,13 @@ class Found(NamedTuple):
     logits: np.ndarray
     # Each one's place among the trained classes.
     classes: np.ndarray
+    looks: np.ndarray
     factors: np.ndarray
     least_logit: float
     is_nudged: bool
 
     def taken(self, rows: np.ndarray) -> "Found":
-        return Found(self.boxes[rows], self.logits[rows], self.classes[rows], self.factors[rows], *self[4:])
+        return Found._make([*(column[rows] for column in self[:5]), *self[5:]])
 
 
 @dataclass(eq=False)
@@ -94,7 +95,7 @@ class SearchCache:
     def keep(self, work: PictureWork, found: Found | None) -> None:
         """The oldest detections make room for these."""
         with self._lock:
-            work.found, size = found, 1000 + (sum(column.nbytes for column in found[:4]) if found else 0)
+            work.found, size = found, 1000 + (sum(column.nbytes for column in found[:5]) if found else 0)
             self._bytes += size - self._holding.pop(work, 0)
             self._holding[work] = size
             while self._bytes > _KEPT_DETECTION_BYTES:

@@ -98,12 +98,13 @@ def _look_elsewhere(
 def _look(task: Task, picture: Picture, progress: Progress) -> Found:
     each = [one.detector.detect(one.view.of(picture), progress) for one in task.trained]
     classes = np.repeat(np.arange(len(each)), [len(found.logits) for found in each])
-    boxes, logits = map(np.concatenate, zip(*each, strict=True))
+    boxes, logits, looks = map(np.concatenate, zip(*each, strict=True))
     kept = suppress_overlaps(boxes, logits, over_union=settings.CLASS_OVERLAP)
     kept = kept[logits[kept] >= task.least_logit]
     whole, logits = _in_whole_pixels(boxes[kept], picture), logits[kept]
+    columns = logits, classes[kept], looks[kept]
     if task.descriptor is None:
-        return Found(whole, logits, classes[kept], np.empty((len(kept), 0)), task.least_logit, False)
+        return Found(whole, *columns, np.empty((len(kept), 0)), task.least_logit, False)
     # Each of the surest is described at every nudge, in one pass with the others.
     nudged = np.flatnonzero(task.nudges & (logits > max(0, logits.max(initial=0) - _SUREST_WITHIN)))
     steps = np.maximum(whole[nudged, 2:] // 16, 1)
@@ -115,7 +116,7 @@ def _look(task: Task, picture: Picture, progress: Progress) -> Found:
         distances = distances_from(task.trained[0].factor, factors[len(whole) :]).reshape(len(nudged), -1)
         best = distances.argmin(axis=1) + len(_NUDGES) * np.arange(len(nudged))
         whole[nudged], factors[nudged] = tried[best], factors[len(whole) + best]
-    return Found(whole, logits, classes[kept], factors[: len(whole)].copy(), task.least_logit, task.nudges)
+    return Found(whole, *columns, factors[: len(whole)].copy(), task.least_logit, task.nudges)
 
 
 def _in_whole_pixels(boxes: np.ndarray, picture: Picture) -> np.ndarray:

@@ -103,7 +103,7 @@ def test_workers_find_the_same(stars):
 
 def test_the_open_picture_comes_first_and_a_partial_look_says_so(stars, monkeypatch):
     library, found, truth, _ = stars
-    monkeypatch.setattr("gdl_gui.finding.pipeline._SECONDS_BETWEEN_STAGES", -1)
+    monkeypatch.setattr("gdl_gui.base.progress._SECONDS_BETWEEN_STAGES", -1)
     query, first = library.query("0.png", truth["0.png"][0]), library.images()[2]
     draft, looking, *_, last = library.find_in_stages(query, first=first)
     assert (draft.stage, looking.stage, last.stage) == (Stage.DRAFTED, Stage.LOOKING, Stage.LOOKED)

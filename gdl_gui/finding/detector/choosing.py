@@ -51,7 +51,7 @@ def _growing_detector(lesson: Lesson, training: Training, surveys: list[Survey])
         (logit, sheet.tokens, box)
         for sheet in {id(one.sheet.tokens): one.sheet for one in surveys}.values()
         for found in [detector.grown(sheet.tokens)]
-        for box, logit in zip(*found.taken(sheet.is_unexplained(found.boxes)), strict=True)
+        for box, logit in zip(*found.taken(sheet.is_unexplained(found.boxes))[:2], strict=True)
     ]
     grown = sorted(grown, key=lambda one: -one[0])[:_ADOPTED]
     adopted = np.reshape([grid.signature(box) for _, grid, box in grown], (-1, len(signature)))

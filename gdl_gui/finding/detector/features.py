@@ -18,6 +18,8 @@ _POLAR_REACH = 0.95
 _COVARIANCE_RINGS, _COVARIANCE_RIDGE = 4, 0.01
 _COVARIANCE_CHANNELS = [0, 1, 2, EDGES, FIRST_HARMONIC, COLOUR_EDGES, EVENNESS]
 _COVARIANCE_WEIGHTS = np.array([1.5, 3, 3, 3, 3, 3, 3], np.float32)
+# The numbers in one of `covariance_factors`.
+FACTOR_LENGTH = 45
 
 
 class Grid(NamedTuple):

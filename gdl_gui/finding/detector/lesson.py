@@ -8,6 +8,7 @@ import numpy as np
 from gdl_gui.base.progress import Progress
 from gdl_gui.descriptors.descriptor import Descriptor
 from gdl_gui.descriptors.picture import Picture
+from gdl_gui.finding.detector.features import FACTOR_LENGTH
 from gdl_gui.finding.detector.patches import Patch
 
 
@@ -44,9 +45,15 @@ class Detections(NamedTuple):
     boxes: np.ndarray
     # Of each one's confidence, so the threshold chosen for the user is at 0.
     logits: np.ndarray
+    # The logarithm of each one's covariance, as a vector. Look-alikes are near.
+    looks: np.ndarray
+
+    @staticmethod
+    def without_looks(boxes: np.ndarray, logits: np.ndarray) -> "Detections":
+        return Detections(boxes, logits, np.zeros((len(logits), FACTOR_LENGTH), np.float32))
 
     def taken(self, rows: np.ndarray) -> "Detections":
-        return Detections(self.boxes[rows], self.logits[rows])
+        return Detections(*(column[rows] for column in self))
 
 
 class Detector(Protocol):

@@ -56,8 +56,8 @@ class Likeness(NamedTuple):
             made.references.append((covariance_factors(pixels), layouts.conj()))
         return made
 
-    def distances(self, pixels: np.ndarray) -> list[np.ndarray]:
-        """For `pixels_within` candidates: to the nearest example, and to the nearest counterexample."""
+    def measured(self, pixels: np.ndarray) -> list[np.ndarray]:
+        """For `pixels_within` candidates: distances to the nearest example and counterexample; factors."""
         factors, layouts = covariance_factors(pixels), self._layouts(pixels)
         nearest = []
         for references, both_ways in self.references:
@@ -67,7 +67,7 @@ class Likeness(NamedTuple):
                 settings.LAYOUT_WEIGHT * (settings.USUAL_COSINE - cosines)
             )
             nearest.append(distances.min(axis=1, initial=np.inf) + 1e-3)
-        return nearest
+        return [*nearest, factors]
 
     def _layouts(self, pixels: np.ndarray) -> np.ndarray:
         """(HARMONICS, n, features), each of unit length."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdl_gui.descriptors.appearance import Appearance
 from gdl_gui.descriptors.catalogue import descriptor_named
-from gdl_gui.finding.detector.features import POLAR, covariance_factors
+from gdl_gui.finding.detector.features import FACTOR_LENGTH
 from gdl_gui.finding.detector.judge import Judge
 from gdl_gui.finding.detector.learner import Kind
 from gdl_gui.finding.detector.lesson import Detector
@@ -80,9 +80,9 @@ def detector_from(arrays: Arrays) -> Detector:
         _source(arrays),
         **fields,
     )
-    length = covariance_factors(np.zeros((0, 3, *POLAR.points.shape[1:]), np.float32)).shape[1]
     references = [
-        (_shaped(arrays[f"{name}_factors"], -1, length), arrays[f"{name}_layouts"]) for name in _REFERENCES
+        (_shaped(arrays[f"{name}_factors"], -1, FACTOR_LENGTH), arrays[f"{name}_layouts"])
+        for name in _REFERENCES
     ]
     detector.likeness = Likeness(arrays["likeness_mean"], arrays["likeness_whitening"], references)
     return detector

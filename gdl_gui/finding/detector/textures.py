@@ -37,10 +37,10 @@ class TextureDetector(NamedTuple):
     reach: float
 
     def detect(self, picture: Picture, progress: Progress) -> Detections:
-        found = Detections(
+        found = Detections.without_looks(
             *sweep(self.descriptor, self._logits, self.size, picture, self.size / 2, progress).listed()
         )
-        return found.taken(suppress_overlaps(*found, over_smaller=SAME_PLACE))
+        return found.taken(suppress_overlaps(found.boxes, found.logits, over_smaller=SAME_PLACE))
 
     def _logits(self, factors: np.ndarray) -> np.ndarray:
         distances = distance_table(factors, self.factors) + 1e-3

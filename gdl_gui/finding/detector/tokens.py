@@ -101,10 +101,13 @@ class GrowingDetector(NamedTuple):
                 min(shares.sum() / _LARGE_AREA, 1)
             )
             scores[number] -= (self.counter_signatures @ mean).max(initial=own) - own
-        found = Detections(boxes, _LOGIT_PER_LIKENESS * (scores - settings.GROWN_THRESHOLD))
+        found = Detections.without_looks(boxes, _LOGIT_PER_LIKENESS * (scores - settings.GROWN_THRESHOLD))
         return found.taken(
             suppress_overlaps(
-                *found, over_union=settings.DETECTION_OVERLAP, over_smaller=settings.DETECTION_INSIDE
+                found.boxes,
+                found.logits,
+                over_union=settings.DETECTION_OVERLAP,
+                over_smaller=settings.DETECTION_INSIDE,
             )
         )
 

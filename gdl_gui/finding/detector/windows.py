@@ -18,6 +18,7 @@ from gdl_gui.finding.detector.proposer import Proposer
 from gdl_gui.finding.detector.scene import Scales, Scene
 from gdl_gui.finding.detector.tokens import TokenGrid, TokenSource
 from gdl_gui.regions.suppression import suppress_overlaps
+from gdl_gui.spd.geometry import logarithm_vectors
 
 _MOST_MOVE = 0.7
 _WINDOWS_AT_ONCE = 512
@@ -32,6 +33,7 @@ class Judged(NamedTuple):
     # By `Likeness`, to the nearest example and to the nearest counterexample.
     distances: np.ndarray
     counter_distances: np.ndarray
+    factors: np.ndarray
     # With no columns, unless the descriptor is `semantic`.
     tokens: np.ndarray
     # What the judge saw at its last look.
@@ -85,7 +87,7 @@ class WindowDetector:
 
     def detect(self, picture: Picture, progress: Progress) -> Detections:
         tiles, tokens = self.scales.tiles_of(picture), self.token_source.grid(picture)
-        boxes, scores = [], []
+        boxes, scores, factors = [], [], []
         for tile in tiles:
             progress(Step("Detecting"))
             scene = Scene(picture, tile, self.scales, self.colours)
@@ -93,12 +95,15 @@ class WindowDetector:
             progress(Step("Detecting"))
             judged = self.judged(scene, tokens, windows, self.look(scene, windows))
             boxes.append(judged.boxes)
+            factors.append(judged.factors)
             scores.append(self.scores(judged))
         every = np.concatenate(scores)
         # Doubtful detections are believed beside sure ones. Alone in a picture, they count for less.
         every += min(every.max(initial=-np.inf), 0)
-        found = Detections(np.concatenate(boxes), (every - self.threshold) / settings.SCORE_PER_LOGIT)
-        return found.taken(one_for_each_object(*found))
+        logits = (every - self.threshold) / settings.SCORE_PER_LOGIT
+        kept = one_for_each_object(found := np.concatenate(boxes), logits)
+        looks = logarithm_vectors(np.concatenate(factors)[kept]).astype(np.float32)
+        return Detections(found[kept], logits[kept], looks)
 
     def candidates(self, scene: Scene, windows: np.ndarray, logits: np.ndarray) -> np.ndarray:
         """The proposer's peaks that belong to the scene's own tile, thinned."""
@@ -135,9 +140,9 @@ class WindowDetector:
         visible = boxes[:, 2:].prod(axis=1) / ellipses.bounding_boxes(objects)[:, 2:].prod(axis=1)
         kept = np.flatnonzero((logits > settings.HOPELESS_AT_LAST) & (visible > settings.LEAST_VISIBLE))
         objects, boxes = objects[kept], boxes[kept]
-        distances = [self.likeness.distances(pixels_within(scene, part)) for part in _in_batches(objects)]
-        near, counter = np.concatenate(distances, axis=1)
-        return Judged(objects, boxes, logits[kept], near, counter, tokens.at(boxes), inputs[kept])
+        measures = [self.likeness.measured(pixels_within(scene, part)) for part in _in_batches(objects)]
+        near, counter, factors = map(np.concatenate, zip(*measures, strict=True))
+        return Judged(objects, boxes, logits[kept], near, counter, factors, tokens.at(boxes), inputs[kept])
 
     def seen(self, windows: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The ellipses that the judge sees through those windows, and its logits."""
