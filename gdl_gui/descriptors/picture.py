@@ -34,9 +34,9 @@ class IntensityRange(NamedTuple):
 
 
 def sample_of(pixels: np.ndarray) -> np.ndarray:
-    """Evenly spaced finite samples."""
+    """Evenly spaced samples of the pixels that count."""
     step = math.isqrt(pixels.shape[0] * pixels.shape[1] // _SAMPLED_PIXELS) + 1
-    sample = pixels[::step, ::step].ravel()
+    sample = np.ma.compressed(pixels[::step, ::step])
     return sample[np.isfinite(sample)]
 
 
@@ -59,7 +59,7 @@ def natural_range(samples: Iterable[np.ndarray]) -> IntensityRange:
 
 
 def as_pixels(values: Any) -> np.ndarray:
-    """An (H, W) or (H, W, C) array as contiguous (H, W, C), in a type that OpenCV filters."""
+    """An (H, W) or (H, W, C) array as contiguous (H, W, C), in a type that OpenCV filters. A mask is kept."""
     pixels = np.asarray(values)
     if pixels.ndim == 2:
         pixels = pixels[:, :, None]
@@ -76,9 +76,18 @@ def as_pixels(values: Any) -> np.ndarray:
     if pixels.dtype.kind == "b":
         pixels = pixels * np.uint8(255)
     with np.errstate(over="ignore"):
-        return np.ascontiguousarray(
+        pixels = np.ascontiguousarray(
             pixels, pixels.dtype.name if pixels.dtype.name in _OPENCV_TYPES else "float32"
         )
+    return np.ma.array(pixels, mask=np.atleast_3d(values.mask)) if np.ma.is_masked(values) else pixels
+
+
+def _valid_pixels(pixels: np.ndarray) -> np.ndarray | None:
+    """(H, W, 1), or None if all count."""
+    valid = np.isfinite(np.asarray(pixels)) if pixels.dtype.kind == "f" else np.True_
+    if np.ma.is_masked(pixels):
+        valid = valid & ~np.ma.getmaskarray(pixels)
+    return None if valid.all() else valid.all(axis=2, keepdims=True)
 
 
 def _halved(pixels: np.ndarray) -> np.ndarray:
@@ -96,15 +105,16 @@ def _filled(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
 
 
 class Picture:
-    """Level n of the pyramid is 2ⁿ times smaller. Pixels with a NaN or infinite sample do not count."""
+    """Level n of the pyramid is 2ⁿ times smaller. NaN, infinite and masked pixels do not count."""
 
     def __init__(self, pixels: Any, intensity_range: tuple[float, float] | None = None) -> None:
         pixels = as_pixels(pixels)
         self.range = IntensityRange.checked(*(intensity_range or natural_range([sample_of(pixels)])))
         self.height, self.width, self.channels = pixels.shape
         self._valid: list[np.ndarray] = []
-        if pixels.dtype.kind == "f" and not (valid := np.isfinite(pixels).all(axis=2, keepdims=True)).all():
-            pixels, self._valid = _filled(pixels, valid), [valid]
+        if (valid := _valid_pixels(pixels)) is not None:
+            filled, self._valid = _filled(np.asarray(pixels, np.float32), valid), [valid]
+            pixels = filled if pixels.dtype.kind == "f" else np.rint(filled).astype(pixels.dtype)
         self._levels = [pixels]
         # What a descriptor computed at great cost, by its fingerprint. A library keeps these on disk.
         self.derived: dict[str, np.ndarray] = {}

@@ -62,7 +62,11 @@ class Encoder:
 
     def crop(self, region: ExportRegion) -> bytes:
         x, y, w, h = region.box
-        return encode_image(self._picture(region.image).as_read(slice(y, y + h), slice(x, x + w)))[0]
+        pixels = self._picture(region.image).as_read(slice(y, y + h), slice(x, x + w))
+        # Whole numbers have no NaN for the pixels that hold no data.
+        if pixels.dtype.name != (sample_type := self._sources[region.image].sample_type):
+            pixels = np.nan_to_num(pixels).astype(sample_type)
+        return encode_image(pixels)[0]
 
     def whole(self, image: ExportImage, as_stored: bool) -> bytes:
         """The file itself if `as_stored`, or else an 8-bit RGB PNG of the picture as the window shows it."""

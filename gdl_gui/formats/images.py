@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,19 +19,24 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from gdl_gui.base.errors import Cancelled, InputError
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.descriptors.picture import as_pixels
-from gdl_gui.formats import tiff
-from gdl_gui.formats.pixels import Header, checked_header, over_white, upright
+from gdl_gui.formats import jpeg2000, tiff
+from gdl_gui.formats.pixels import Header, checked_header, over_white, upright, without_voids
+from gdl_gui.formats.profiles import applies, to_srgb
+from gdl_gui.formats.unsupported import has_only_a_thumbnail, unsupported_reason
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".btf", ".webp", ".avif", ".heic", ".heif"}
-    | {".hif", ".bmp", ".gif", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm"}
+    | {".hif", ".bmp", ".gif", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx"}
 )
-# These begin like a TIFF, but all that could be read of them is a thumbnail.
-_CAMERA_RAW_SUFFIXES = {".dng", ".cr2", ".nef", ".nrw", ".arw", ".sr2", ".pef", ".srw", ".3fr", ".iiq"}
 _PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "PPM")
 _MOST_PIXELS_AT_ONE_GO = 64_000_000
 
 pi_heif.register_heif_opener()
+# What matters of a decoder's remarks becomes a problem. A program that sets up logging still hears them.
+for _decoder in ("tifffile", "imagecodecs", "PIL"):
+    logging.getLogger(_decoder).addHandler(logging.NullHandler())
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.|pi_heif|tifffile")
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 class _WatchedFile(io.FileIO):
@@ -44,10 +51,10 @@ class _WatchedFile(io.FileIO):
 
 def looks_like_image(path: Path) -> bool:
     """For files whose name does not say."""
-    if path.suffix.lower() in _CAMERA_RAW_SUFFIXES:
+    if has_only_a_thumbnail(path.name):
         return False
     with suppress(InputError), _reading(path) as file:
-        return _is_tiff(file) or _open_with_pillow(file).width > 0
+        return _is_tiff(file) or _is_jpeg2000(file) or _open_with_pillow(file).width > 0
     return False
 
 
@@ -62,19 +69,28 @@ def content_fingerprint(path: Path, progress: Progress = silent) -> str:
 def read_headers(path: Path) -> list[Header]:
     """One for each page. Only a TIFF has several; an animation counts as its first frame."""
     with _reading(path) as file:
-        return tiff.tiff_headers(path) if _is_tiff(file) else [_pillow_header(_open_with_pillow(file))]
+        if _is_tiff(file):
+            return tiff.tiff_headers(path)
+        if _is_jpeg2000(file):
+            return [jpeg2000.jpeg2000_header(file)]
+        return [_pillow_header(_open_with_pillow(file))]
 
 
 def read_image(path: Path, page: int = 0, reduction: int = 1, progress: Progress = silent) -> np.ndarray:
     """Raises InputError, with the cause, for any file that cannot be read whole.
 
+    Whole-number pixels with a no-data value come as a masked array, and floats with NaN.
     For previews, `reduction` lets a JPEG come up to that many times smaller, which is much quicker.
     """
     with _reading(path, progress) as file:
-        is_tiff = _is_tiff(file)
-        if page and not is_tiff:
+        if _is_tiff(file):
+            pixels, header = tiff.read_tiff(path, file, page)
+        elif page:
             raise InputError("it has only one page")
-        pixels, header = tiff.read_tiff(path, file, page) if is_tiff else _read_with_pillow(file, reduction)
+        elif _is_jpeg2000(file):
+            pixels, header = jpeg2000.read_jpeg2000(file)
+        else:
+            pixels, header = _read_with_pillow(file, reduction)
         return as_pixels(upright(pixels, header.orientation))
 
 
@@ -85,7 +101,7 @@ def stack_position(path: Path, page: int) -> tiff.Position:
 
 
 def is_plain(path: Path) -> bool:
-    """Whether OpenCV and Pillow, and so any trainer, read the file `path` as the pixels that we do."""
+    """Whether OpenCV and Pillow, and so any trainer, read the file `path` as we do, colour profiles apart."""
     with suppress(InputError), _reading(path) as file:
         image = _open_with_pillow(file)
         header = _pillow_header(image)
@@ -132,6 +148,8 @@ def _reading(path: Path, progress: Progress = silent) -> Iterator[IO[bytes]]:
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist.") from error
     except UnidentifiedImageError as error:
+        if reason := unsupported_reason(path):
+            raise InputError(f"Cannot read {path.name}: {reason}") from error
         cause = "it is not in a known image format" if path.stat().st_size else "the file is empty"
         raise InputError(f"Cannot read {path.name}: {cause}.") from error
     except MemoryError as error:
@@ -151,6 +169,10 @@ def _start_of(file: IO[bytes]) -> bytes:
 
 def _is_tiff(file: IO[bytes]) -> bool:
     return _start_of(file).startswith(tiff.STARTS)
+
+
+def _is_jpeg2000(file: IO[bytes]) -> bool:
+    return _start_of(file).startswith(jpeg2000.STARTS)
 
 
 def _open_with_pillow(file: IO[bytes]) -> ImageFile.ImageFile:
@@ -181,22 +203,33 @@ def _pillow_header(image: ImageFile.ImageFile) -> Header:
 
 def _read_with_pillow(file: IO[bytes], reduction: int) -> tuple[np.ndarray, Header]:
     image = _open_with_pillow(file)
-    header = _pillow_header(image)
+    header, profile = _pillow_header(image), image.info.get("icc_profile")
+    samples = np.atleast_3d(_samples(image, file, header, reduction))
+    if samples.shape[2] > header.channels and image.mode != "CMYK":
+        return over_white(to_srgb(samples[:, :, :-1], profile), samples[:, :, -1]), header
+    return without_voids(to_srgb(samples, profile)), header
+
+
+def _samples(image: ImageFile.ImageFile, file: IO[bytes], header: Header, reduction: int) -> np.ndarray:
+    """Grey or RGB with any alpha last, or CMYK where a profile says what the inks look like."""
     if image.format in ("JPEG", "MPO"):
         if reduction > 1:
             image.draft(None, (max(1, image.width // reduction), max(1, image.height // reduction)))
         elif (pixels := _read_plain_jpeg(image, file)) is not None:
-            return pixels, header
-    if header.sample_type == "uint16" and (header.channels == 3 or image.format == "PPM"):
-        pixels = _read_with_opencv(file)
-    elif header.sample_type != "uint8":
-        pixels = np.asarray(image).astype(header.sample_type)
-    else:
-        mode = ("L" if header.channels == 1 else "RGB") + ("A" if image.has_transparency_data else "")
-        pixels = np.asarray(image if image.mode == mode else image.convert(mode))
-    if pixels.ndim == 3 and pixels.shape[2] > header.channels:
-        pixels = over_white(pixels[:, :, :-1], pixels[:, :, -1])
-    return pixels, header
+            return pixels
+    # Pillow keeps only the high byte of 16-bit colour, and stretches a 12-bit PGM.
+    if header.sample_type == "uint16" and image.format == "PPM":
+        return _read_deep_pnm(file)
+    if header.sample_type == "uint16" and header.channels == 3:
+        file.seek(0)
+        pixels = imagecodecs.png_decode(file.read())
+        return pixels[:, :, [0, 0, 0, 1]] if pixels.shape[2] == 2 else pixels
+    if header.sample_type != "uint8":
+        return np.asarray(image).astype(header.sample_type)
+    if image.mode == "CMYK" and applies(image.info.get("icc_profile"), "uint8", 4):
+        return np.asarray(image)
+    mode = ("L" if header.channels == 1 else "RGB") + ("A" if image.has_transparency_data else "")
+    return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
 def _read_plain_jpeg(image: ImageFile.ImageFile, file: IO[bytes]) -> np.ndarray | None:
@@ -211,10 +244,9 @@ def _read_plain_jpeg(image: ImageFile.ImageFile, file: IO[bytes]) -> np.ndarray 
     return imagecodecs.jpeg8_decode(content) if is_whole else None
 
 
-def _read_with_opencv(file: IO[bytes]) -> np.ndarray:
-    """Pillow keeps only the high byte of 16-bit colour, and stretches a 12-bit PGM."""
+def _read_deep_pnm(file: IO[bytes]) -> np.ndarray:
     file.seek(0)
     decoded = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if decoded is None:
         raise InputError("it is damaged or truncated")
-    return decoded if decoded.ndim == 2 else decoded[:, :, [2, 1, 0, 3][: decoded.shape[2]]]
+    return decoded if decoded.ndim == 2 else decoded[:, :, ::-1]

@@ -1,4 +1,4 @@
-"""What all image formats share: the size limits, orientation and transparency."""
+"""What all image formats share: the size limits, orientation, transparency and missing data."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,6 +10,12 @@ from gdl_gui.descriptors.picture import MAX_CHANNELS, as_pixels
 
 MAX_PIXELS = 1_000_000_000
 MAX_DECODED_BYTES = 4 * 2**30
+
+_NEARLY_OPAQUE = 0.98
+# Shares of the pixels that show. A stain reaches the top of its range in spots at most.
+_OPAQUE_IN_A_CUT_OUT, _OPAQUE_IN_A_FADE = 0.25, 0.01
+# Programs mark missing data with the largest float, or one near it, and round it as they please.
+_VOID = 1e30
 
 
 class Header(NamedTuple):
@@ -65,3 +71,34 @@ def over_white(colour: np.ndarray, alpha: np.ndarray, premultiplied: bool = Fals
         mixed = colour[rows] * (np.float32(1) if premultiplied else opacity) + white * (1 - opacity)
         out[rows] = np.rint(np.minimum(mixed, white)) if white > 1 else mixed
     return out
+
+
+def is_opacity(values: np.ndarray, is_by_default: bool) -> bool:
+    """Whether a sample that is tagged as alpha is that, and not a stain or a band.
+
+    values: some of those that are not 0.
+    is_by_default: whether the file's writer tags any fourth sample so.
+    """
+    if not len(values):
+        return False
+    white = white_of(values)
+    opaque = (values >= _NEARLY_OPAQUE * white) & (values <= white)
+    if is_by_default:
+        return bool(opaque.mean() >= _OPAQUE_IN_A_CUT_OUT)
+    return bool(opaque.mean() >= _OPAQUE_IN_A_FADE or values.min() == values.max())
+
+
+def without_voids(pixels: np.ndarray, voids: np.ndarray | None = None) -> np.ndarray:
+    """Marks the (H, W) `voids`, and floats too large to be data: with NaN, or whole numbers with a mask."""
+    if pixels.dtype.kind != "f":
+        if voids is None or not voids.any():
+            return pixels
+        return np.ma.array(pixels, mask=np.broadcast_to(voids[:, :, None], pixels.shape))
+    if (
+        pixels.itemsize > 2
+        and not -_VOID < np.fmin.reduce(pixels, None) <= np.fmax.reduce(pixels, None) < _VOID
+    ):
+        pixels = np.where(np.abs(pixels) < _VOID, pixels, pixels.dtype.type(np.nan))
+    if voids is not None:
+        pixels[voids] = np.nan
+    return pixels

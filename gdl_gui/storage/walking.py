@@ -8,6 +8,7 @@ from typing import NamedTuple
 from gdl_gui.base.progress import Progress, Step
 from gdl_gui.formats import annotations, images
 from gdl_gui.formats.annotations.ledger import OwnFiles
+from gdl_gui.formats.unsupported import is_sidecar, unsupported_reason
 from gdl_gui.regions.records import Status
 
 # Made by archivers and file servers, and full of copies and thumbnails. Hidden folders are skipped too.
@@ -69,11 +70,14 @@ def _note(entry: os.DirEntry[str], path: str, listing: Listing, pending: deque[s
         return
     suffix = f".{entry.name.rpartition('.')[2].lower()}"
     try:
+        if entry.is_dir() and suffix == ".zarr":
+            listing.problems.append((path, str(unsupported_reason(Path(entry.path)))))
+            return
         if entry.is_dir():
             (pending.append if entry.is_symlink() else pending.appendleft)(f"{path}/")
             return
         found = entry.stat()
-        if not entry.is_file():
+        if not entry.is_file() or is_sidecar(entry.name):
             return
     except OSError as error:
         if suffix in images.SUFFIXES:
@@ -84,3 +88,5 @@ def _note(entry: os.DirEntry[str], path: str, listing: Listing, pending: deque[s
         listing.annotations[path] = status
     elif suffix in images.SUFFIXES or images.looks_like_image(Path(entry.path)):
         listing.images[path] = status
+    elif reason := unsupported_reason(Path(entry.path)):
+        listing.problems.append((path, reason))

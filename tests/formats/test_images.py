@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 import gdl_gui as gdl
 from gdl_gui.base.errors import Cancelled, InputError
-from gdl_gui.formats import tiff
+from gdl_gui.formats import tiff_layout
 from gdl_gui.formats.images import encode_image, looks_like_image, read_headers, read_image
 from tests.scenes import scene
 
@@ -205,7 +205,7 @@ def test_limits_are_refused_from_the_header_alone(tmp_path, monkeypatch):
     tifffile.imwrite(path, noise(4, 4, 65), photometric="minisblack", planarconfig="contig")
     with pytest.raises(InputError, match="65 channels"):
         read_headers(path)
-    monkeypatch.setattr(tiff, "MAX_PLANES", 5)
+    monkeypatch.setattr(tiff_layout, "MAX_PLANES", 5)
     tifffile.imwrite(path, noise(6, 8, 8))
     with pytest.raises(InputError, match="limit of 5 planes"):
         read_headers(path)

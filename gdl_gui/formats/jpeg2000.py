@@ -1,0 +1,72 @@
+"""JPEG 2000, as a JP2 file or a bare codestream, at its own depth and with any number of components."""
+
+import struct
+from collections.abc import Iterator
+from typing import IO
+
+import imagecodecs
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.formats.pixels import Header, checked_header, is_opacity, over_white
+
+_CODESTREAM = b"\xff\x4f\xff\x51"
+STARTS = (b"\0\0\0\x0cjP  \r\n\x87\n", _CODESTREAM)
+
+
+def jpeg2000_header(file: IO[bytes]) -> Header:
+    header, is_plain, _ = _declared(file)
+    return header if is_plain else read_jpeg2000(file)[1]
+
+
+def read_jpeg2000(file: IO[bytes]) -> tuple[np.ndarray, Header]:
+    """OpenJPEG applies the file's palette, colour transform and profile itself."""
+    header, _, has_alpha = _declared(file)
+    file.seek(0)
+    try:
+        pixels = np.atleast_3d(imagecodecs.jpeg2k_decode(file.read(), planar=False))
+    except imagecodecs.Jpeg2kError as error:
+        raise InputError("it is damaged or truncated") from error
+    if has_alpha and pixels.shape[2] in (2, 4):
+        alpha = pixels[:, :, -1]
+        if is_opacity(alpha[alpha != 0], is_by_default=True):
+            pixels = over_white(pixels[:, :, :-1], alpha)
+    return pixels, checked_header(header.width, header.height, None, pixels.dtype, pixels.shape[2])
+
+
+def _declared(file: IO[bytes]) -> tuple[Header, bool, bool]:
+    """The codestream's header, whether decoding keeps its channels, and whether one is tagged as opacity."""
+    has_palette = has_alpha = False
+    file.seek(0)
+    if file.read(4) == _CODESTREAM:
+        file.seek(0)
+    else:
+        for kind in _boxes(file):
+            has_palette |= kind == b"pclr"
+            if kind == b"cdef":
+                (count,) = struct.unpack(">H", file.read(2))
+                has_alpha = any(
+                    use in (1, 2) for _, use, _ in struct.iter_unpack(">3H", file.read(6 * count))
+                )
+    start = file.read(43)
+    if len(start) < 43 or not start.startswith(_CODESTREAM):
+        raise InputError("it is damaged or truncated")
+    right, bottom, left, top, channels, depth = struct.unpack(">8x4I16xHB", start)
+    bits = (depth & 0x7F) + 1
+    dtype = f"{'i' if depth & 0x80 else 'u'}{1 if bits <= 8 else 2 if bits <= 16 else 4}"
+    header = checked_header(right - left, bottom - top, None, dtype, channels)
+    return header, not (has_palette or has_alpha), has_alpha
+
+
+def _boxes(file: IO[bytes]) -> Iterator[bytes]:
+    """The kinds of those before the codestream, each with the file at its content. It ends at that."""
+    at = 0
+    while file.seek(at) == at and len(start := file.read(8)) == 8:
+        length, kind = struct.unpack(">I4s", start)
+        if length == 1:
+            (length,) = struct.unpack(">Q", file.read(8))
+        if kind == b"jp2c" or length < 8:
+            return
+        # The header box holds the others.
+        at = file.tell() if kind == b"jp2h" else at + length
+        yield kind
