@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import gdl_gui as gdl
+from gdl_gui.formats.images import read_image
 from tests.storage.contents import file_contents
 
 CASES = sorted(path.parent for path in (Path(__file__).parents[1] / "input-cases").glob("*/expected.json"))
@@ -17,7 +18,12 @@ def test_case_from_the_command_line(case, cli, tmp_path):
     assert code == 0
     assert sorted(one["path"] for one in json.loads(out)["problems"]) == sorted(expected["problems"])
     listed = json.loads(cli("list", "--library", tmp_path / "L", "--json")[1])
-    assert {one["path"]: [one["width"], one["height"]] for one in listed["images"]} == expected["images"]
+    firsts = [one for one in listed["images"] if not one["page"]]
+    assert {one["path"]: [one["width"], one["height"]] for one in firsts} == expected["images"]
+    for path, count in expected.get("pages", {}).items():
+        assert sum(one["path"] == path for one in listed["images"]) == count
+    for path, count in expected.get("channels", {}).items():
+        assert read_image(folder / path).shape[2] == count
     annotated = [one for one in listed["regions"] if one["source"] == "annotation"]
     found, wanted = (
         sorted((one["image"], one["box"], one["label"]) for one in regions)
