@@ -10,12 +10,11 @@ import numpy as np
 from gdl_gui.base.errors import InputError
 from gdl_gui.finding.choices import MEASURES
 from gdl_gui.finding.query import Query
-from gdl_gui.formats.rendering import PREVIEW_SIDE
+from gdl_gui.formats.rendering import PREVIEW_SIDE, render
 from gdl_gui.learning.feedback import learn_from_marks
 from gdl_gui.learning.pyramid_match import local_features, pyramid_match_kernel
 from gdl_gui.regions.records import Region
 from gdl_gui.spd import divergences
-from gdl_gui.storage.pictures import preview
 from gdl_gui.storage.snapshot import Snapshot
 from gdl_gui.storage.store import Store
 
@@ -51,8 +50,11 @@ def ranking_for(store: Store, snapshot: Snapshot, query: Query) -> Ranking:
         wanted = [features_of(example.preview) for example in query.examples]
 
         def mismatch(regions: Sequence[Region]) -> np.ndarray:
-            found = [features_of(preview(store, region, PREVIEW_SIDE)) for region in regions]
-            return 1 - pyramid_match_kernel(wanted, found).max(axis=0)
+            found = {
+                region: features_of(render(store.picture(region.image), region.box, PREVIEW_SIDE))
+                for region in sorted(regions, key=lambda region: region.image.id)
+            }
+            return 1 - pyramid_match_kernel(wanted, [found[region] for region in regions]).max(axis=0)
 
         return Ranking(query.measure, query.factor, by_regions=mismatch)
     if query.measure == "geodesic":

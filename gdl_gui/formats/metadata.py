@@ -16,10 +16,9 @@ from defusedxml.ElementTree import fromstring
 from tifffile import PHOTOMETRIC, RESUNIT, TiffFile, TiffPage
 
 from gdl_gui.formats import tiff
+from gdl_gui.formats.display import Colour
 from gdl_gui.regions.calibration import PIXELS, UNITS, rounded, unit_spelt
 from gdl_gui.regions.records import Image, Status
-
-Colour = tuple[int, int, int]
 
 # In metres. Sizes in these are converted.
 _RARE_UNITS = {"pm": 1e-12, "Å": 1e-10, "dm": 0.1, "dam": 10.0, "hm": 100.0, "thou": 2.54e-5, "yd": 0.9144}

@@ -12,6 +12,7 @@ from gdl_gui.descriptors.descriptor import Descriptor
 from gdl_gui.descriptors.picture import IntensityRange, Picture
 from gdl_gui.descriptors.windows import windows
 from gdl_gui.formats.images import content_fingerprint, read_image
+from gdl_gui.formats.previews import MOST_PIXELS_WITHOUT_PREVIEW, PREVIEW, preview_of
 from gdl_gui.regions.boxes import Box
 from gdl_gui.spd.factors import factorize
 from gdl_gui.storage.sketches import SKETCH, sketch_of
@@ -49,9 +50,10 @@ def describe_file(task: Task, progress: Progress = silent) -> Described | str:
     if (picture.width, picture.height) != task.whole[2:]:
         return f"{task.file.name} changed while it was being indexed; rescan the library."
     described = describe_picture(task, picture, progress)
-    return described._replace(
-        fingerprint=fingerprint, derived=described.derived | {SKETCH: sketch_of(picture)}
-    )
+    derived = described.derived | {SKETCH: sketch_of(picture)}
+    if picture.width * picture.height > MOST_PIXELS_WITHOUT_PREVIEW:
+        derived[PREVIEW] = preview_of(picture, task.file)
+    return described._replace(fingerprint=fingerprint, derived=derived)
 
 
 def describe_picture(task: Task, picture: Picture, progress: Progress = silent) -> Described:

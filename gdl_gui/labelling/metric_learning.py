@@ -18,7 +18,6 @@ from gdl_gui.learning.experiment import Outcome, nearest_neighbour_experiment
 from gdl_gui.learning.metric import LearningReport, LogDetMetric, Metric
 from gdl_gui.learning.pyramid_match import pyramid_match_kernel
 from gdl_gui.regions.records import Image, Region
-from gdl_gui.storage.pictures import preview
 from gdl_gui.storage.snapshot import Snapshot
 from gdl_gui.storage.store import Store
 
@@ -129,14 +128,10 @@ def _local_features(store: Store, regions: Sequence[Region], progress: Progress)
         by_image[region.image].append(region)
 
     def extract(image: Image, watch: Progress) -> None:
-        # A preview alone decodes a large picture anew for every box.
-        picture = store.picture(image) if len(by_image[image]) > 1 else None
+        picture = store.picture(image)
         for region in by_image[image]:
             watch(Step(_FINDING_FEATURES))
-            pixels = (
-                render(picture, region.box, PREVIEW_SIDE) if picture else preview(store, region, PREVIEW_SIDE)
-            )
-            features[region] = features_of(pixels)
+            features[region] = features_of(render(picture, region.box, PREVIEW_SIDE))
 
     map_watched(extract, list(by_image), _FINDING_FEATURES, progress)
     return [features[region] for region in regions]

@@ -29,7 +29,7 @@ from gdl_gui.storage.sketches import SKETCH, Sketches
 from gdl_gui.storage.space import Space
 
 _REGION_ID = re.compile("([0-9a-f]{12})" + 4 * "-([0-9]{1,9})")
-_PICTURE_BYTES = 400 * 2**20
+_PICTURE_BYTES = 256 * 2**20
 
 
 class Store:
@@ -209,14 +209,20 @@ class Store:
         with self._decoding.setdefault(image.id, threading.Lock()):
             picture = self.cached_picture(image) or self._decode(image)
             fingerprint = self.descriptor.fingerprint
-            if fingerprint not in picture.derived and (
-                stored := read_cache(*self._derived_file(image, fingerprint))
+            if (
+                fingerprint not in picture.derived
+                and (stored := self.derived(image, fingerprint)) is not None
             ):
-                picture.derived[fingerprint] = stored["array"]
+                picture.derived[fingerprint] = stored
             return picture
 
+    def derived(self, image: Image, name: str) -> np.ndarray | None:
+        """What `keep_derived` was given under that name, if it was made from the picture as it is now."""
+        stored = read_cache(*self._derived_file(image, name))
+        return stored["array"] if stored else None
+
     def keep_derived(self, image: Image, derived: dict[str, np.ndarray]) -> None:
-        """What indexing made of a picture: its sketch, and whatever a descriptor computed at great cost."""
+        """What indexing made of a picture: its sketch, its preview, and a descriptor's costly arrays."""
         for name, array in derived.items():
             if name == SKETCH:
                 self.sketches.keep(image, array)

@@ -2,14 +2,14 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
 from gdl_gui.descriptors.matching import Sweep
-from gdl_gui.formats.rendering import Display
 from gdl_gui.ui.canvas.canvas import Canvas
+from gdl_gui.ui.canvas.channels_panel import ChannelsPanel
+from gdl_gui.ui.canvas.readout import Readout
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.shell.session import Session
-from gdl_gui.ui.widgets import dialogs
 from gdl_gui.ui.widgets.properties import having
 from gdl_gui.ui.widgets.text import Caption
 
@@ -33,13 +33,17 @@ class PicturePane(QWidget):
         )
         self.opacity.setAccessibleName("Heat map opacity")
         self.opacity.setToolTip("Heat map opacity")
+        self.channels, self.readout = ChannelsPanel(session, self.canvas), Readout(self.canvas, self._title)
         bar = QHBoxLayout()
         bar.addWidget(self._title, 1)
+        bar.addWidget(self.readout, 1)
+        bar.addWidget(self.channels.switch)
         bar.addWidget(self.heat)
         bar.addWidget(self.opacity)
         layout = having(QVBoxLayout(self), spacing=2)
         layout.setContentsMargins(0, 2, 0, 0)
         layout.addLayout(bar)
+        layout.addWidget(self.channels)
         layout.addWidget(self.canvas, 1)
         if session.library.state.holds_matrices:
             self.heat.hide()
@@ -50,30 +54,6 @@ class PicturePane(QWidget):
         session.contents_changed.connect(self._say_what_is_missing)
         for signal in (self.heat.toggled, finder.query_changed, session.picture_changed):
             signal.connect(self._update_heat)
-
-    def edit_display(self) -> None:
-        shown, channel = self.canvas.display, QComboBox()
-        black, white = (
-            having(
-                QSlider(Qt.Orientation.Horizontal), maximum=1000, value=round(1000 * level), minimumWidth=260
-            )
-            for level in (shown.black, shown.white)
-        )
-        count = self.canvas.picture.channels if self.canvas.picture else 0
-        channel.addItems(["All", *(f"Channel {number + 1}" for number in range(count))])
-        channel.setCurrentIndex(0 if shown.channel is None else min(shown.channel + 1, channel.count() - 1))
-
-        def apply() -> None:
-            index = channel.currentIndex()
-            self.canvas.set_display(
-                Display(black.value() / 1000, white.value() / 1000, index - 1 if index else None)
-            )
-
-        for signal in (black.valueChanged, white.valueChanged, channel.currentIndexChanged):
-            signal.connect(apply)
-        dialogs.show_form(
-            self, "Contrast and channels", {"Black level": black, "White level": white, "Show": channel}
-        )
 
     def _show_picture(self) -> None:
         image, picture, canvas = self._session.image, self._session.picture, self.canvas

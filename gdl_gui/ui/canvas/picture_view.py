@@ -8,10 +8,14 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QResizeEvent, Q
 from PySide6.QtWidgets import QWidget
 
 from gdl_gui.descriptors.picture import Picture
-from gdl_gui.formats.rendering import Display, displayed
+from gdl_gui.formats.display import Display
+from gdl_gui.formats.rendering import displayed
+from gdl_gui.regions.calibration import Calibration
+from gdl_gui.ui.canvas.scale_bar import paint_scale_bar
 from gdl_gui.ui.widgets.thumbnails import to_image
 
-_TILE, _KEPT_TILES = 256, 400
+# The tiles that are kept take 32 MB, unless more are in sight.
+_TILE, _KEPT_TILES = 256, 120
 _LARGEST_SCALE = 64
 
 
@@ -19,7 +23,8 @@ class PictureView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.picture: Picture | None = None
-        self.display = Display()
+        self.display: Display | None = None
+        self.calibration = Calibration()
         self.scale, self._origin = 1.0, QPointF()
         self._is_fitted = True
         self._grabbed: QPointF | None = None
@@ -31,9 +36,13 @@ class PictureView(QWidget):
             self._tiles.clear()
             self.fit()
 
-    def set_display(self, display: Display) -> None:
+    def set_display(self, display: Display | None) -> None:
         self.display = display
         self._tiles.clear()
+        self.update()
+
+    def set_calibration(self, calibration: Calibration) -> None:
+        self.calibration = calibration
         self.update()
 
     @property
@@ -80,13 +89,18 @@ class PictureView(QWidget):
         painter.setTransform(self.to_screen, True)
         painter.setClipRect(bounds)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.scale < 3)
-        for row in range(int(visible.top()) // step, math.ceil(visible.bottom() / step)):
-            for column in range(int(visible.left()) // step, math.ceil(visible.right() / step)):
+        rows = range(int(visible.top()) // step, math.ceil(visible.bottom() / step))
+        columns = range(int(visible.left()) // step, math.ceil(visible.right() / step))
+        for row in rows:
+            for column in columns:
                 tile = self._tile(self.picture, level, row, column)
                 painter.drawImage(
                     QRectF(column * step, row * step, tile.width() << level, tile.height() << level), tile
                 )
         painter.restore()
+        while len(self._tiles) > max(_KEPT_TILES, len(rows) * len(columns)):
+            self._tiles.popitem(last=False)
+        paint_scale_bar(painter, self.to_screen.mapRect(visible), self.calibration, self.scale)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if self._is_fitted:
@@ -123,6 +137,5 @@ class PictureView(QWidget):
             # One pixel of overlap hides the seams that smoothing would leave.
             rows, columns = (slice(at * _TILE, (at + 1) * _TILE + 1) for at in (row, column))
             self._tiles[key] = to_image(displayed(picture, level, rows, columns, self.display))
-            if len(self._tiles) > _KEPT_TILES:
-                self._tiles.popitem(last=False)
+        self._tiles.move_to_end(key)
         return self._tiles[key]

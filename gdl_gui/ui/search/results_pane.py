@@ -32,12 +32,14 @@ _FIRST_CUTOFF_RANK = 20
 
 
 class _QueryPreview(QWidget):
-    def __init__(self, finder: Finder, smooth: bool) -> None:
+    def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__()
-        self._finder, self._smooth = finder, smooth
+        self._finder, self._thumbnails = finder, session.thumbnails
+        self._smooth = not session.library.state.holds_matrices
         self.setFixedSize(QSize(58, 58))
         self.setToolTip("The query")
         finder.query_changed.connect(self.update)
+        session.thumbnails.ready.connect(self.update)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         examples = self._finder.query.examples[-4:] if self._finder.query else ()
@@ -45,10 +47,12 @@ class _QueryPreview(QWidget):
         with QPainter(self) as painter:
             paint_fitted(painter, QRectF(self.rect()), None)
             for number, example in enumerate(examples):
+                # Its own copy has fixed colours, but needs no picture.
+                shown = self._thumbnails.get(example.region) if example.region else None
                 paint_fitted(
                     painter,
                     QRectF(number % 2 * side, number // 2 * side, side, side),
-                    to_image(example.preview),
+                    to_image(example.preview) if shown is None or shown.isNull() else shown,
                     self._smooth,
                 )
 
@@ -85,7 +89,7 @@ class ResultsPane(QWidget):
             toolTip="Name them, correct them on the pictures, and get a table",
         )
         top, middle, layout = QHBoxLayout(), QHBoxLayout(), having(QVBoxLayout(self), spacing=4)
-        top.addWidget(_QueryPreview(finder, not session.library.state.holds_matrices))
+        top.addWidget(_QueryPreview(session, finder))
         top.addLayout(about := having(QGridLayout(), spacing=2), 1)
         for number, part in enumerate((self.caption, self.filters, self.chips, self.bucket)):
             about.addWidget(

@@ -75,7 +75,9 @@ class Workspace(QWidget):
             "zoom_out": partial(canvas.zoom, 1 / 1.5),
             "fit": canvas.fit,
             "heat": self.picture.heat.toggle,
-            "display": self.picture.edit_display,
+            "display": self.picture.channels.toggle,
+            "auto_contrast": self.picture.channels.auto_contrast,
+            "calibrate": self.picture.channels.edit_calibration,
             "previous_image": partial(self.browser.step, -1),
             "next_image": partial(self.browser.step, 1),
         }

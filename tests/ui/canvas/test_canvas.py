@@ -1,9 +1,8 @@
-import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QSlider
+from PySide6.QtWidgets import QApplication
 
 from tests.driving import LEFT, PLAIN
 from tests.scenes import BALLS, TILES
@@ -110,10 +109,3 @@ def test_the_heat_map_lights_up_the_like_thing(app):
     app.settle()
     app.picture.opacity.setValue(100)
     assert colour_at(app, 230, 160).lightness() > colour_at(app, 120, 100).lightness() + 40
-
-
-def test_display_contrast_changes_the_view(app):
-    before = colour_at(app, 150, 20)
-    app.window.commands["display"].trigger()
-    app.dialog().findChildren(QSlider)[1].setValue(700)
-    assert np.subtract(colour_at(app, 150, 20).getRgb(), before.getRgb())[:3].min() > 20
