@@ -218,20 +218,23 @@ class Library:
         labels: Any = None,
         names: Any = None,
         *,
+        channel_names: Any = None,
         variable: str | None = None,
         shrinkage: float = 0.0,
         progress: Progress = silent,
     ) -> Self:
-        """Adds SPD matrices, and indexes them.
+        """Adds SPD matrices, and indexes them. What a file holds that could not be used is in `problems()`.
 
-        source: an (n, p, p) array, or a .npy, .npz or .mat file that holds one.
+        source: an (n, p, p) array or a field (…, p, p), or a .npy, .npz or .mat file that holds one.
         labels, names: one for each matrix, in place of the file's own.
+        channel_names: one for each row of a matrix, likewise.
         variable: which array of the file, if it has several.
         shrinkage: the share of a scaled identity to mix into each matrix.
         """
         require_or_none(TEXT, variable=variable)
         require(NUMBER, shrinkage=shrinkage)
-        importing.import_matrices(self.store, source, labels, names, variable, shrinkage, progress)
+        matrices = importing.check_matrices(source, labels, names, variable, shrinkage, channel_names)
+        importing.import_matrices(self.store, matrices, progress)
         return self.index(progress=progress)
 
     def relink(

@@ -15,8 +15,9 @@ from gdl_gui.descriptors.matching import Sweep, Target, sweep
 from gdl_gui.descriptors.picture import IntensityRange, Picture
 from gdl_gui.finding.lessons import patch_of, saved_as, still_there
 from gdl_gui.finding.query import Example, Query
-from gdl_gui.formats.matrices import heat_map, read_stack
+from gdl_gui.formats.matrices import heat_map
 from gdl_gui.formats.rendering import PREVIEW_SIDE, render
+from gdl_gui.formats.stacks import read_stack
 from gdl_gui.regions.boxes import Box, clipped_boxes
 from gdl_gui.regions.records import Region
 from gdl_gui.spd.factors import as_stack, factorize
@@ -74,8 +75,9 @@ class Queries:
         return replace(query, intensity_ranges={**own, **query.intensity_ranges})
 
     def from_unknown_range(self, query: Query) -> Query:
-        """Describes again those examples and marks that are in the library, if it has deep pictures."""
-        if not self._store.intensity_ranges() or not any(self._is_here(one) for one in query.origins):
+        """Describes again those examples and marks that are in the library, if they may have changed."""
+        may_differ = self._store.intensity_ranges() or self._store.database.setting("has pictures read anew")
+        if not may_differ or not any(self._is_here(one) for one in query.origins):
             return query
         return self._described_again(query, [self._example_again(one) or one for one in query.examples])
 

@@ -60,7 +60,7 @@ class IndexState:
 
     @property
     def row_names(self) -> tuple[str, ...]:
-        """The feature behind each row of a matrix."""
+        """The feature behind each row of a matrix; for imported ones, their channel names if they had any."""
         return self._store.row_names
 
     @property

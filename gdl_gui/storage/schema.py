@@ -105,6 +105,8 @@ _TABLES_3 = """
         image INTEGER NOT NULL REFERENCES images ON DELETE CASCADE, x INTEGER NOT NULL, y INTEGER NOT NULL,
         w INTEGER NOT NULL, h INTEGER NOT NULL, label BLOB NOT NULL,
         PRIMARY KEY (image, x, y, w, h, label)) WITHOUT ROWID;
+    CREATE TABLE read_the_old_way (image INTEGER PRIMARY KEY REFERENCES images ON DELETE CASCADE);
+    INSERT INTO read_the_old_way SELECT id FROM images WHERE sample_type NOT IN ('', 'matrix');
     UPDATE roots SET annotations_read = NULL;
 """
 

@@ -102,8 +102,9 @@ class Store:
 
     @property
     def row_names(self) -> tuple[str, ...]:
-        side = self.matrix_side
-        return tuple(f"row {number}" for number in range(side)) if side else self.descriptor.row_names
+        if side := self.matrix_side:
+            return tuple(self.database.setting("row names") or (f"row {number}" for number in range(side)))
+        return self.descriptor.row_names
 
     @property
     def space(self) -> Space:

@@ -7,7 +7,7 @@ from scipy.io import savemat
 import gdl_gui as gdl
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import silent
-from gdl_gui.formats.matrices import read_stack
+from gdl_gui.formats.stacks import read_stack
 from tests.storage.contents import spd_stack
 
 S = spd_stack(30, 4)
@@ -65,7 +65,8 @@ def spoilt(row, matrix):
         ({"S": S[:0]}, "no matrices"),
         ({"S": S * 1j}, "real numbers"),
         ({"S": S, "labels": LABELS[1:]}, "30 matrices but 29"),
-        ({"S": S, "labels": cells(LABELS)}, "Python objects"),
+        ({"S": cells(S)}, "Python objects"),
+        ({"covs": np.triu(S), "means": S[:2]}, "not symmetric"),
         ({"train": S, "test": S}, "name the one variable"),
     ],
 )
