@@ -24,7 +24,7 @@ from gdl_gui.storage.snapshot import Snapshot
 from gdl_gui.storage.store import Store
 
 _NAMES = "atom names"
-_LONGEST_NAME = 100
+LONGEST_NAME = 100
 
 
 class Atoms:
@@ -49,8 +49,8 @@ class Atoms:
         Names stay with their dictionary, so from now on the library does not replace that unasked.
         """
         require(TEXT, name=name)
-        if len(name := name.strip()) > _LONGEST_NAME:
-            raise InputError(f"An atom's name has at most {_LONGEST_NAME} characters, not {len(name):,}.")
+        if len(name := name.strip()) > LONGEST_NAME:
+            raise InputError(f"An atom's name has at most {LONGEST_NAME} characters, not {len(name):,}.")
         dictionary, database = dictionary or self._dictionary(), self._store.database
         [atom] = _checked([atom], dictionary)
         database.require_writable()

@@ -20,6 +20,9 @@ _POSITIONS = 4000
 # A picture lends an example only if it has this much of the strength of those it would replace. Otherwise an
 # atom that lives in two pictures would be shown by seven that have nothing to do with it.
 _STRONG_ENOUGH = 0.6
+# An atom sets a label apart if its share there is this much above that elsewhere, and is typical from this.
+_APART, _TYPICAL = 0.05, 0.4
+_FEWEST_TYPICAL = 3
 
 
 class ClassUsage(NamedTuple):
@@ -28,17 +31,23 @@ class ClassUsage(NamedTuple):
     labels: list[str]
     # How many boxes each label has.
     sizes: np.ndarray
-    # (labels, atoms): the share of a label's boxes that have the atom in their tuple.
+    # (labels, atoms): the share of a label's boxes that have the atom in their tuple, and that of all the
+    # library's other regions.
     shares: np.ndarray
+    elsewhere: np.ndarray
 
-    @property
-    def excess(self) -> np.ndarray:
-        """How far each share lies above that among all other labelled boxes."""
-        counts = self.shares * self.sizes[:, None]
-        return (
-            self.shares
-            - (counts.sum(axis=0) - counts) / np.maximum(self.sizes.sum() - self.sizes, 1)[:, None]
-        )
+    def atoms_of(self, number: int) -> list[int]:
+        """The atoms that set the label with that place in `labels` apart, most first."""
+        return _above(self.shares[number] - self.elsewhere[number], _APART)
+
+    def typical_of(self, atom: int) -> list[str]:
+        """The labels that have `atom` far more often than the rest do, most first."""
+        excess = (self.shares[:, atom] - self.elsewhere[:, atom]) * (self.sizes >= _FEWEST_TYPICAL)
+        return [self.labels[number] for number in _above(excess, _TYPICAL)]
+
+
+def _above(values: np.ndarray, least: float) -> list[int]:
+    return np.argsort(-values, kind="stable")[: (values >= least).sum()].tolist()
 
 
 def atom_usage(table: HashTable, live: np.ndarray) -> np.ndarray:
@@ -98,11 +107,14 @@ def usage_by_class(snapshot: Snapshot, table: HashTable) -> ClassUsage:
             rows_of.setdefault(saved.label, []).append(row)
     labels = sorted(rows_of, key=lambda label: (-len(rows_of[label]), label))
     sizes = np.array([len(rows_of[label]) for label in labels], np.int64)
-    shares, codes = np.zeros((len(labels), table.dictionary.atom_count)), table.codes
+    counts, codes = np.zeros((len(labels), table.dictionary.atom_count)), table.codes
     for number, label in enumerate(labels):
         atoms = np.concatenate([codes.atoms[codes.span(row)] for row in rows_of[label]])
-        shares[number] = np.bincount(atoms, minlength=shares.shape[1]) / sizes[number]
-    return ClassUsage(labels, sizes, shares)
+        counts[number] = np.bincount(atoms, minlength=counts.shape[1])
+    elsewhere = (atom_usage(table, snapshot.live) - counts) / np.maximum(snapshot.live.sum() - sizes, 1)[
+        :, None
+    ]
+    return ClassUsage(labels, sizes, counts / sizes[:, None], elsewhere)
 
 
 def atom_activity(

@@ -47,8 +47,13 @@ def explain_distance(query: np.ndarray, result: np.ndarray) -> Explanation:
 
 
 def main_features(direction: np.ndarray, names: Sequence[str]) -> str:
-    """The few features that make up most of a direction, largest first."""
+    """The few features that make up most of a direction, largest first, such as "edges − spots".
+
+    Without the signs, two directions that have nothing in common could be given the same words.
+    """
     squares = direction**2
     order = np.argsort(-squares, kind="stable")
     count = np.searchsorted(np.cumsum(squares[order]), _NAMED_SHARE * squares.sum()) + 1
-    return ", ".join(names[feature] for feature in order[: min(count, _MOST_NAMED)])
+    first, *others = order[: min(count, _MOST_NAMED)]
+    signed = (f" {'+' if direction[one] * direction[first] > 0 else '−'} {names[one]}" for one in others)
+    return names[first] + "".join(signed)

@@ -13,7 +13,7 @@ from gdl_gui.storage.snapshot import Snapshot
 
 _RECODED = 2000
 # A code that keeps less of its matrix than this says little of it.
-ENOUGH_KEPT = 0.6
+ENOUGH_KEPT = 0.5
 _DENSER_KEPT, _MOST_HALVINGS = 0.8, 8
 
 
@@ -72,10 +72,15 @@ class CodePreview(NamedTuple):
 
 
 def preview_codes(
-    snapshot: Snapshot, table: HashTable, factors: np.ndarray, beta: float, epsilon: float
+    snapshot: Snapshot,
+    table: HashTable,
+    allowed: np.ndarray,
+    factors: np.ndarray,
+    beta: float,
+    epsilon: float,
 ) -> CodePreview:
     """Only the regions whose present codes are most like the first factor's are coded again, to stay live."""
-    rows = table.probe(table.dictionary.encode(factors[:1]), _RECODED, snapshot.live)
+    rows = table.probe(table.dictionary.encode(factors[:1]), _RECODED, allowed)
     trial = replace(table.dictionary, beta=beta, epsilon=epsilon)
     members = HashTable.of(trial, snapshot.factors[rows]).bucket(trial.encode(factors[:1]).tuple_of(0))
     return CodePreview(trial.coefficients(factors), rows[members], len(rows))

@@ -37,8 +37,8 @@ def attach_if_asked() -> None:
         window.grab().save(str(Path(folder, "window.png")))
         window.commands["inspect"].trigger()
         tabs = window.workspace.panels
-        for index in range(tabs.count()):
-            tabs.setCurrentIndex(index)
+        for page in tabs.pages:
+            tabs.setCurrentWidget(page)
             yield
             # Painting is what reaches the plotting code.
             tabs.grab()

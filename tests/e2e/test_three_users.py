@@ -76,7 +76,8 @@ def test_a_researcher_inspects_their_own_matrices(app, tmp_path):
     np.testing.assert_allclose([hit.distance for hit in app.grid.hits], np.sort(truth)[1:51], rtol=1e-10)
     app.results.bucket.click()
     app.settle()
-    assert app.panels.bucket.members.cards[0].region.image.path == "t007"
+    members = [card.region.image.path for card in app.panels.bucket.members.cards]
+    assert members and "t007" not in members
     app.export("The results", "Matrices", tmp_path / "near.npz")
     with np.load(tmp_path / "near.npz") as stored:
         np.testing.assert_allclose(stored["matrices"], matrices[np.argsort(truth)[1:51]], atol=1e-12)

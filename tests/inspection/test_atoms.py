@@ -144,23 +144,25 @@ def test_a_comparison_has_the_shares_and_the_rank_of_a_reference(indexed, codes)
     found = indexed.atoms.compare(query, result)
     own, other = (codes[one] / codes[one].sum() for one in (query, result))
     assert tuple(found.query) == heaviest_first(own)
-    assert sum(found.shared.values()) == pytest.approx(np.minimum(own, other).sum(), abs=1e-5)
-    assert set(found.only_result) == set(np.flatnonzero((other > 0) & (own == 0)))
+    assert found.overlap == pytest.approx(np.minimum(own, other).sum(), abs=1e-5)
+    most_in_common = {np.minimum(own, other).argmax()} if found.overlap else set()
+    assert set(found.more_in_result) == set(np.flatnonzero(other > 3 * own)) - most_in_common
     distances = [distance_riemann(matrix_of(indexed, query), matrix_of(indexed, one)) for one in codes]
     assert found.closeness == pytest.approx(np.mean(np.array(distances) > distances[300]), abs=0.05)
     assert indexed.atoms.compare(query, query).sentence() == "The result has the same matrix as the query."
 
 
 def test_the_sentence():
-    near = Comparison({1: 0.5, 2: 0.3, 3: 0.2}, {1: 0.4, 2: 0.2, 4: 0.4}, 2.0, 0.975, {1: "sky"})
+    near = Comparison({1: 0.5, 2: 0.2, 3: 0.3}, {1: 0.4, 2: 0.2, 3: 0.01, 4: 0.39}, 2.0, 0.975, {1: "sky"})
     assert near.sentence() == (
-        "The result is nearer to the query than 97% of the library: their codes overlap by 60%, in “sky” and "
-        "atom 2; only the query has atom 3, and only the result has atom 4."
+        "The result is nearer to the query than 97% of the library: their codes overlap by 61%, with “sky” "
+        "and atom 2 in both; the query has far more of atom 3, and only the result has atom 4."
     )
     assert near._replace(result={9: 1.0}, closeness=0.4).sentence() == (
-        "The result is not a close match (about 60% of the library is nearer), and the two have no atom in "
+        "The result is not a close match (about 60% of the library is nearer): the two have no atom in "
         "common; only the query has “sky”, and only the result has atom 9."
     )
+    assert ", although the two have no atom" in near._replace(result={9: 1.0}).sentence()
 
 
 SHARES = st.dictionaries(st.integers(0, 7), st.floats(0.01, 1), max_size=5).map(
@@ -171,12 +173,22 @@ SHARES = st.dictionaries(st.integers(0, 7), st.floats(0.01, 1), max_size=5).map(
 @given(SHARES, SHARES, st.dictionaries(st.integers(0, 7), st.sampled_from(["sky", "fur"])))
 def test_the_sentence_says_one_true_thing_of_each_atom(query, result, names):
     sentence = Comparison(query, result, 1.0, 0.95, names).sentence()
-    own, other = ({names.get(atom, str(atom)) for atom in code} for code in (query, result))
-    truths = {"only the query": own - other, "only the result": other - own, "overlap": own & other}
-    for part in re.split("; |, and (?=only)", sentence):
-        spoken = re.findall(r"(?<=atom )\d|(?<=“)\w+", part)
-        assert set(spoken) <= next((truths[words] for words in truths if words in part), set())
-        assert len(spoken) == len(set(spoken))
+    own, other = Counter(), Counter()
+    for totals, code in ((own, query), (other, result)):
+        for atom, share in code.items():
+            totals[names.get(atom, str(atom))] += share
+    truths = {
+        "only the query": lambda name: name in own and name not in other,
+        "only the result": lambda name: name in other and name not in own,
+        "query has far more": lambda name: own[name] > 2 * other[name] > 0,
+        "result has far more": lambda name: other[name] > 2 * own[name] > 0,
+        "in both": lambda name: name in own and name in other,
+    }
+    spoken = re.compile(r"(?<=atom )\d|(?<=“)\w+").findall
+    assert len(spoken(sentence)) == len(set(spoken(sentence)))
+    for part in re.split("; |, and ", sentence):
+        for name in spoken(part):
+            assert [is_true(name) for words, is_true in truths.items() if words in part] == [True]
     assert ("no atom in common" in sentence) == (not own & other)
 
 
@@ -194,8 +206,9 @@ def test_each_class_has_the_atoms_of_its_matrices(stack):
         own = [matrix_of(stack, one) for one in stack.regions() if one.label == label]
         dense = np.array([reference_code(stack.dictionary, matrix) for matrix in own])
         np.testing.assert_allclose(shares, (dense > stack.dictionary.epsilon).mean(axis=0))
-    np.testing.assert_allclose(usage.excess[1], usage.shares[1] - usage.shares[0])
-    loud = stack.atoms.examples(atom := usage.excess[1].argmax(), 1)[0]
+    np.testing.assert_allclose(usage.elsewhere, usage.shares[::-1])
+    loud = stack.atoms.examples(atom := usage.atoms_of(1)[0], 1)[0]
+    assert usage.typical_of(atom) == ["loud"]
     assert loud.label == "loud" and stack.atoms.locate(loud)[atom].argmax() == 0
 
 

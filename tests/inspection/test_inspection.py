@@ -91,7 +91,7 @@ def test_a_preview_gives_the_bucket_of_a_library_coded_afresh(indexed, searchabl
     tuples = live_tuples(snapshot, replace(indexed.dictionary, beta=0.1, epsilon=0.02))
     commonest = Counter(tuples.values()).most_common(1)[0][0]
     rows = [row for row, own in tuples.items() if own == commonest]
-    preview = preview_codes(snapshot, searcher.table, snapshot.factors[rows[:1]], 0.1, 0.02)
+    preview = preview_codes(snapshot, searcher.table, snapshot.live, snapshot.factors[rows[:1]], 0.1, 0.02)
     assert preview.bucket.tolist() == rows and len(rows) > 1
 
 

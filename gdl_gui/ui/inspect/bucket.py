@@ -1,149 +1,197 @@
-from collections.abc import Callable
+"""The buckets as a tree, which narrows atom by atom down to the whole tuple."""
+
 from typing import NamedTuple
 
 import numpy as np
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
 
-from gdl_gui.api import Searchable
-from gdl_gui.dictionary.model import AtomTuple
-from gdl_gui.inspection.buckets import buckets_by_size, candidate_rows, difference, members, tuples_around
-from gdl_gui.search.collection import Found
-from gdl_gui.search.hashing import HashTable
-from gdl_gui.ui.inspect.layouts import choice, column, line
-from gdl_gui.ui.inspect.panel import Panel
-from gdl_gui.ui.inspect.region_cards import MOST_CARDS, RegionCards
+from gdl_gui.api import Searchable, Snapshot
+from gdl_gui.inspection.bucket_tree import Branch, BucketTree, others_than
+from gdl_gui.inspection.comparing import code_shares
+from gdl_gui.ui.inspect.atom_book import AtomBook
+from gdl_gui.ui.inspect.layouts import choice, column, headline, line
+from gdl_gui.ui.inspect.panel import NO_DICTIONARY, Panel
+from gdl_gui.ui.inspect.region_cards import RegionCards
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.shell.jobs import Job
 from gdl_gui.ui.shell.session import Session
-from gdl_gui.ui.widgets.table import Table
-from gdl_gui.ui.widgets.text import TERMS, Caption, tuple_text
+from gdl_gui.ui.widgets.chips import ChipRow
+from gdl_gui.ui.widgets.painting import paint_line
+from gdl_gui.ui.widgets.table import Index
+from gdl_gui.ui.widgets.text import Caption, tuple_text
 
-_NEAR_QUERY, _NEAR_SELECTION, _CANDIDATES, _ALL = range(4)
-_HEADINGS = {
-    "Members": "How many indexed regions have exactly this tuple.",
-    "Candidates": "How many of the last search's candidates came from this bucket.",
-    "Differs by": "The atoms it has (+) and lacks (−), against the tuple of the query or the selection.",
-    "Tuple": TERMS["tuple"],
-}
-
-
-class _Listing(NamedTuple):
-    summary: str
-    length: int
-    atoms: Callable[[int], AtomTuple]
-    first: int = 0
+_OF_QUERY, _OF_SELECTION = range(2)
+_SIDE, _GAP, _TEXT_WIDTH = 48, 3, 90
+_HELP = (
+    "Each step keeps only those whose next heaviest atom is also the same. The {name}'s own steps are in "
+    "bold, and it is never counted. The other branches follow below."
+)
 
 
 class _View(NamedTuple):
     searchable: Searchable
-    table: HashTable
-    listing: _Listing
-    # What the buckets are compared with, if anything.
+    tree: BucketTree
+    name: str
+    # Those of the query or the selection, if there is one.
     factor: np.ndarray | None
-    candidates: np.ndarray
+    path: list[Branch]
+    # The children of the root, and of each branch of the path.
+    levels: list[list[Branch]]
+
+
+class BranchItem(QTreeWidgetItem):
+    def __init__(self, parent: QTreeWidgetItem, branch: Branch, is_own: bool) -> None:
+        super().__init__(parent, [f"{tuple_text(branch.key)}: {len(branch.rows):,}"])
+        self.branch, self.is_own = branch, is_own
+        if not is_own:
+            self.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
+
+
+class _Delegate(QStyledItemDelegate):
+    """The last atom's mosaic, its name, the count, and a few of the members."""
+
+    def __init__(self, tree: QTreeWidget, session: Session, book: AtomBook) -> None:
+        super().__init__(tree)
+        self._tree, self._thumbnails, self._book = tree, session.thumbnails, book
+        self.snapshot: Snapshot | None = None
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(_SIDE, _SIDE + 2 * _GAP)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        item, palette = self._tree.itemFromIndex(index), option.palette
+        if not isinstance(item, BranchItem) or self.snapshot is None:
+            return
+        painter.save()
+        if option.state & QStyle.StateFlag.State_Selected:
+            highlight = palette.highlight().color()
+            painter.fillRect(option.rect, palette.base())
+            painter.fillRect(option.rect, QColor(highlight.red(), highlight.green(), highlight.blue(), 60))
+        (key, rows), area = item.branch, QRectF(option.rect).adjusted(_GAP, _GAP, -_GAP, -_GAP)
+        self._book.paint(painter, QRectF(area.left(), area.top(), _SIDE, _SIDE), key[-1], numbered=False)
+        start = area.left() + _SIDE + 2 * _GAP
+        left = max(0.53 * area.right(), start + _TEXT_WIDTH)
+        room = int(max(area.right() + _GAP - left, 0) // (_SIDE + _GAP))
+        spread = rows[np.linspace(0, len(rows) - 1, min(room, len(rows))).astype(np.int64)]
+        for number, region in enumerate(self.snapshot.regions(spread)):
+            square = QRectF(left + number * (_SIDE + _GAP), area.top(), _SIDE, _SIDE)
+            self._thumbnails.paint(painter, square, region)
+        font = painter.font()
+        font.setBold(item.is_own)
+        painter.setFont(font)
+        text = QRectF(start, area.top() + 6, left - start - _GAP, _SIDE / 2 - 6)
+        before = "" if len(key) == 1 else "+ " if item.is_own else f"{key[-2]} + "
+        name = f"{before}{key[-1]} {self._book.names.get(key[-1], '')}"
+        ink = (palette.text() if len(rows) else palette.placeholderText()).color()
+        paint_line(painter, text, name, ink, Qt.TextElideMode.ElideRight)
+        font.setBold(False)
+        painter.setFont(font)
+        count = f"{len(rows):,} in it" if len(rows) else "no others"
+        paint_line(painter, text.translated(0, text.height()), count, ink, Qt.TextElideMode.ElideRight)
+        painter.restore()
 
 
 class BucketPanel(Panel):
-    title, purpose = "Bucket", TERMS["bucket"]
+    title, purpose = "Bucket", "What else has the same heaviest atoms."
 
-    def __init__(self, session: Session, finder: Finder) -> None:
+    def __init__(self, session: Session, finder: Finder, book: AtomBook) -> None:
         super().__init__(session, finder)
         self._view: _View | None = None
-        self.scope = choice(
-            "Which buckets", "Near the query", "Near the selection", "The search's candidates", "All, by size"
-        )
-        self.summary, self.buckets = Caption(TERMS["bucket"]), Table("Buckets", _HEADINGS)
-        self.members = RegionCards(session, finder, "The bucket's members", lines=2, height=44)
-        both = line(self.buckets, self.members)
-        both.setStretch(0, 5)
-        both.setStretch(1, 4)
-        self.row.addLayout(column(line(self.scope, self.summary), both))
-        self.buckets.moved.connect(self._list_members)
+        self.scope = choice("Whose buckets", "Of the query", "Of the selection")
+        self.summary, self.help, self.chips = headline(), Caption(wraps=True), ChipRow()
+        self.tree = QTreeWidget(headerHidden=True, uniformRowHeights=True, indentation=12)
+        self.tree.setAccessibleName("Buckets")
+        self.tree.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
+        self._delegate = _Delegate(self.tree, session, book)
+        self.tree.setItemDelegate(self._delegate)
+        self.members = RegionCards(session, finder, "The bucket's members", lines=2, height=76)
+        both = line(self.tree, column(self.chips, self.members), shares=(5, 3))
+        self.row.addLayout(column(line(self.summary, self.scope, stretched=0), both, self.help, stretched=1))
+        self.tree.currentItemChanged.connect(self._list_members)
+        self.tree.itemExpanded.connect(self._unfold)
+        self.chips.pointed.connect(session.atom_pointed)
+        for signal in (book.changed, session.thumbnails.ready):
+            signal.connect(self._repaint)
         finder.selection_changed.connect(self._follow_selection)
-        self.depends_on(finder.results_changed, session.models_changed, session.indexed)
+        self.depends_on(finder.query_changed, session.models_changed, session.indexed)
         self.depends_on(self.scope.currentIndexChanged)
 
     def refresh(self) -> None:
-        searchable, table, scope = self.searchable, self.hash_table, self.scope.currentIndex()
+        searchable, table = self.searchable, self.hash_table
         if not searchable or not table:
-            self.advise("The buckets appear here once indexing has ended and the dictionary is trained.")
+            self.advise(NO_DICTIONARY)
             return
-        live, results = searchable.snapshot.live, self.finder.results
-        subject = self.selected_subject() if scope == _NEAR_SELECTION else self.query_subject()
-        are_detections = results is not None and results.are_detections
-        if are_detections or (
-            results is not None and results.query.descriptor != searchable.snapshot.descriptor
-        ):
-            results = None
+        subject = (
+            self.selected_subject() if self.scope.currentIndex() == _OF_SELECTION else self.query_subject()
+        )
 
         def work(_: Job) -> _View:
             factor = subject.factor() if subject else None
-            candidates = np.empty(0, np.int64) if results is None else candidate_rows(searchable, results)
-            if scope == _ALL or subject is None or factor is None:
-                advice = {_ALL: "", _NEAR_SELECTION: "Select a region. "}.get(scope, "Search first. ")
-                listing = _by_size(table, np.flatnonzero(live), f"{advice}The library's", "regions")
-            elif scope == _CANDIDATES and are_detections:
-                listing = _Listing(
-                    "Only a ranking by distance takes candidates from the index.", 0, lambda _: ()
-                )
-            elif scope == _CANDIDATES:
-                listing = _by_size(table, candidates, "The last search's", "candidates")
-            else:
-                listing = _around(table, live, factor, subject.name)
-            return _View(searchable, table, listing, factor, candidates)
+            tree = BucketTree(
+                table.codes, others_than(searchable.snapshot, subject.origins if subject else ())
+            )
+            path = [] if factor is None else tree.path(tuple(code_shares(table.dictionary, factor)))
+            levels = [tree.children(branch) for branch in (tree.root, *path)]
+            return _View(searchable, tree, subject.name if subject else "", factor, path, levels)
 
         self.compute(work, self._show)
 
     def _follow_selection(self) -> None:
-        if self.scope.currentIndex() == _NEAR_SELECTION:
+        # Choosing one of the members must not pull the tree from under the user.
+        if self.scope.currentIndex() == _OF_SELECTION and not self.members.hasFocus():
             self.invalidate()
 
+    def _repaint(self) -> None:
+        self.tree.viewport().update()
+
     def _show(self, view: _View) -> None:
-        self._view, table, listing = view, view.table, view.listing
-        own = None if view.factor is None else table.dictionary.encode(view.factor[None]).tuple_of(0)
-        is_candidate = np.zeros_like(live := view.searchable.snapshot.live)
-        is_candidate[view.candidates] = True
-
-        def row(number: int) -> tuple[object, ...]:
-            rows = members(table, live, atoms := listing.atoms(number))
-            differs = "" if own is None else difference(atoms, own) or "nothing"
-            return f"{len(rows):,}", is_candidate[rows].sum() or "", differs, tuple_text(atoms)
-
-        self.summary.setText(listing.summary)
-        self.buckets.set_rows(listing.length, row, listing.first)
-        if not listing.length:
-            self.members.show_rows(
-                view.searchable.snapshot, view.candidates, placeholder="There were no candidates."
-            )
-
-    def _list_members(self, number: int) -> None:
-        if (view := self._view) is None:
-            return
-        snapshot, searcher = view.searchable
-        rows = members(view.table, snapshot.live, view.listing.atoms(number))
-        empty = "No indexed region has exactly this tuple. Choose a bucket near it."
-
-        def show(found: Found) -> None:
-            self.members.show_rows(snapshot, found.rows, lambda n: f"d {found.distances[n]:.3f}", empty)
-
-        self.session.jobs.cancel("members")
-        if (factor := view.factor) is None:
-            self.members.show_rows(snapshot, rows, placeholder=empty)
+        self.tree.clear()
+        self._view, self._delegate.snapshot = view, view.searchable.snapshot
+        parent, own = self.tree.invisibleRootItem(), []
+        for step, branches in zip([*view.path, None], view.levels, strict=True):
+            own += [BranchItem(parent, step, is_own=True)] if step else []
+            for branch in branches:
+                if not step or branch.key != step.key:
+                    BranchItem(parent, branch, is_own=False)
+            if step:
+                parent = own[-1]
+        for item in own[:-1]:
+            item.setExpanded(True)
+        in_company = [item for item in own if len(item.branch.rows)]
+        self.summary.setText(self._sentence(view, len(in_company)))
+        self.help.setText(_HELP.format(name=view.name) if view.path else "")
+        if first := (in_company[::-1] or own or [self.tree.topLevelItem(0)])[0]:
+            self.tree.setCurrentItem(first)
         else:
-            self.session.jobs.start(
-                "members", lambda _: searcher.collection.scan(rows, factor, MOST_CARDS), show
-            )
+            self.chips.set_atoms(())
+            self.members.set_cards([])
 
+    def _sentence(self, view: _View, depth: int) -> str:
+        if not view.name:
+            advice = "Select something" if self.scope.currentIndex() == _OF_SELECTION else "Search"
+            everything = f"All {len(view.tree.root.rows):,} {self.things}"
+            return f"{everything}, by their heaviest atom. {advice} to follow one down."
+        if not view.path:
+            return f"The {view.name}'s tuple is empty."
+        if not depth:
+            return f"Nothing else has the {view.name}'s heaviest atom as its own."
+        count = len(view.path[depth - 1].rows)
+        others = f"{count:,} other {self.things} share" if count > 1 else f"One other {self.thing} shares"
+        if depth == len(view.path):
+            return f"{others} the {view.name}'s whole tuple."
+        atoms = f"{depth} heaviest atoms" if depth > 1 else "heaviest atom"
+        return f"{others} the {view.name}'s {atoms}, out of the {len(view.path)} in its tuple."
 
-def _by_size(table: HashTable, rows: np.ndarray, whose: str, what: str) -> _Listing:
-    buckets = buckets_by_size(table, rows)
-    count, alone = len(buckets.sizes), int((buckets.sizes == 1).sum())
-    summary = f"{whose} {len(rows):,} {what} lie in {count:,} buckets, {alone:,} of them one to a bucket."
-    return _Listing(summary, count, buckets.atoms)
+    def _unfold(self, item: BranchItem) -> None:
+        if self._view and not item.is_own and not item.childCount():
+            for branch in self._view.tree.children(item.branch):
+                BranchItem(item, branch, is_own=False)
+            item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.DontShowIndicatorWhenChildless)
 
-
-def _around(table: HashTable, live: np.ndarray, factor: np.ndarray, name: str) -> _Listing:
-    tuples = tuples_around(table, live, factor)
-    size = len(members(table, live, tuples[0]))
-    state = f"holds {size:,}" if size else "is empty, as it often is"
-    summary = f"The {name}'s bucket {tuple_text(tuples[0])} {state}."
-    return _Listing(summary, len(tuples), tuples.__getitem__, int(not size))
+    def _list_members(self, item: BranchItem | None) -> None:
+        if item and (view := self._view):
+            self.chips.set_atoms(item.branch.key)
+            empty = "Nothing else has all of these as its heaviest atoms. Choose a step above."
+            self.members.show_nearest(view.searchable, item.branch.rows, view.factor, empty)

@@ -1,116 +1,153 @@
+"""A region's code as its atoms' mosaics, each as large as its weight."""
+
 import math
+from typing import NamedTuple
 
-import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QToolButton
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QCheckBox, QPushButton
 
-from gdl_gui.api import Snapshot
+from gdl_gui.base.text import counted
 from gdl_gui.dictionary.model import Dictionary
-from gdl_gui.inspection.reconstruction import CodePreview, preview_codes
-from gdl_gui.ui.inspect.dial import Dial
-from gdl_gui.ui.inspect.layouts import column, line
+from gdl_gui.inspection.comparing import Shares, code_shares
+from gdl_gui.inspection.reconstruction import ENOUGH_KEPT, denser, share_kept
+from gdl_gui.ui.inspect.atom_book import AtomBook
+from gdl_gui.ui.inspect.board import Board
+from gdl_gui.ui.inspect.layouts import column, headline, line
 from gdl_gui.ui.inspect.panel import Panel
-from gdl_gui.ui.inspect.plot import Plot
-from gdl_gui.ui.inspect.region_cards import RegionCards
+from gdl_gui.ui.inspect.portraits import Portrait, portrait
+from gdl_gui.ui.inspect.why import share_text
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.shell.jobs import Job
 from gdl_gui.ui.shell.session import Session
-from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.properties import having
-from gdl_gui.ui.widgets.text import TERMS, Caption, tuple_text
+from gdl_gui.ui.widgets.text import Caption
+from gdl_gui.ui.widgets.thumbnails import paint_fitted
 
-_MOST_NAMED_ATOMS = 22
-_SERIES = {"query": theme.QUERY, "result": theme.HIT}
+_MARGIN, _SMALLEST, _LARGEST, _MOST_SHOWN = 8, 38, 260, 40
+
+
+class Code(NamedTuple):
+    name: str
+    dictionary: Dictionary
+    shares: Shares
+    kept: float
+    portrait: Portrait
+
+
+class CodeBoard(Board):
+    """The region at the left, in which the atom under the pointer lights up."""
+
+    def __init__(self, book: AtomBook) -> None:
+        super().__init__(book, "The atoms of the code")
+        self.code: Code | None = None
+
+    def mosaics(self) -> dict[int, QRectF]:
+        if not self.code or not self.code.shares:
+            return {}
+        shares = dict(list(self.code.shares.items())[:_MOST_SHOWN])
+        under, largest = 2 * self.fontMetrics().height() + _MARGIN, float(_LARGEST)
+        while True:
+            areas = self._flowed(shares, largest, under)
+            whole = QRectF()
+            for area in areas.values():
+                whole |= area
+            if largest < _SMALLEST or (
+                whole.bottom() + under < self.height() and whole.right() < self.width()
+            ):
+                return areas
+            largest *= 0.95
+
+    def paint(self, painter: QPainter) -> None:
+        if (code := self.code) is None:
+            return
+        crop, lit = self._crop_area(), None if self.pointed is None else code.portrait.lit.get(self.pointed)
+        paint_fitted(painter, crop, lit or code.portrait.plain)
+        self.write(painter, self.line_under(crop), code.name.capitalize())
+        if self.pointed is not None:
+            self.write(painter, self.line_under(crop, 1), self.book.title(self.pointed))
+            self.book.paint(painter, crop.translated(0, self.line_under(crop, 2).top()), self.pointed)
+        elif code.portrait.lit:
+            self.write(painter, self.line_under(crop, 1), "Point at a mosaic to find it here.", faint=True)
+        for atom, area in self.mosaics().items():
+            self.book.paint(painter, area, atom)
+            self.write(painter, self.line_under(area), share_text(code.shares[atom]))
+            self.book.paint_name(painter, self.line_under(area, 1), atom)
+
+    def _crop_area(self) -> QRectF:
+        side = min(0.26 * self.width(), self.height() / 2 - 2 * self.fontMetrics().height())
+        return QRectF(_MARGIN, _MARGIN, side, side)
+
+    def _flowed(self, shares: Shares, largest: float, under: int) -> dict[int, QRectF]:
+        start, heaviest = self._crop_area().right() + 3 * _MARGIN, max(shares.values())
+        areas, left, top, bottom = {}, start, float(_MARGIN), 0.0
+        for atom, share in shares.items():
+            side = max(largest * math.sqrt(share / heaviest), _SMALLEST)
+            if left > start and left + side + _MARGIN > self.width():
+                left, top = start, bottom + under
+            areas[atom] = QRectF(left, top, side, side)
+            left, bottom = left + side + _MARGIN, max(bottom, top + side)
+        return areas
 
 
 class CodePanel(Panel):
-    title, purpose = "Code", "How much of each atom the query and the selected result are built from."
+    title, purpose = "Code", "The atoms that the selection, or else the query, is built from."
 
-    def __init__(self, session: Session, finder: Finder) -> None:
+    def __init__(self, session: Session, finder: Finder, book: AtomBook) -> None:
         super().__init__(session, finder)
-        self._dictionary: Dictionary | None = None
-        self.plot = Plot("Sparse codes", "atom (solid: in both tuples)", "coefficient")
-        self.plot.legend()
-        self.bars = [self.plot.add_bars(colour, 0.38, name) for name, colour in _SERIES.items()]
-        self.threshold = pg.InfiniteLine(
-            angle=0,
-            movable=True,
-            bounds=(0, 1),
-            pen=pg.mkPen(theme.NEUTRAL, style=Qt.PenStyle.DashLine, width=1.5),
-            hoverPen=pg.mkPen(theme.BAD, width=2),
-            label="ε",
-            labelOpts={"position": 0.02, "color": theme.NEUTRAL},
+        self.summary, self.board = headline(), CodeBoard(book)
+        self.kept = Caption(
+            "Kept: one less the norm of the residual over that of the whitened matrix.", wraps=True
         )
-        self.plot.area.addItem(self.threshold, ignoreBounds=True)
-        self.beta, self.epsilon = Dial("β", TERMS["beta"], 1.5), Dial("ε", TERMS["epsilon"], 2.7)
-        self.reset = having(QToolButton(), text="Reset", toolTip="Back to the dictionary's own β and ε")
-        self.tuples, self.bucket = Caption(TERMS["tuple"]), Caption(TERMS["bucket"])
-        self.members = RegionCards(session, finder, "The previewed bucket's members", height=36)
-        dials = column(line(self.beta.label, self.beta), line(self.epsilon.label, self.epsilon))
-        self.row.addWidget(self.plot, 3)
-        self.row.addLayout(
-            column(line(dials, self.reset, stretched=0), self.tuples, self.bucket, self.members), 2
+        self.denser = having(QCheckBox("Denser code"), toolTip="Try a lower β, which lets more atoms in")
+        self.adopt = having(QPushButton("Use for the library"), toolTip="Code everything again with this β")
+        below = line(self.kept, self.denser, self.adopt, stretched=0)
+        self.row.addLayout(column(self.summary, self.board, below, stretched=1))
+        self.adopt.clicked.connect(self._adopt)
+        session.models_changed.connect(lambda: self.denser.setChecked(False))
+        self.depends_on(
+            finder.query_changed, finder.selection_changed, session.models_changed, self.denser.toggled
         )
-        self.reset.clicked.connect(self._reset)
-        self.threshold.sigDragged.connect(lambda: self.epsilon.set_amount(self.threshold.value() ** 2))
-        self.depends_on(finder.results_changed, finder.selection_changed, session.models_changed)
-        self.depends_on(self.beta.valueChanged, self.epsilon.valueChanged)
 
     def refresh(self) -> None:
-        searchable, table, query = self.searchable, self.hash_table, self.query_subject()
-        if not searchable or not table or not query:
-            self.advise("The query's sparse code appears here once you search and the dictionary is trained.")
+        table, subject = self.hash_table, self.selected_subject() or self.query_subject()
+        if not table or not subject:
+            self.advise("A sparse code appears here once you search and the dictionary is trained.")
             return
-        if table.dictionary is not self._dictionary:
-            self._dictionary = table.dictionary
-            self._reset()
-        subjects = [query, *filter(None, [self.compared_subject()])]
-        snapshot, beta, epsilon = searchable.snapshot, self.beta.amount, self.epsilon.amount
-        self.reset.setEnabled((beta, epsilon) != (table.dictionary.beta, table.dictionary.epsilon))
+        library, is_denser = self.session.library, self.denser.isChecked()
 
-        def work(_: Job) -> CodePreview:
-            return preview_codes(snapshot, table, np.array([one.factor() for one in subjects]), beta, epsilon)
+        def work(_: Job) -> Code:
+            factor = subject.factor()
+            dictionary = denser(factor, table.dictionary) if is_denser else table.dictionary
+            shares = code_shares(dictionary, factor)
+            shown = portrait(library, subject, dictionary, shares)
+            return Code(subject.name, dictionary, shares, share_kept(factor, dictionary), shown)
 
-        self.compute(work, lambda made: self._show(snapshot, made, epsilon, [one.name for one in subjects]))
+        self.compute(work, lambda code: self._show(code, table.dictionary.beta, is_denser))
 
-    def _reset(self) -> None:
-        if self._dictionary:
-            self.beta.reset(self._dictionary.beta)
-            self.epsilon.reset(self._dictionary.epsilon)
-
-    def _show(self, snapshot: Snapshot, preview: CodePreview, epsilon: float, names: list[str]) -> None:
-        codes = preview.coefficients
-        self._draw(codes, epsilon)
-        self.tuples.setText(
-            "\n".join(
-                f"{name.capitalize()} {tuple_text(np.flatnonzero(code > epsilon).tolist())}"
-                for name, code in zip(names, codes, strict=True)
+    def _show(self, code: Code, usual_beta: float, is_denser: bool) -> None:
+        count = len(code.shares)
+        self.summary.setText(
+            f"The {code.name} is built from {counted(count, 'atom')}."
+            + (
+                f" These are the {_MOST_SHOWN} heaviest."
+                if count > _MOST_SHOWN
+                else " The larger a mosaic, the more of that atom there is." * bool(count)
             )
         )
-        verb = "would hold" if self.reset.isEnabled() else "holds"
-        self.bucket.setText(f"Query's bucket {verb} {len(preview.bucket):,} of {preview.recoded:,} nearby")
-        self.members.show_rows(snapshot, preview.bucket, placeholder="Raise β or ε for a fuller bucket.")
-
-    def _draw(self, codes: np.ndarray, epsilon: float) -> None:
-        codes = np.vstack([codes, np.zeros((2 - len(codes), codes.shape[1]))])
-        atoms = np.flatnonzero(codes.any(axis=0)) if codes.any() else np.arange(1)
-        shared = np.minimum(*codes[:, atoms]) > epsilon
-        for bars, code, shift, colour in zip(self.bars, codes, (-0.2, 0.2), _SERIES.values(), strict=True):
-            faint = pg.mkBrush(colour.red(), colour.green(), colour.blue(), 45)
-            bars.setOpts(
-                x=np.arange(len(atoms)) + shift,
-                height=np.sqrt(code[atoms]),
-                pen=colour,
-                brushes=[colour if is_shared else faint for is_shared in shared],
+        kept = f"keeps {code.kept:.0%} of the matrix"
+        if is_denser:
+            self.kept.setText(
+                f"With β = {code.dictionary.beta:.2g} in place of {usual_beta:.2g}, the code {kept}."
             )
-        step = math.ceil(len(atoms) / _MOST_NAMED_ATOMS)
-        named = atoms if codes.any() else ()
-        self.plot.name_positions("bottom", [str(atom) * (n % step == 0) for n, atom in enumerate(named)])
-        if not self.threshold.moving:
-            # The scale is a square root, which keeps ε and the smallest coefficients in sight.
-            self.threshold.setValue(math.sqrt(epsilon))
-            top = 1.3 * math.sqrt(max(codes.max(), epsilon, 1e-4))
-            ticks = [float(f"{(share * top) ** 2:.1g}") for share in (0, 0.2, 0.45, 0.75)]
-            self.plot.area.getAxis("left").setTicks([[(math.sqrt(tick), f"{tick:g}") for tick in ticks]])
-            self.plot.area.setRange(xRange=(-1, len(atoms) - 0.4), yRange=(0, top), padding=0)
+        elif code.kept < ENOUGH_KEPT:
+            self.kept.setText(f"This code {kept}, which is little. A denser one keeps more.")
+        else:
+            self.kept.setText(f"This code {kept}.")
+        self.adopt.setVisible(is_denser and not self.session.library.state.is_read_only)
+        self.board.code = code
+        self.board.update()
+
+    def _adopt(self) -> None:
+        if code := self.board.code:
+            self.recode(code.dictionary.beta, code.dictionary.epsilon)

@@ -12,7 +12,7 @@ from gdl_gui.inspection.channels import feature_planes, stretched
 from gdl_gui.inspection.reconstruction import Reconstruction, reconstruction
 from gdl_gui.regions.records import Region
 from gdl_gui.ui.canvas.heat import coloured
-from gdl_gui.ui.inspect.layouts import column, line
+from gdl_gui.ui.inspect.layouts import column, headline, line
 from gdl_gui.ui.inspect.matrix_plot import MatrixPlot
 from gdl_gui.ui.inspect.panel import Panel
 from gdl_gui.ui.search.finder import Finder
@@ -25,14 +25,14 @@ _CHANNEL_SIDE = 44
 
 
 class DescriptorPanel(Panel):
-    title = "Descriptor"
-    purpose = "The features of the selected region, its matrix, and how atoms rebuild that."
+    title = "Matrix"
+    purpose = "The matrix itself, and how its atoms rebuild it."
 
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
         self._shown: Reconstruction | None = None
         self._names: Sequence[str] = ()
-        self.heading, self.progress = Caption(), Caption(TERMS["atom"])
+        self.heading, self.progress = headline(), Caption(TERMS["atom"])
         self.channels = having(
             QListWidget(),
             accessibleName="Feature channels",
@@ -41,6 +41,7 @@ class DescriptorPanel(Panel):
             resizeMode=QListWidget.ResizeMode.Adjust,
             iconSize=QSize(_CHANNEL_SIDE, _CHANNEL_SIDE),
             wordWrap=True,
+            gridSize=QSize(86, _CHANNEL_SIDE + 2 * self.fontMetrics().height() + 6),
         )
         self.whitened = having(
             QCheckBox("Whitened"),
@@ -55,9 +56,8 @@ class DescriptorPanel(Panel):
             tickPosition=QSlider.TickPosition.TicksBelow,
         )
         self.plot = MatrixPlot("The matrix, its reconstruction and the residual", "")
-        controls = line(self.atoms, self.whitened, stretched=0)
-        self.row.addLayout(column(self.heading, self.channels, controls, self.progress, stretched=1), 1)
-        self.row.addWidget(self.plot, 2)
+        controls = line(self.progress, self.atoms, self.whitened, shares=(3, 2, 0))
+        self.row.addLayout(column(self.heading, self.channels, self.plot, controls, shares=(0, 1, 2, 0)))
         self.atoms.valueChanged.connect(self._draw)
         self.depends_on(
             finder.query_changed, finder.selection_changed, session.models_changed, self.whitened.toggled
@@ -65,32 +65,29 @@ class DescriptorPanel(Panel):
 
     def refresh(self) -> None:
         if (subject := self.selected_subject() or self.query_subject()) is None:
-            self.advise("Search, or select a region, to see its features and its matrix.")
+            self.advise("Search, or select something, to see its matrix.")
             return
         library, table, whitened = self.session.library, self.hash_table, self.whitened.isChecked()
         names = library.state.row_names
+        label = self.session.library.boxes.under(subject.region) if subject.region else None
+        name = subject.name + (f", labelled “{label.label}”," if label and label.label else "")
 
         def work(_: Job) -> tuple[Reconstruction, list[QImage] | str]:
             rebuilt = reconstruction(subject.factor(), table.dictionary if table else None, whitened)
             return rebuilt, _channel_pictures(library, subject.region)
 
-        self.compute(work, lambda made: self._show(subject.name, names, *made))
+        self.compute(work, lambda made: self._show(name, names, *made))
 
     def _show(
         self, name: str, names: Sequence[str], rebuilt: Reconstruction, pictures: list[QImage] | str
     ) -> None:
         self._shown, self._names = rebuilt, names
-        self.heading.setText(f"Features of the {name}")
         self.channels.clear()
+        self.channels.setHidden(isinstance(pictures, str))
         if isinstance(pictures, str):
-            self.channels.setGridSize(QSize())
-            self.channels.setViewMode(QListWidget.ViewMode.ListMode)
-            self.channels.addItem(pictures)
-            self.channels.item(0).setFlags(Qt.ItemFlag.NoItemFlags)
+            self.heading.setText(f"The {name} is a {len(names)}×{len(names)} matrix. {pictures}".strip())
         else:
-            self.channels.setViewMode(QListWidget.ViewMode.IconMode)
-            self.channels.setMovement(QListWidget.Movement.Static)
-            self.channels.setGridSize(QSize(82, _CHANNEL_SIDE + 2 * self.fontMetrics().height() + 6))
+            self.heading.setText(f"The {name} is described by how these features vary together.")
             for feature, picture in zip(names, pictures, strict=False):
                 item = QListWidgetItem(QIcon(QPixmap.fromImage(picture)), feature, self.channels)
                 item.setToolTip(tooltip(feature, "Dark is its least value in the box, yellow its greatest."))
@@ -124,9 +121,9 @@ class DescriptorPanel(Panel):
 def _channel_pictures(library: Library, region: Region | None) -> list[QImage] | str:
     """Or a sentence on why there are none."""
     if library.state.holds_matrices:
-        return "An imported matrix has no picture behind it."
+        return ""
     if not isinstance(descriptor := library.state.descriptor, FilteredDescriptor):
-        return "These features come from a network, and have no filter channels to show."
+        return "Its rows come from a network, and mean nothing one by one."
     if region is None:
         return "Channels are shown for a single box of the library. Select a result."
     try:

@@ -49,8 +49,8 @@ class EvaluationPanel(Panel):
         self.plot.name_positions("bottom", [])
         self.plot.area.setYRange(0, 1.35)
         self.plot.area.getAxis("bottom").setHeight(3 * self.fontMetrics().height() + 10)
-        self.row.addLayout(column(line(self.methods, self.learning, stretched=0), self.table), 1)
-        self.row.addWidget(self.plot, 1)
+        buttons = line(self.methods, self.learning, shares=(1, 1))
+        self.row.addLayout(column(buttons, self.table, self.plot, shares=(0, 1, 1)))
         library = session.library
         self.methods.clicked.connect(lambda: self._start(library.evaluate, self._show_methods))
         self.learning.clicked.connect(lambda: self._start(library.evaluate_learning, self._show_learning))

@@ -36,7 +36,7 @@ Colouring = tuple[np.ndarray, list[tuple[str, QColor]]]
 
 
 class MapPanel(Panel):
-    title, purpose = "Map", "The whole library as dots: regions that are alike lie together."
+    title, purpose = "Map", "The whole library as dots: those that are alike lie together."
 
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
@@ -47,7 +47,7 @@ class MapPanel(Panel):
             "What the colours show", "Colour by label", "Colour by bucket", "Colour by distance"
         )
         self.count = Caption()
-        self.cards = RegionCards(session, finder, "The regions in the lasso", height=40)
+        self.cards = RegionCards(session, finder, "The regions in the lasso", height=64)
         self.search = having(
             QToolButton(), text="Search", toolTip="Search with the regions at the middle of the lasso"
         )
@@ -57,7 +57,7 @@ class MapPanel(Panel):
         self.row.addWidget(self.plot, 5)
         buttons = line(self.count, self.search, self.label, stretched=0)
         self.row.addLayout(column(self.colouring, self.cards, buttons, stretched=1), 2)
-        self.cards.setMinimumWidth(3 * self.cards.card_size.width() + 20)
+        self.cards.setMinimumWidth(2 * self.cards.card_size.width() + 20)
         self._redraw = QTimer(self, singleShot=True, interval=40)
         self._redraw.timeout.connect(self._draw_dots)
         for changed in (self.plot.area.vb.sigRangeChanged, self.plot.area.vb.sigResized):

@@ -4,13 +4,12 @@ from PySide6.QtWidgets import QPushButton
 from gdl_gui.labelling.metric_learning import pair_changes, verdict
 from gdl_gui.learning.metric import LearningReport
 from gdl_gui.spd.divergences import MEASURES
-from gdl_gui.ui.inspect.layouts import column
+from gdl_gui.ui.inspect.layouts import column, headline, line
 from gdl_gui.ui.inspect.panel import Panel
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.shell.jobs import Job
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets.table import Table
-from gdl_gui.ui.widgets.text import PlainLabel
 
 Rows = list[tuple[str, str]]
 _PAIR_HEADINGS = {
@@ -25,17 +24,16 @@ _MEASURE_HEADINGS = {
 
 class MetricPanel(Panel):
     title = "Metric"
-    purpose = "What your marks and labels have taught the search, and other measures of distance."
+    purpose = "What marks and labels have taught the search."
 
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
-        self.button, self.summary = QPushButton("Learn from labels"), PlainLabel(wraps=True)
+        self.button, self.summary = QPushButton("Learn from labels"), headline()
         self.pairs = Table("Feature pairs", _PAIR_HEADINGS)
         self.measures = Table("Distances", _MEASURE_HEADINGS)
         self._verdict = ""
-        self.row.addLayout(column(self.summary, self.button, stretched=0), 2)
-        self.row.addWidget(self.pairs, 4)
-        self.row.addWidget(self.measures, 3)
+        tables = line(self.pairs, self.measures, shares=(4, 3))
+        self.row.addLayout(column(line(self.summary, self.button, stretched=0), tables))
         self.button.clicked.connect(self.learn)
         self.depends_on(session.models_changed, finder.results_changed, finder.selection_changed)
 
@@ -58,6 +56,8 @@ class MetricPanel(Panel):
         state = (
             f"A learned metric ranks {ranked}."
             if metric
+            else "Label some matrices, then learn."
+            if self.session.library.state.holds_matrices
             else "Label some boxes, or sort pictures into sub-folders, then learn."
         )
         self.summary.setText(self._verdict or state)

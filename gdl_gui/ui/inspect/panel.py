@@ -1,6 +1,6 @@
 """What the tabs have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,9 +15,12 @@ from gdl_gui.finding.query import Query
 from gdl_gui.regions.records import Region
 from gdl_gui.search.hashing import HashTable
 from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.shell.editing import Reversible
 from gdl_gui.ui.shell.jobs import Job
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets.text import PlainLabel
+
+NO_DICTIONARY = "This appears once indexing has ended and the dictionary is trained."
 
 
 class Subject(NamedTuple):
@@ -26,6 +29,12 @@ class Subject(NamedTuple):
     name: str
     region: Region | None
     factor: Callable[[], np.ndarray]
+    # The regions that it was made from.
+    origins: Sequence[Region]
+    # What stands for it in a picture: a region, or failing that a crop. `note` says what that leaves out.
+    pictured: Region | None
+    preview: np.ndarray | None = None
+    note: str = ""
 
 
 class Panel(QWidget):
@@ -72,11 +81,25 @@ class Panel(QWidget):
     def fingerprint(self) -> str:
         return self.session.library.state.fingerprint
 
+    @property
+    def thing(self) -> str:
+        return "matrix" if self.session.library.state.holds_matrices else "region"
+
+    @property
+    def things(self) -> str:
+        return "matrices" if self.session.library.state.holds_matrices else "regions"
+
     def query_subject(self) -> Subject | None:
         if (query := self.query) is None:
             return None
-        region = query.examples[0].region if len(query.examples) == 1 else None
-        return Subject("query", region, lambda: query.factor)
+        first, count = query.examples[0], len(query.examples)
+        note = "" if first.region else "The query is from outside the library, so nothing is outlined in it."
+        if count > 1:
+            note = f"The query is the mean of {count} examples, of which the first is shown."
+        region = first.region if count == 1 else None
+        return Subject(
+            "query", region, lambda: query.factor, query.origins, first.region, first.preview, note
+        )
 
     def selected_subject(self) -> Subject | None:
         return self._subject("selection", self.finder.selected)
@@ -85,7 +108,9 @@ class Panel(QWidget):
         return self.selected_subject() or self._subject("best result", self.finder.compared_region)
 
     def _subject(self, name: str, region: Region | None) -> Subject | None:
-        return region and Subject(name, region, partial(self._factor, region, self.fingerprint))
+        return region and Subject(
+            name, region, partial(self._factor, region, self.fingerprint), [region], region
+        )
 
     def _factor(self, region: Region, descriptor: str) -> np.ndarray:
         factor = self.session.library.state.factor(region)
@@ -117,6 +142,21 @@ class Panel(QWidget):
             show(value)
 
         self.session.jobs.start(self.title, work, done, self.advise, title, supersedes=True)
+
+    def recode(self, beta: float, epsilon: float) -> None:
+        """Adopts these for the whole library, until the user undoes that."""
+        session, before = self.session, self.session.contents.dictionary
+        if before is None:
+            return
+
+        def start(values: tuple[float, float], done: Callable[[Any], object] | None = None) -> None:
+            def work(job: Job) -> None:
+                session.library.atoms.recode(*values, job)
+
+            session.jobs.start("train", work, done, title="Coding")
+
+        redo, undo = partial(start, (beta, epsilon)), partial(start, (before.beta, before.epsilon))
+        redo(lambda _: session.undo_stack.push(Reversible("Change β and ε", redo, undo)))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._catch_up()

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from PySide6.QtCore import QSize
 
-from gdl_gui.api import Snapshot
+from gdl_gui.api import Searchable, Snapshot
 from gdl_gui.regions.records import Region
+from gdl_gui.search.collection import Found
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets.cards import Card, CardView, LazyCards
@@ -17,7 +18,7 @@ MOST_CARDS = 1000
 
 class RegionCards(CardView):
     def __init__(self, session: Session, finder: Finder, name: str, lines: int = 1, height: int = 50) -> None:
-        super().__init__(session.thumbnails, name, QSize(64, height), lines)
+        super().__init__(session.thumbnails, name, QSize(max(height, 64), height), lines)
         self._session, self._finder = session, finder
         self._shown: tuple[Snapshot, np.ndarray] | None = None
         self.setSelectionMode(CardView.SelectionMode.ExtendedSelection)
@@ -44,6 +45,21 @@ class RegionCards(CardView):
         else:
             self.set_cards(cards, placeholder)
             self._follow_selection(scroll=False)
+
+    def show_nearest(
+        self, searchable: Searchable, rows: np.ndarray, factor: np.ndarray | None, placeholder: str
+    ) -> None:
+        """By their distance from a matrix, if there is one."""
+        (snapshot, searcher), lane = searchable, self.accessibleName()
+
+        def show(found: Found) -> None:
+            self.show_rows(snapshot, found.rows, lambda n: f"d {found.distances[n]:.3f}", placeholder)
+
+        self._session.jobs.cancel(lane)
+        if factor is None:
+            self.show_rows(snapshot, rows, placeholder=placeholder)
+        else:
+            self._session.jobs.start(lane, lambda _: searcher.collection.scan(rows, factor, MOST_CARDS), show)
 
     def label_of(self, region: Region) -> str:
         saved = self._session.library.boxes.under(region)

@@ -11,7 +11,7 @@ from gdl_gui.dictionary.learner import TrainingReport
 from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.indexing.training import Training
 from gdl_gui.search.selection import Trial
-from gdl_gui.ui.inspect.layouts import column
+from gdl_gui.ui.inspect.layouts import column, headline, line
 from gdl_gui.ui.inspect.panel import Panel
 from gdl_gui.ui.inspect.plot import Plot
 from gdl_gui.ui.search.finder import Finder
@@ -20,7 +20,7 @@ from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import dialogs, theme
 from gdl_gui.ui.widgets.properties import having
 from gdl_gui.ui.widgets.table import Table
-from gdl_gui.ui.widgets.text import TERMS, Caption
+from gdl_gui.ui.widgets.text import TERMS
 
 _HEADINGS = {
     "Atoms": "The size of the dictionary tried. The one in use is highlighted.",
@@ -30,6 +30,10 @@ _HEADINGS = {
     "Acc.": "Accuracy: how often the first answer is within 4/3 of the true nearest's distance.",
     "Recall": "The share of the true nearest that were found.",
 }
+_NAMES_NOTE = (
+    "New atoms will have no names. To have the present ones again, first choose Learn → Save the dictionary: "
+    "their names come back when you load it."
+)
 
 
 class TrainingPanel(Panel):
@@ -39,7 +43,7 @@ class TrainingPanel(Panel):
         super().__init__(session, finder)
         self._job: Job | None = None
         self._outcome = ""
-        self.summary, self.button = Caption(wraps=True), QPushButton("Train a dictionary…")
+        self.summary, self.button = headline(), QPushButton("Train a dictionary…")
         self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.grid = Table("Cross-validation", _HEADINGS)
         self.plot = Plot("Training objective", "iteration", "objective")
@@ -50,9 +54,8 @@ class TrainingPanel(Panel):
         self.held_out = _curve(self.plot, theme.QUERY, 2, "held out")
         self.in_use = _curve(self.usage, theme.GOOD, 2, "in use")
         self.tuple_size = _curve(self.usage, theme.BAD, 2, "tuple size")
-        self.row.addWidget(self.plot, 5)
-        self.row.addWidget(self.usage, 5)
-        self.row.addLayout(column(self.summary, self.grid, self.button, stretched=1), 6)
+        top, plots = line(self.summary, self.button, stretched=0), line(self.plot, self.usage, shares=(1, 1))
+        self.row.addLayout(column(top, plots, self.grid, shares=(0, 2, 1)))
         self.button.clicked.connect(self.ask)
         self._timer = QTimer(self, interval=50)
         self._timer.timeout.connect(self._follow)
@@ -117,6 +120,7 @@ class TrainingPanel(Panel):
             "Train a dictionary",
             {"Atoms": atoms, "β": beta, "Iterations": iterations, "": validate},
             start,
+            _NAMES_NOTE if self.session.library.atoms.names() else "",
         )
 
     def train(self, **options: Any) -> None:

@@ -16,15 +16,18 @@ def searched(app, folder):
 
 @pytest.fixture
 def tab(app):
-    """Clicks the tab with a title, and returns its panel."""
+    """Clicks a view's tab and the button of one of its pages, and returns that page."""
 
-    def click(title):
-        app.enter("Inspect")
+    def click(title, page=None):
+        if not app.panels.isVisible():
+            app.enter("Inspect")
         bar = app.panels.tabBar()
         number = [bar.tabText(n) for n in range(bar.count())].index(title)
         QTest.mouseClick(bar, LEFT, PLAIN, bar.tabRect(number).center())
+        if page:
+            buttons = app.panels.currentWidget().buttons.buttons()
+            QTest.mouseClick(next(one for one in buttons if one.text() == page), LEFT)
         app.settle()
-        assert app.panels.currentWidget().title == title
-        return app.panels.currentWidget()
+        return app.panels.page
 
     return click

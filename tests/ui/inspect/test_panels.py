@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -33,19 +35,15 @@ def type_keys(app, widget, *keys):
     app.settle()
 
 
-def panels_of(app):
-    return [app.panels.widget(number) for number in range(app.panels.count())]
-
-
 def visit_all(app):
-    for _ in panels_of(app):
+    for _ in app.panels.pages:
         app.press(Key.Key_F6)
         app.qtbot.waitUntil(lambda: not app.session.jobs.active(), timeout=PATIENCE)
 
 
 def test_the_descriptor_is_rebuilt_atom_by_atom(searched, tab):
     searched.draw((20, 30, 230, 150))
-    panel, names = tab("Descriptor"), searched.session.library.store.row_names
+    panel, names = tab("Code", "Matrix"), searched.session.library.store.row_names
     side = len(names)
     assert [panel.channels.item(n).text() for n in range(panel.channels.count())] == list(names[:-1])
     residuals = []
@@ -62,7 +60,7 @@ def test_the_descriptor_is_rebuilt_atom_by_atom(searched, tab):
 
 
 def test_beta_and_epsilon_preview_the_tuple_and_change_nothing(searched, tab):
-    panel, dictionary = tab("Code"), searched.session.contents.dictionary
+    panel, dictionary = tab("Code", "β and ε"), searched.session.contents.dictionary
     trained = panel.tuples.text()
     assert trained.startswith(f"Query ⟨{', '.join(map(str, searched.finder.results.sct))}⟩")
     type_keys(searched, panel.beta, Key.Key_End)
@@ -79,36 +77,23 @@ def test_beta_and_epsilon_preview_the_tuple_and_change_nothing(searched, tab):
 
 
 def test_why_splits_the_selected_results_distance(searched, tab):
-    panel = tab("Why this match")
+    panel = tab("Why this match", "Eigenvalues")
     searched.click_card(searched.grid, 6)
     searched.settle()
     total = sum(np.sum(bars.opts["height"]) for bars in (panel.more, panel.less))
     assert total == pytest.approx(searched.grid.hits[6].distance ** 2, rel=1e-3)
-    assert set(panel.terms.row(0)[3].split(", ")) <= set(searched.session.library.store.row_names)
-
-
-def test_a_click_on_an_atom_shows_its_regions_and_where_it_is_active(searched, tab):
-    panel, atom = tab("Dictionary"), searched.finder.results.sct[-1]
-    QTest.mouseClick(panel.plot.viewport(), LEFT, PLAIN, on_plot(panel.plot, atom, 3))
-    searched.settle()
-    assert panel.atoms.current == atom and searched.canvas.heat.cover.image is not None
-    searched.click_card(panel.users, 0)
-    searched.settle()
-    factor = searched.session.library.store.factor(searched.finder.selected)
-    assert atom in searched.session.contents.dictionary.encode(factor[None]).tuple_of(0)
-    tab("Code")
-    assert searched.canvas.heat.cover.image is None
+    assert set(re.split(" [+−] ", panel.terms.row(0)[3])) <= set(searched.session.library.store.row_names)
 
 
 def test_buckets_near_the_query_of_the_candidates_and_by_size(searched, tab):
-    panel = tab("Bucket")
+    panel = tab("Bucket", "Exact tuples")
     assert panel.buckets.row(0)[2] == "nothing" and panel.buckets.count > 1
 
     def totals(column):
         return [int(str(panel.buckets.row(n)[column]).replace(",", "")) for n in range(panel.buckets.count)]
 
     type_keys(searched, panel.scope, Key.Key_Down, Key.Key_Down)
-    assert sum(totals(1)) == searched.finder.results.compared
+    assert 0.8 < sum(totals(1)) / searched.finder.results.compared < 1
     type_keys(searched, panel.scope, Key.Key_Down)
     sizes = totals(0)
     assert sum(sizes) == searched.session.contents.searchable.snapshot.live.sum()
@@ -119,7 +104,7 @@ def test_buckets_near_the_query_of_the_candidates_and_by_size(searched, tab):
 
 
 def test_training_shows_the_automatic_run_and_then_a_new_one(searched, tab):
-    panel = tab("Training")
+    panel = tab("Learning", "Dictionary")
     assert len(panel.held_out.xData) == len(panel.tuple_size.xData) == len(panel.in_use.xData) > 0
     panel.train(n_atoms=20, n_iter=20)
     searched.settle()
@@ -204,7 +189,7 @@ def test_hidden_panels_do_no_work_and_empty_ones_say_what_to_do(app, tab, folder
     app.open(folder)
     assert "Search" in tab("Why this match").advice.text()
     refreshed = set()
-    for panel in panels_of(app):
+    for panel in app.panels.pages:
         monkeypatch.setattr(panel, "refresh", lambda title=panel.title: refreshed.add(title))
     app.draw(BALLS["a.png"])
     app.click_card(app.grid, 0)
@@ -241,8 +226,8 @@ def test_every_panel_follows_a_change_of_descriptor(searched, descriptor, side, 
         searched.qtbot.wait(40)
     searched.settle()
     visit_all(searched)
-    assert [panel.title for panel in panels_of(searched) if panel.body.isHidden()] == []
-    assert searched.panels.why.terms.count == len(searched.panels.dictionary.plot.values) == side
+    assert [panel.title for panel in searched.panels.pages if panel.body.isHidden()] == ["By class"]
+    assert searched.panels.eigenvalues.terms.count == len(searched.panels.loadings.plot.values) == side
 
 
 @pytest.mark.parametrize(("count", "side"), [(60, 6), (2, 1)])
@@ -253,8 +238,8 @@ def test_every_panel_works_on_imported_matrices(app, tmp_path, count, side):
     app.finder.search_regions([app.session.contents.searchable.snapshot.region(0)])
     app.settle()
     visit_all(app)
-    assert [panel.title for panel in panels_of(app) if panel.body.isHidden()] == []
-    assert "no picture" in app.panels.descriptor.channels.item(0).text()
+    assert [panel.title for panel in app.panels.pages if panel.body.isHidden()] == ["By class"]
+    assert app.panels.descriptor.heading.text() == f"The query is a {side}×{side} matrix."
     assert len(app.panels.map.plot.map.rows) == count
 
 
@@ -262,13 +247,13 @@ def test_the_grid_marks_its_choice_and_the_methods_are_charted(app, tab, tmp_pat
     samples = np.random.default_rng(0).normal(size=(150, 4, 8))
     np.save(tmp_path / "stack.npy", samples @ samples.swapaxes(1, 2))
     app.open(tmp_path / "stack.npy")
-    panel = tab("Training")
+    panel = tab("Learning", "Dictionary")
     panel.train(cross_validate=True)
     app.settle()
     chosen, row = app.session.contents.dictionary, panel.grid.row(panel.grid.current)
     assert panel.grid.isVisible() and panel.grid.count > 1
     assert row[:3] == [str(chosen.atom_count), f"{chosen.beta:.2g}", f"{chosen.epsilon:g}"]
-    panel = tab("Evaluation")
+    panel = tab("Learning", "Evaluation")
     QTest.mouseClick(panel.methods, LEFT)
     app.settle()
     assert [label.text for _, label in panel.plot.area.legend.items] == ["accuracy", "recall"]

@@ -113,7 +113,7 @@ def test_the_ranking_comes_first_and_then_every_detection(app, gate, monkeypatch
     app.enter("Inspect")
     app.panels.setCurrentWidget(app.panels.why)
     app.settle()
-    assert "best result is at distance" in app.panels.why.summary.text()
+    assert "best result is nearer to the query" in app.panels.why.summary.text()
 
     app.show("a.png")
     app.grid.selectAll()
