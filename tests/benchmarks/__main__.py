@@ -11,6 +11,7 @@ parser.add_argument(
         "search",
         "finding",
         "counting",
+        "proofreading",
         "outlines",
         "semantic",
         "learning",
