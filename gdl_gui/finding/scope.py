@@ -78,7 +78,8 @@ class Scope:
             doubtful |= snapshot.saved.keys() & np.unique(snapshot.image_ids[allowed]).tolist()
         for image in doubtful:
             rows = snapshot.rows_of(image)
-            allowed[rows] &= self.admits(image, snapshot.boxes[rows])
+            rows = rows[allowed[rows]]
+            allowed[rows] = self.admits(image, snapshot.boxes[rows])
         return allowed
 
     def admits(self, image: int, boxes: np.ndarray) -> np.ndarray:

@@ -25,11 +25,15 @@ def overlapping_pairs(
     """
     boxes, others = (np.asarray(some).reshape(-1, 4) for some in (boxes, others))
     lefts, tops, widths, heights = others.T
-    rights, bottoms = lefts + widths, tops + heights
+    rights, bottoms, areas = lefts + widths, tops + heights, widths * heights.astype(float)
     for block in _blocks_of_neighbours(boxes):
         own = boxes[block]
         (left, top), (right, bottom) = own[:, :2].min(axis=0), (own[:, :2] + own[:, 2:]).max(axis=0)
         near = np.flatnonzero((lefts < right) & (rights > left) & (tops < bottom) & (bottoms > top))
+        if measure is intersection_over_union:
+            # It never exceeds the ratio of the areas, so a large box need not meet each small one inside it.
+            sizes = own[:, 2] * own[:, 3].astype(float)
+            near = near[np.minimum(areas[near] / sizes.min(), sizes.max() / areas[near]) >= 0.999 * least]
         for first in range(0, len(near), _MOST_OTHERS):
             some = near[first : first + _MOST_OTHERS]
             overlaps = measure(own[:, None], others[some])

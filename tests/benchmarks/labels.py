@@ -64,8 +64,10 @@ def crowded_picture(scratch):
         table = Table("10,000 boxes on one picture", "seconds", "MB more than at rest")
         for title, work in (
             ("label all", lambda: library.label(boxes, f"label {next(names)}")),
-            ("search", lambda: library.search(boxes[0])),
-            ("search the unlabelled", lambda: library.search(boxes[0], unlabelled=True)),
+            ("search the index", lambda: library.search(boxes[0], refine=False)),
+            ("the same, unlabelled", lambda: library.search(boxes[0], refine=False, unlabelled=True)),
+            ("search, fit and look", lambda: library.search(boxes[0])),
+            ("the same, unlabelled", lambda: library.search(boxes[0], unlabelled=True)),
         ):
             table.row(title, processor_seconds(work), peak_megabytes(work))
 

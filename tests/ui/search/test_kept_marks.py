@@ -1,5 +1,9 @@
 import gc
+import json
+import subprocess
+import sys
 import weakref
+from pathlib import Path
 
 import pytest
 
@@ -46,6 +50,19 @@ def test_marks_are_in_the_library_before_the_window_closes_and_follow_undo(app, 
     app.settle()
     (kept,) = library.marked_searches.all()
     assert marks(library.marked_searches.read(kept.query_id)) == made
+
+
+def test_marks_survive_a_killed_window(app, library):
+    app.window.close_library()
+    command = [sys.executable, "-m", "tests.ui.search.victim", library.path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[3]) as window:
+        try:
+            made = [tuple(one) for one in json.loads(window.stdout.readline())]
+            assert window.poll() is None
+        finally:
+            window.kill()
+    app.open(library.path)
+    assert len(made) == 2 and marks(app.finder.query) == made
 
 
 def test_new_boxes_and_another_descriptor_lose_no_marks(app, library):
