@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -43,12 +43,14 @@ from gdl_gui.indexing.choices import MATRIX_SUFFIXES
 from gdl_gui.indexing.settings import check_settings
 from gdl_gui.indexing.state import IndexState
 from gdl_gui.inspection.atlas import Atoms
+from gdl_gui.inspection.calibrating import calibrate
 from gdl_gui.inspection.pictures import Pictures
 from gdl_gui.labelling import checking, duplicates, metric_learning, suggestions
 from gdl_gui.labelling.boxes import Boxes
 from gdl_gui.learning.experiment import Outcome
 from gdl_gui.learning.metric import LearningReport, Metric
 from gdl_gui.regions.boxes import Box, clipped_boxes
+from gdl_gui.regions.calibration import Calibration
 from gdl_gui.regions.edits import Edit
 from gdl_gui.regions.records import Image, Problem, Region
 from gdl_gui.search.evaluation import MethodScore, evaluate_factors
@@ -65,6 +67,7 @@ from gdl_gui.storage.store import Store
 __all__ = ["Library", "Searchable", "Snapshot"]
 
 # A region, a hit, or the id of either.
+Images = PathLike | Image | Iterable[PathLike | Image]
 RegionLike = Any
 
 _MOST_EVALUATED = 50_000
@@ -308,6 +311,41 @@ class Library:
         if found is None or not found.is_usable or found.is_matrix:
             raise InputError(f"{path} is not the path of one of this library's pictures.")
         return found
+
+    def calibrations(self, images: Images | None = None) -> dict[Image, Calibration]:
+        """Each picture's `pixel_size`, `unit` and `channel_names`: as typed, or else as its file states them.
+
+        images: paths as for `draw`, which stand for all their pages, or some of `images()`. Default: all.
+        """
+        chosen = self.images() if images is None else self._pages_of(images)
+        return {image: self.pictures.calibration(image) for image in chosen}
+
+    def calibrate(
+        self,
+        pixel_size: float | tuple[float, float] | None = None,
+        unit: str | None = None,
+        channel_names: Sequence[str] | None = None,
+        *,
+        images: Images | None = None,
+        clear: bool = False,
+    ) -> None:
+        """Types a pixel size or channel names, which win over the files' own. What is not given stays.
+
+        pixel_size: the side of a pixel, or its width and height.
+        unit: that of `pixel_size`: nm, µm (or um), mm, cm, m, km, in or ft.
+        channel_names: one for each channel. An empty one leaves that channel's name to the file.
+        images: as for `calibrations`. With none, it holds for every picture that has nothing of its own.
+        clear: first forgets what was typed for those images, or with none, what was typed for all.
+        """
+        chosen = None if images is None else self._pages_of(images)
+        calibrate(self.store, chosen, pixel_size, unit, channel_names, clear)
+
+    def _pages_of(self, images: Images) -> list[Image]:
+        is_one = isinstance(images, Image | str) or not isinstance(images, Iterable)
+        given: list[Any] = [images] if is_one else list(cast(Iterable[Any], images))
+        ids = {self._picture_at(one.file, one.page).id for one in given if isinstance(one, Image)}
+        files = {self._picture_at(one, 0).file for one in given if not isinstance(one, Image)}
+        return [image for image in self.images() if image.id in ids or image.file in files]
 
     # Boxes and labels
 

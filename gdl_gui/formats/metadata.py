@@ -7,9 +7,10 @@ import math
 import re
 from contextlib import suppress
 from functools import lru_cache
+from html import unescape
 from pathlib import Path
 from typing import Any, NamedTuple
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, ParseError
 
 import numpy as np
 from defusedxml.ElementTree import fromstring
@@ -72,7 +73,7 @@ def _read(path: Path, _status: Status) -> list[Metadata]:
             if opened.is_imagej:
                 return [_imagej(first, opened.imagej_metadata or {})]
             is_separate = first.samplesperpixel > 1 and first.photometric == PHOTOMETRIC.MINISBLACK
-            return [_geotiff(first)._replace(has_separate_channels=is_separate)]
+            return [_geotiff(first)._replace(names=_band_names(first), has_separate_channels=is_separate)]
 
 
 def _sized(width: float, width_unit: str, height: float, height_unit: str) -> Metadata:
@@ -167,6 +168,17 @@ def _listed(entries: Any) -> list[Any]:
 def _unescaped(value: object) -> str:
     """The description is a Java properties file, which writes µ as a backslash and u00B5."""
     return re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), str(value))
+
+
+def _band_names(page: TiffPage) -> tuple[str, ...]:
+    """GDAL calls them descriptions, and escapes them twice."""
+    names: dict[str | None, str] = {}
+    with suppress(ParseError):
+        items = fromstring(page.tags.valueof("GDAL_METADATA", "")).iterfind(
+            "Item[@name='DESCRIPTION'][@sample]"
+        )
+        names = {item.get("sample"): unescape(item.text or "") for item in items}
+    return tuple(names.get(str(band), "") for band in range(page.samplesperpixel)) if names else ()
 
 
 def _geotiff(page: TiffPage) -> Metadata:

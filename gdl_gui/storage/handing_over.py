@@ -81,6 +81,12 @@ def _merge(database: Database, images: Images, old: Image, new: Image) -> Image:
     ):
         query = f"INSERT OR IGNORE INTO {table} SELECT ?{columns} FROM {table} WHERE image = ?"
         database.write(query, kept.id, dropped.id)
+    database.write(
+        "UPDATE OR IGNORE documents SET name = CAST(? AS BLOB)"
+        " WHERE kind = 'calibration' AND name = CAST(? AS BLOB)",
+        kept.id,
+        dropped.id,
+    )
     if not keeps_new:
         for table in ("shards", "sketches"):
             database.write(f"DELETE FROM {table} WHERE image = ?", old.id)

@@ -15,11 +15,16 @@ from gdl_gui.regions.records import Image, Problem, Status
 from gdl_gui.storage.database import CHANGED_SINCE, Database, from_blob, to_blob
 from gdl_gui.storage.walking import reaches
 
-_IS_LABELLED = "({})".format(
+# A pixel size or channel names that were typed for one picture are a document under its id.
+_IS_CALIBRATED = (
+    "EXISTS (SELECT 1 FROM documents WHERE kind = 'calibration' AND name = CAST(images.id AS BLOB))"
+)
+_IS_LABELLED = "({} OR {})".format(
+    _IS_CALIBRATED,
     " OR ".join(
         f"EXISTS (SELECT 1 FROM {table} WHERE image = images.id)"
         for table in ("edits", "annotations", "checks", "rejections")
-    )
+    ),
 )
 
 

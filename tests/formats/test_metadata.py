@@ -124,3 +124,14 @@ def test_the_size_turns_with_the_picture(tmp_path):
 def test_dots_per_inch_are_no_calibration(tmp_path, name):
     Pillow.new("RGB", (8, 8)).save(tmp_path / name, dpi=(300, 300))
     assert stated(tmp_path / name) == (None, "px", (), (), False)
+
+
+def test_gdal_band_descriptions_name_the_channels(tmp_path):
+    items = "".join(
+        f'<Item name="DESCRIPTION" sample="{band}" role="description">{name}</Item>'
+        for band, name in ((2, "R&amp;amp;D"), (0, "nir"))
+    )
+    tag = 42112, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>"
+    options = {"photometric": "minisblack", "planarconfig": "separate", "metadata": None}
+    tifffile.imwrite(tmp_path / "a.tif", PLANES, extratags=[tag], **options)
+    assert stated(tmp_path / "a.tif").names == ("nir", "", "R&D")
