@@ -114,14 +114,16 @@ class Results(list[Hit]):
                 unknown = unknown_in(self.query.filters, self.searchable.snapshot)
                 return f"{found} · {unknown or 'every picture is filtered out'}"
             return f"{found} · confidence {self.min_confidence:.2g} or more · {self.coverage}"
+        kind = "matrices" if self.query.descriptor.startswith("matrices") else "regions"
+        indexed = f"{self.indexed:,} indexed {kind}"
         measured = f"{self.compared:,} measured"
         if self.method not in EXACT_METHODS:
-            share = f"{self.shortlisted:,} of {self.indexed:,} indexed regions"
+            share = f"{self.shortlisted:,} of {indexed}"
             parts = [f"{self.method}: a shortlist of {share}, {measured}"]
         elif self.ranked_by:
-            parts = [f"the nearest of {self.indexed:,} indexed regions, {measured}"]
+            parts = [f"the nearest of {indexed}, {measured}"]
         else:
-            parts = [f"exact over {self.indexed:,} indexed regions, {measured}"]
+            parts = [f"exact over {indexed}, {measured}"]
         if self.ranked_by:
             parts.append(f"re-ranked by {self.ranked_by}")
         if refined := sum(hit.region.source == "refined" for hit in self):

@@ -1,6 +1,6 @@
 """What two codes share and where they differ, and the sentence that says so."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ _CLOSE = 0.9
 _SLIGHT = 0.05
 # An atom counts as a difference, and not as shared, if one code has this many times as much as the other.
 _FAR_MORE = 3
+# Two atoms are much alike from this squared cosine on.
+_ALIKE = 0.6
 
 
 def code_shares(dictionary: Dictionary, factor: np.ndarray) -> Shares:
@@ -40,6 +42,8 @@ class Comparison(NamedTuple):
     # The share of the library's regions that are further from the query, estimated from a sample.
     closeness: float
     names: Mapping[int, str]
+    # Pairs of an atom of the query and another of the result that are much alike.
+    twins: Collection[tuple[int, int]] = ()
 
     @property
     def is_identical(self) -> bool:
@@ -93,16 +97,19 @@ class Comparison(NamedTuple):
             common = f"their codes overlap by {merged.overlap:.0%}, with {' and '.join(main)} in both"
         else:
             common = f"the two have {'hardly any' if merged.overlap else 'no'} atom in common"
-        differences = []
+        differences, unlike = [], []
         for who, more, others in (
             ("query", merged.more_in_query, merged.result),
             (other, merged.more_in_result, merged.query),
         ):
             if max(more.values(), default=0) >= _SLIGHT:
                 name = spoken(atom := next(iter(more)), self.names)
+                unlike.append(atom)
                 differences.append(
                     f"the {who} has far more of {name}" if atom in others else f"only the {who} has {name}"
                 )
+        if tuple(unlike) in self.twins:
+            differences[-1] += ", which is much like it"
         return f"The {other} is {rank}{joint} {common}{'; ' * bool(differences)}{', and '.join(differences)}."
 
     def _by_name(self, code: Shares) -> Shares:
@@ -125,8 +132,9 @@ def compare_codes(
     # In a small library the two are themselves a large part of the sample.
     others = distances[1:][(distances[1:] >= IDENTICAL) & (np.abs(distances[1:] - distances[0]) >= IDENTICAL)]
     closeness = float((others > distances[0]).mean()) if len(others) else 1.0
-    codes = (code_shares(dictionary, factor) for factor in (query, result))
-    return Comparison(next(codes), next(codes), float(distances[0]), closeness, names)
+    own, other = (code_shares(dictionary, factor) for factor in (query, result))
+    twins = {(a, b) for a in own for b in other if a != b and dictionary.coder.gram[a, b] >= _ALIKE}
+    return Comparison(own, other, float(distances[0]), closeness, names, twins)
 
 
 def _largest_first(shares: Shares) -> Shares:

@@ -9,6 +9,7 @@ import scipy.optimize
 from hypothesis import given
 from hypothesis import strategies as st
 from pyriemann.geometry.distance import distance_riemann
+from scipy.spatial.distance import cosine
 
 import gdl_gui as gdl
 from gdl_gui.descriptors.picture import Picture
@@ -147,6 +148,9 @@ def test_a_comparison_has_the_shares_and_the_rank_of_a_reference(indexed, codes)
     assert found.overlap == pytest.approx(np.minimum(own, other).sum(), abs=1e-5)
     most_in_common = {np.minimum(own, other).argmax()} if found.overlap else set()
     assert set(found.more_in_result) == set(np.flatnonzero(other > 3 * own)) - most_in_common
+    D = indexed.dictionary.atoms
+    pairs = {(a, b) for a in found.query for b in found.result if a != b}
+    assert found.twins == {(a, b) for a, b in pairs if (1 - cosine(D[:, a], D[:, b])) ** 2 >= 0.6}
     distances = [distance_riemann(matrix_of(indexed, query), matrix_of(indexed, one)) for one in codes]
     assert found.closeness == pytest.approx(np.mean(np.array(distances) > distances[300]), abs=0.05)
     assert indexed.atoms.compare(query, query).sentence() == "The result has the same matrix as the query."
@@ -162,6 +166,7 @@ def test_the_sentence():
         "The result is not a close match (about 60% of the library is nearer): the two have no atom in "
         "common; only the query has “sky”, and only the result has atom 9."
     )
+    assert near._replace(twins={(3, 4)}).sentence().endswith("has atom 4, which is much like it.")
     assert ", although the two have no atom" in near._replace(result={9: 1.0}).sentence()
 
 

@@ -5,8 +5,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
 from gdl_gui.descriptors.matching import Sweep
+from gdl_gui.regions.records import Region
 from gdl_gui.ui.canvas.canvas import Canvas
 from gdl_gui.ui.canvas.channels_panel import ChannelsPanel
+from gdl_gui.ui.canvas.matrix_view import MatrixView
 from gdl_gui.ui.canvas.readout import Readout
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.shell.session import Session
@@ -45,9 +47,12 @@ class PicturePane(QWidget):
         layout.addLayout(bar)
         layout.addWidget(self.channels)
         layout.addWidget(self.canvas, 1)
-        if session.library.state.holds_matrices:
-            self.heat.hide()
-            self.opacity.hide()
+        self.matrix = MatrixView(session) if session.library.state.holds_matrices else None
+        if self.matrix:
+            layout.addWidget(self.matrix, 1)
+            for widget in (self.canvas, self.readout, self.heat, self.opacity):
+                widget.hide()
+            session.contents_changed.connect(self._show_title)
         self.heat.toggled.connect(self.opacity.setEnabled)
         self.opacity.valueChanged.connect(self._set_opacity)
         session.picture_changed.connect(self._show_picture)
@@ -56,14 +61,21 @@ class PicturePane(QWidget):
             signal.connect(self._update_heat)
 
     def _show_picture(self) -> None:
-        image, picture, canvas = self._session.image, self._session.picture, self.canvas
+        picture, canvas = self._session.picture, self.canvas
         canvas.abandon_gesture()
         canvas.set_picture(picture)
         canvas.active = None
         canvas.is_editable = not self._session.library.state.holds_matrices
-        size = f"  ·  {picture.width}×{picture.height}" if picture else ""
-        self._title.setText(f" {image.title if image else 'A picture from outside the library'}{size}")
+        self._show_title()
         self._say_what_is_missing()
+
+    def _show_title(self) -> None:
+        image, picture = self._session.image, self._session.picture
+        size = f"  ·  {picture.width}×{picture.height}" if picture else ""
+        if image and image.is_matrix:
+            saved = self._session.library.boxes.exactly_at(Region(image, image.whole))
+            size += " matrix" + (f"  ·  {saved.label}" if saved and saved.label else "")
+        self._title.setText(f" {image.title if image else 'A picture from outside the library'}{size}")
 
     def _say_what_is_missing(self) -> None:
         session = self._session

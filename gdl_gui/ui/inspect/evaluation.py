@@ -36,7 +36,7 @@ class EvaluationPanel(Panel):
     def __init__(self, session: Session, finder: Finder) -> None:
         super().__init__(session, finder)
         self.methods = having(
-            QPushButton("Compare the methods"), toolTip="Holds out 5% of the regions as queries."
+            QPushButton("Compare the methods"), toolTip="Holds out 5% of the library as queries."
         )
         self.learning = having(
             QPushButton("Test learning"), toolTip="1-NN on the labels, before and after learning."

@@ -47,12 +47,12 @@ class MapPanel(Panel):
             "What the colours show", "Colour by label", "Colour by bucket", "Colour by distance"
         )
         self.count = Caption()
-        self.cards = RegionCards(session, finder, "The regions in the lasso", height=64)
+        self.cards = RegionCards(session, finder, "What is in the lasso", height=64)
         self.search = having(
-            QToolButton(), text="Search", toolTip="Search with the regions at the middle of the lasso"
+            QToolButton(), text="Search", toolTip="Search with what is at the middle of the lasso"
         )
         self.label = having(
-            QToolButton(), text="Label…", toolTip="Label everything in the lasso, one box for each place"
+            QToolButton(), text="Label…", toolTip="Label everything in the lasso, each place once"
         )
         self.row.addWidget(self.plot, 5)
         buttons = line(self.count, self.search, self.label, stretched=0)

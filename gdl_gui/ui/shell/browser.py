@@ -19,7 +19,9 @@ _LABELS_IN_SIGHT = 7
 
 class _ImageCards(CardView):
     def __init__(self, session: Session) -> None:
-        super().__init__(session.thumbnails, "Pictures", QSize(80, 60), lines=1)
+        name = "Matrices" if session.library.state.holds_matrices else "Pictures"
+        super().__init__(session.thumbnails, name, QSize(80, 60), lines=1)
+        self._boxes = session.library.boxes
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.counts: dict[int, int] = {}
 
@@ -31,6 +33,10 @@ class _ImageCards(CardView):
             if image.missing
             else image.problem or f"{image.width}×{image.height}",
         ]
+
+    def label_of(self, region: Region) -> str:
+        saved = self._boxes.exactly_at(region) if region.image.is_matrix else None
+        return saved.label if saved else ""
 
     def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
         super().paint_card(painter, area, row)
@@ -52,7 +58,7 @@ class Browser(QWidget):
             QLineEdit(),
             placeholderText="Filter by name",
             clearButtonEnabled=True,
-            accessibleName="Filter the pictures",
+            accessibleName="Filter by name",
         )
         self.images, self.labels = _ImageCards(session), having(QListWidget(), accessibleName="Labels")
         self.labels.setToolTip(
@@ -66,6 +72,7 @@ class Browser(QWidget):
         self.filter.textChanged.connect(self._list_images)
         self.images.picked.connect(self._pick)
         session.images_changed.connect(self._list_images)
+        session.editor.saved.connect(self.images.viewport().update)
         session.picture_changed.connect(self._follow_picture)
         session.contents_changed.connect(self._list_labels)
         finder.results_changed.connect(self._count_results)

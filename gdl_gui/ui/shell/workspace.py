@@ -137,6 +137,8 @@ class Workspace(QWidget):
             missing = sum(image.missing for image in contents.images)
             regions = contents.searchable.snapshot.live.sum()
             counts = f"{len(contents.images) - missing:,} images · {regions:,} regions"
+            if self.session.library.state.holds_matrices:
+                counts = f"{regions:,} matrices"
             self.status.message.setText(
                 counts + f" · {missing:,} missing (File → Find a moved folder)" * bool(missing)
             )

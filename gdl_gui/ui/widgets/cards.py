@@ -134,7 +134,8 @@ class CardView(QListView):
 
     def details(self, row: int) -> list[str]:
         region, heading = self.cards[row]
-        return [heading, region.image.title, region.label, f"{region.source}, box {region.box}"]
+        place = "" if region.image.is_matrix else f"{region.source}, box {region.box}"
+        return [heading, region.image.title, region.label, place]
 
     def label_of(self, region: Region) -> str:
         return region.label

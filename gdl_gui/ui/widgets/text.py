@@ -12,9 +12,9 @@ from gdl_gui.ui.widgets.properties import having
 
 TERMS = {
     "confidence": "Confidence: how sure the detector is. Only what you boxed or marked ✓ has 100%.",
-    "distance": "Geodesic distance between the two regions' matrices: 0 is identical.",
-    "tuple": "Tuple (SCT): the dictionary atoms that a region's matrix is built from.",
-    "bucket": "Bucket: all regions that have exactly the same tuple.",
+    "distance": "Geodesic distance between the two matrices: 0 is identical.",
+    "tuple": "Tuple (SCT): the dictionary atoms that a matrix is built from.",
+    "bucket": "Exact bucket: all that has exactly the same tuple.",
     "atom": "Atom: one learned pattern of features that vary together.",
     "beta": "β: the price of each atom used. A higher one gives shorter tuples.",
     "epsilon": "ε: an atom joins the tuple only if its coefficient is above this.",

@@ -1,8 +1,11 @@
 """The pages that explain in pictures, as a student uses them."""
 
+import re
+
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel, QToolTip
 
 from gdl_gui.regions.boxes import same_place
 from gdl_gui.ui.widgets import theme
@@ -124,13 +127,22 @@ def test_the_code_the_tree_the_search_and_the_classes_agree_with_the_library(sea
     assert app.panels.atlas.grid.current == classes.atoms_of(1)[0] and "tile" in app.panels.atlas.facts.text()
 
 
-def test_a_code_that_keeps_little_says_so_and_a_denser_one_can_be_adopted_and_undone(app, tab, tmp_path):
+def test_a_matrix_is_shown_as_one_and_a_denser_code_is_offered_adopted_and_undone(app, tab, tmp_path):
     samples = np.random.default_rng(0).normal(size=(80, 20, 60))
-    np.save(tmp_path / "stack.npy", samples @ samples.swapaxes(1, 2))
-    app.open(tmp_path / "stack.npy")
+    matrices, channels = samples @ samples.swapaxes(1, 2), [f"C{number}" for number in range(20)]
+    np.savez(tmp_path / "stack.npz", covs=matrices, labels=["rest", "move"] * 40, ch_names=channels)
+    app.open(tmp_path / "stack.npz")
+    assert app.status.message.text() == "80 matrices"
     app.click_card(app.browser.images, 3)
     panel, sparse = tab("Code"), app.session.contents.dictionary
-    before = panel.board.code
+    before, view = panel.board.code, app.picture.matrix
+    np.testing.assert_allclose(view.matrix, matrices[3])
+    QTest.mouseMove(view, (view.area().topLeft() + QPointF(5.5, 2.5) * view.area().width() / 20).toPoint())
+    assert f"C2 × C5: {matrices[3, 2, 5]:.4g}" in QToolTip.text()
+    QToolTip.hideText()
+    texts = [label.text() for label in app.window.findChildren(QLabel) if label.isVisible()]
+    assert " stack[3]  ·  20×20 matrix  ·  move" in texts
+    assert not re.search("image|box|picture|region", " ".join([*texts, *app.grid.details(0)]))
     assert "which is little" in panel.kept.text() and not panel.adopt.isVisible()
     QTest.keyClick(panel.denser, Key.Key_Space)
     app.settle()
