@@ -1,5 +1,6 @@
 """What a region's labelled neighbours say it is."""
 
+import math
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from gdl_gui.storage.store import Store
 _VOTERS = 5
 # A label is doubted when another has this share of the vote, unless it is too rare to have won one.
 _DOUBTING_SHARE, _FEWEST_EXAMPLES = 0.7, 4
+# Nearer voters weigh more, so if this many of the nearest agree with a label, the rest cannot outvote them.
+_DECIDING_VOTERS = math.floor(_VOTERS * (1 - _DOUBTING_SHARE)) + 1
 
 
 class Suggestion(NamedTuple):
@@ -31,6 +34,8 @@ class Suggestion(NamedTuple):
 class _Nearest(NamedTuple):
     rows: list[int]
     distances: list[float]
+    # How many were looked for.
+    wanted: int
 
 
 class Voters:
@@ -54,26 +59,33 @@ class Voters:
         )
         for number, region in enumerate(regions if self._labels else ()):
             progress(Step("Suggesting labels", number, len(regions)))
-            nearest = self._find(store.factor(region), silent_rows[number])
+            nearest = self._find(store.factor(region), silent_rows[number], _VOTERS)
             if nearest.rows:
                 found.append(self._suggestion(snapshot, region, nearest))
         return found
 
     def unlabelled_boxes(self, snapshot: Snapshot, progress: Progress = silent) -> list[Suggestion]:
         """A label for each saved box that has none."""
+        self._follow(snapshot, progress)
         rows = [row for row, one in snapshot.saved_rows.items() if not one.label]
-        return self._surest_first(snapshot, self._with_voters(snapshot, rows, progress), progress)
+        return self._surest_first(snapshot, self._with_voters(snapshot, rows, _VOTERS, progress), progress)
 
     def likely_mislabels(self, snapshot: Snapshot, progress: Progress = silent) -> list[Suggestion]:
         """Labelled boxes whose neighbours mostly agree on another label."""
+        self._follow(snapshot, progress)
         counts = Counter(one.label for one in snapshot.saved_rows.values() if one.label)
         rows = [row for row, one in snapshot.saved_rows.items() if counts[one.label] >= _FEWEST_EXAMPLES]
+
+        def is_disputed(row: int) -> bool:
+            nearest = self._nearest[row].rows[:_DECIDING_VOTERS]
+            return any(self._labels[other] != self._labels[row] for other in nearest)
 
         def is_doubted(row: int) -> bool:
             label, share = self._vote(self._nearest[row])
             return label != self._labels[row] and share >= _DOUBTING_SHARE
 
-        doubted = list(filter(is_doubted, self._with_voters(snapshot, rows, progress)))
+        disputed = list(filter(is_disputed, self._with_voters(snapshot, rows, _DECIDING_VOTERS, progress)))
+        doubted = list(filter(is_doubted, self._with_voters(snapshot, disputed, _VOTERS, progress)))
         return self._surest_first(snapshot, doubted, progress)
 
     def _follow(self, snapshot: Snapshot, progress: Progress) -> None:
@@ -86,16 +98,19 @@ class Voters:
             self._collection = Collection.of(factors, progress=progress) if rows else None
             self._made_from, self._rows, self._nearest = wanted, np.array(rows, np.int64), {}
 
-    def _with_voters(self, snapshot: Snapshot, rows: list[int], progress: Progress) -> list[int]:
-        """Finds the nearest voters of these rows, and returns the rows that have any."""
-        self._follow(snapshot, progress)
-        new = [row for row in rows if row not in self._nearest]
-        silent_rows = self._on_places(snapshot, snapshot.image_ids[new].tolist(), snapshot.boxes[new])
+    def _with_voters(self, snapshot: Snapshot, rows: list[int], count: int, progress: Progress) -> list[int]:
+        """Finds at least the `count` nearest voters of these rows, and returns the rows that have any."""
+        new = {row for row in rows if row not in self._nearest or self._nearest[row].wanted < count}
+        # Boxes that lie together in the search's own order read the same memory.
+        slots = self._collection.bounds.slot_rows[: len(self._rows)] if self._collection else []
+        order = [row for row in self._rows[slots].tolist() if row in new] + sorted(new - self._labels.keys())
+        silent_rows = self._on_places(snapshot, snapshot.image_ids[order].tolist(), snapshot.boxes[order])
 
         def find(number: int) -> None:
-            self._nearest[new[number]] = self._find(snapshot.factors[new[number]], silent_rows[number])
+            row = order[number]
+            self._nearest[row] = self._find(snapshot.factors[row], silent_rows[number], count)
 
-        for_each(find, range(len(new)), "Comparing labels", progress)
+        for_each(find, range(len(order)), "Comparing labels", progress)
         return [row for row in rows if self._nearest[row].rows]
 
     def _on_places(self, snapshot: Snapshot, images: list[int], boxes: Any) -> list[list[int]]:
@@ -113,13 +128,13 @@ class Voters:
                     found[numbers[index]].append(rows[other])
         return found
 
-    def _find(self, factor: np.ndarray, own: list[int]) -> _Nearest:
+    def _find(self, factor: np.ndarray, own: list[int], count: int) -> _Nearest:
         if self._collection is None:
-            return _Nearest([], [])
-        found = self._collection.nearest(factor.astype(np.float64), _VOTERS + len(own))
+            return _Nearest([], [], count)
+        found = self._collection.nearest(factor.astype(np.float64), count + len(own))
         rows = self._rows[found.rows]
-        kept = [number for number, row in enumerate(rows.tolist()) if row not in own][:_VOTERS]
-        return _Nearest(rows[kept].tolist(), found.distances[kept].tolist())
+        kept = [number for number, row in enumerate(rows.tolist()) if row not in own][:count]
+        return _Nearest(rows[kept].tolist(), found.distances[kept].tolist(), count)
 
     def _vote(self, nearest: _Nearest) -> tuple[str, float]:
         votes: dict[str, float] = defaultdict(float)

@@ -6,6 +6,7 @@ from PIL import Image
 
 import gdl_gui as gdl
 from gdl_gui.labelling.suggestions import Voters, likely_mislabels
+from tests.matrices import random_spd, reference_distances
 from tests.scenes import BALLS, TILES
 
 
@@ -37,6 +38,26 @@ def test_copies_are_found_among_more_matrices_than_are_sampled(tmp_path):
         found = library.import_matrices(matrices, names=[f"{n:04}" for n in range(4500)]).near_duplicates()
     assert {(one.image.path, one.original.path) for one in found} == {("2001", "2000"), ("4499", "0000")}
     assert [one.difference for one in found] == pytest.approx([np.sqrt(5) * np.log(1.001)] * 2)
+
+
+def test_mislabels_are_those_of_a_full_vote_also_after_relabelling(tmp_path):
+    random, voters = np.random.default_rng(0), Voters()
+    matrices = random_spd(random, 400, 2)
+    table = np.array([reference_distances(matrices, one) for one in matrices]) + np.diag([np.inf] * 400)
+    nearest = np.argsort(table)[:, :5]
+    labels = (matrices[:, 0, 1] > 0) ^ (random.random(400) < 0.25)
+    with gdl.Library(tmp_path / "library") as library:
+        library.import_matrices(matrices, [str(one) for one in labels], names=[f"{n:03}" for n in range(400)])
+        for _ in range(2):
+            weights = 1 / np.take_along_axis(table, nearest, 1)
+            against = np.average(labels[nearest] != labels[:, None], axis=1, weights=weights)
+            found = voters.likely_mislabels(library.store.space.snapshot())
+            shares = {int(one.region.image.path): one.share for one in found}
+            assert shares == pytest.approx({row: against[row] for row in np.flatnonzero(against >= 0.7)})
+            # Some are outvoted although their very nearest agrees.
+            assert any(labels[nearest[row, 0]] == labels[row] for row in shares)
+            labels[:100] = True
+            library.label([one for one in library.regions() if int(one.image.path) < 100], "True")
 
 
 def test_remembered_neighbours_follow_changes_of_label(library, folder):
