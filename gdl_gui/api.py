@@ -30,6 +30,8 @@ from gdl_gui.dictionary.learner import DictionaryLearner
 from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.exporting.export import Exported, export
 from gdl_gui.exporting.measuring import Measuring
+from gdl_gui.exporting.selection import Exportable, selection_of
+from gdl_gui.exporting.tables import Measurements, measurements_of
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.hits import Hit
 from gdl_gui.finding.marked_searches import MarkedSearches
@@ -781,9 +783,10 @@ class Library:
         self,
         out: PathLike,
         format: str,
-        results: Results | None = None,
+        results: Exportable = None,
         *,
         label: str = "match",
+        outlines: bool | None = None,
         overwrite: bool = False,
         progress: Progress = silent,
     ) -> Exported:
@@ -793,12 +796,37 @@ class Library:
 
         out: a file or a folder, as the format needs.
         format: its name, such as "coco", "yolo", "csv" or "html".
-        results: a search's results, or some of its hits. With none, all labelled regions; for npz, all.
+        results: a count; a search's results, with its examples; or a list of hits. With none, all labelled
+            regions; for npz, all.
         label: for hits that have none.
+        outlines: whether regions that have no outline are given one, in formats that hold outlines. With
+            None they are, except in COCO and GeoJSON of saved boxes or of a geodesic search.
         overwrite: whether files that exist may be replaced.
         """
         require(PATH, out=out)
         require(TEXT, format=format, label=label)
         if format == "npz" and results is None:
             self.catch_up(progress)
-        return export(self.store, Path(out).expanduser(), format.lower(), results, label, overwrite, progress)
+        out, format = Path(out).expanduser(), format.lower()
+        return export(self.store, self.measuring, out, format, results, label, outlines, overwrite, progress)
+
+    def measure(
+        self,
+        results: Exportable = None,
+        *,
+        unit: str | None = None,
+        label: str = "match",
+        progress: Progress = silent,
+    ) -> Measurements:
+        """A dictionary for each object: its picture, class, confidence, centre, size, shape and intensities.
+
+        These are the rows of the export "objects". The names of the columns say the unit and the channel.
+
+        results, label: as for `export`.
+        unit: of lengths, such as "um". With none, that of most of the pictures.
+        """
+        require(TEXT, label=label)
+        require_or_none(TEXT, unit=unit)
+        require(FUNCTION, progress=progress)
+        selection = selection_of(self.store, results, label)
+        return measurements_of(self.store, self.measuring, selection, unit, progress)

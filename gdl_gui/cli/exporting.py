@@ -25,16 +25,19 @@ ExportOption = Annotated[
 
 
 def export(
-    out: Annotated[Path, Argument(help="A file, or a folder for yolo, voc, labelme, geojson and crops.")],
+    out: Annotated[Path, Argument(help="A file, or a folder for formats with a file for each picture.")],
     library: LibraryOption,
     format: FormatOption = None,
+    outlines: Annotated[
+        bool, Option("--outlines", help="In coco and geojson too, outline the boxes that have no outline.")
+    ] = False,
     overwrite: OverwriteOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Export every labelled region; as npz, every region's matrix and code."""
     format = format_for(out, format)
     with opened(library) as target:
-        count = export_asking(target, out, format, None, "", overwrite)
+        count = export_asking(target, out, format, None, "", overwrite, outlines or None)
     report(
         as_json,
         {"path": str(out), "format": format, "regions": count, "notes": count.notes},
@@ -51,13 +54,21 @@ def format_for(out: Path, format: str | None) -> str:
 
 
 def export_asking(
-    library: "Library", out: Path, format: str, results: "Results | Count | None", label: str, overwrite: bool
+    library: "Library",
+    out: Path,
+    format: str,
+    results: "Results | Count | None",
+    label: str,
+    overwrite: bool,
+    outlines: bool | None = None,
 ) -> "Exported":
     from gdl_gui.formats.annotations import WouldOverwrite
 
     try:
         with progress_bar() as progress:
-            return library.export(out, format, results, label=label, overwrite=overwrite, progress=progress)
+            return library.export(
+                out, format, results, label=label, outlines=outlines, overwrite=overwrite, progress=progress
+            )
     except WouldOverwrite as clash:
         terminal.require_free(clash.path, False)
-        return export_asking(library, out, format, results, label, True)
+        return export_asking(library, out, format, results, label, True, outlines)

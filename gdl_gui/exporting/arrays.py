@@ -1,14 +1,16 @@
 """Regions' matrices and codes as one NumPy archive."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gdl_gui.base.progress import Progress, Step
-from gdl_gui.finding.results import Results
-from gdl_gui.formats.annotations.output import refuse_existing, writing
+from gdl_gui.exporting.selection import Selected
+from gdl_gui.finding.hits import factors_in
+from gdl_gui.formats.annotations.output import writing
 from gdl_gui.formats.matrices import InParts, write_npz
 from gdl_gui.spd.factors import to_matrices
 from gdl_gui.storage.store import Store
@@ -17,18 +19,23 @@ _ENTRIES_AT_ONCE = 500_000
 
 
 def export_arrays(
-    store: Store, out: Path, results: Results | None, overwrite: bool, progress: Progress
+    store: Store, out: Path, objects: Sequence[Selected] | None, are_hits: bool, progress: Progress
 ) -> int:
-    if not overwrite:
-        refuse_existing([out])
+    """Of `objects`, with their distances if they `are_hits`; or else of every region."""
     snapshot, dictionary = store.space.snapshot(), store.space.dictionary()
-    if results is None:
+    if objects is None:
         rows = snapshot.listed_rows()
         regions, factors = snapshot.regions(rows), snapshot.factors
     else:
-        regions = [hit.region for hit in results]
-        factors = np.array([hit.factor for hit in results]).reshape(-1, snapshot.factors.shape[1])
-        rows = np.arange(len(factors))
+        regions, factor_in = (
+            [one.region for one in objects],
+            lru_cache(1)(partial(factors_in, store, snapshot)),
+        )
+        own = []
+        for done, (region, _, hit) in enumerate(objects):
+            progress(Step("Describing", done, len(objects)))
+            own.append(hit.factor if hit else factor_in(region.image)(region))
+        factors, rows = np.reshape(own, (-1, snapshot.factors.shape[1])), np.arange(len(own))
 
     def in_parts(stage: str, convert: Callable[[np.ndarray], np.ndarray]) -> Iterator[np.ndarray]:
         stride = 1 + _ENTRIES_AT_ONCE // factors.shape[1]
@@ -46,8 +53,8 @@ def export_arrays(
         "labels": np.array([region.label for region in regions], str),
         "descriptor": store.space.fingerprint,
     }
-    if results is not None:
-        arrays["distances"] = np.array([hit.distance for hit in results])
+    if are_hits:
+        arrays["distances"] = np.array([one.hit.distance for one in objects or () if one.hit])
     if dictionary:
         codes = InParts((len(rows), dictionary.atom_count), in_parts("Coding", dictionary.coefficients))
         arrays |= {"codes": codes, "dictionary": dictionary.atoms}

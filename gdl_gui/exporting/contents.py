@@ -1,12 +1,11 @@
 """Which regions and pictures an export holds, and what must be said of the rest."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Set
 
 from gdl_gui.base.text import counted
 from gdl_gui.formats.annotations import ExportImage, ExportRegion, Terms
 from gdl_gui.regions.boxes import Box
-from gdl_gui.regions.records import Image
 from gdl_gui.regions.traits import Traits
 from gdl_gui.storage.store import Store
 
@@ -25,7 +24,9 @@ def within_pictures(regions: Iterable[ExportRegion], terms: Terms) -> list[Expor
         if x + w <= image.width and y + h <= image.height:
             kept.append(region)
         elif x < image.width and y < image.height:
-            kept.append(region._replace(box=Box(x, y, min(w, image.width - x), min(h, image.height - y))))
+            box = Box(x, y, min(w, image.width - x), min(h, image.height - y))
+            outline = region.outline and region.outline.reframed(region.box, box)
+            kept.append(region._replace(box=box, outline=outline))
             cut[image] += 1
         else:
             dropped[image] += 1
@@ -49,19 +50,20 @@ def losses(regions: Iterable[ExportRegion], kept: Traits) -> list[str]:
     ]
 
 
-def known_pictures(
-    store: Store, sources: Mapping[ExportImage, Image], regions: Sequence[ExportRegion], is_of_all: bool
-) -> list[ExportImage]:
-    """Those that have regions, or are known to hold none. A trainer takes any that is listed as complete."""
-    with_regions, empty = {region.image for region in regions}, set[int]()
-    if is_of_all:
-        labels, wanted = store.labels, {region.label for region in regions} - {""}
-        empty = {id for id, checked in labels.checks.labels_by_image().items() if wanted <= checked}
-        # Annotation files gave these no box, or only boxes that the user has deleted.
-        empty |= labels.backgrounds() | {id for id, _ in labels.annotated_by()}
-        empty -= labels.outside_counts().keys()
-    return [
-        exported
-        for exported, image in sources.items()
-        if exported in with_regions or (image.id in empty and image.is_usable)
-    ]
+def known_to_be_empty(store: Store, labels: Set[str]) -> set[int]:
+    """The ids of the pictures that hold nothing with these `labels`, if no such box is saved on them."""
+    saved, wanted = store.labels, labels - {""}
+    empty = {id for id, checked in saved.checks.labels_by_image().items() if wanted <= checked}
+    # Annotation files gave these no box, or only boxes that the user has deleted.
+    empty |= saved.backgrounds() | {id for id, _ in saved.annotated_by()}
+    return empty - saved.outside_counts().keys()
+
+
+def grouped(
+    regions: Iterable[ExportRegion], images: Iterable[ExportImage] = ()
+) -> dict[ExportImage, list[ExportRegion]]:
+    """The `regions` of each of `images`, and then those of other pictures."""
+    by_image: dict[ExportImage, list[ExportRegion]] = {image: [] for image in images}
+    for region in regions:
+        by_image.setdefault(region.image, []).append(region)
+    return by_image

@@ -1,7 +1,8 @@
-"""Regions out of a library: as annotations, crops, a report or arrays."""
+"""Objects out of a library: as tables, annotations, pictures, a report or arrays."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -9,21 +10,27 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import clear_partial_files
 from gdl_gui.base.progress import Progress
 from gdl_gui.base.text import printable
+from gdl_gui.counting.count import Count
 from gdl_gui.exporting.arrays import export_arrays
-from gdl_gui.exporting.contents import known_pictures, losses, within_pictures
+from gdl_gui.exporting.contents import grouped, losses, within_pictures
+from gdl_gui.exporting.measuring import Measuring
+from gdl_gui.exporting.outlines import with_outlines
+from gdl_gui.exporting.overlays import write_overlays
 from gdl_gui.exporting.pictures import Encoder, export_images
 from gdl_gui.exporting.report import export_report
-from gdl_gui.finding.hits import Hit
+from gdl_gui.exporting.selection import Exportable, Selection, selection_of
+from gdl_gui.exporting.tables import measurements_of
 from gdl_gui.finding.results import Results
 from gdl_gui.formats.annotations import ExportImage, ExportRegion, Terms, write_annotations, write_crops
+from gdl_gui.formats.annotations.csv_table import table_bytes
+from gdl_gui.formats.annotations.output import refuse_existing, write_file
 from gdl_gui.formats.annotations.pacing import WRITING, paced
 from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES, PICTURE_EXPORTS, WRITABLE
-from gdl_gui.regions.records import Image, Region
 from gdl_gui.regions.traits import Traits
 from gdl_gui.storage.store import Store
 
-# A region, with its hit if a search found it.
-_Found = tuple[Region, Hit | None]
+# The formats with outlines that are as often used for plain boxes.
+_ALSO_FOR_BOXES = ("coco", "geojson")
 
 
 class Exported(int):
@@ -39,91 +46,124 @@ class Exported(int):
 
 def export(
     store: Store,
+    measuring: Measuring,
     out: Path,
     format: str,
-    results: Results | None,
+    what: Exportable,
     label: str,
+    outlines: bool | None,
     overwrite: bool,
     progress: Progress,
 ) -> Exported:
-    """Exports the hits of `results`, giving `label` to those with none; or else every labelled region."""
+    """`Library.export` explains the parameters."""
     if format not in EXPORTS:
         raise InputError(f"There is no export format {format!r}; choose from {', '.join(EXPORTS)}.")
     if store.matrix_side and format in PICTURE_EXPORTS:
         raise InputError(
             f"A library of matrices has no pictures to export as {format}; use npz, csv or html."
         )
-    if results is not None and not isinstance(results, Results):
-        if format in ("html", "counts"):
-            raise InputError(f"{format} needs a search's whole results; limit them with k or cutoff.")
-        if not isinstance(results, list | tuple) or not all(isinstance(hit, Hit) for hit in results):
-            raise InputError("Only the hits of a search can be exported as results.")
+    if format in ("html", "counts") and not isinstance(what, Results | Count | None):
+        raise InputError(f"{format} needs a search's whole results; limit them with k or cutoff.")
     if format in FILE_SUFFIXES:
         clear_partial_files(out.parent)
+        # Before the outlines, which may take minutes.
+        if not overwrite:
+            refuse_existing([out])
     if format == "npz":
-        return Exported(export_arrays(store, out, results, overwrite, progress))
-    # Read before the images, so that each region's image is among them.
-    saved = store.labels.saved() if results is None else []
-    known, traits = store.images.by_id(), store.labels.traits()
+        chosen = None if what is None else selection_of(store, what, "").objects
+        return Exported(export_arrays(store, out, chosen, not isinstance(what, Count | None), progress))
+    selection = selection_of(store, what, label)
+    if format == "objects":
+        table = measurements_of(store, measuring, selection, None, progress)
+        write_file(out, table_bytes(table.columns, (list(row.values()) for row in table), progress))
+        return _logged(len(table), table.notes)
+    known = store.images.by_id()
     images = export_images(list(known.values()))
-    if results is None:
-        label = ""
-        labelled = (one for one in saved if one.label or one.source == "annotation")
-        found: Iterable[_Found] = ((Region(known[one.image], *one[1:]), None) for one in labelled)
-    elif format == "counts":
-        found = ((region, None) for region in results.counted())
-    else:
-        found = ((hit.region, hit) for hit in results)
-    regions = [
+    sources = {images[id]: image for id, image in known.items()}
+    regions = _as_exported(store, selection, images, progress)
+    if format == "html":
+        export_report(store, measuring, out, what, selection, regions, sources, progress)
+        return Exported(len(regions))
+    pictures = [] if store.matrix_side else [image.file for image in known.values() if not image.missing]
+    terms = Terms(store.database.setting("id"), overwrite, what is None, pictures)
+    regions = within_pictures(regions, terms)
+    if _is_outlined(format, what, outlines):
+        regions = with_outlines(measuring, regions, selection, sources, terms.notes, progress)
+    # A trainer takes a listed picture as complete, which one without a search's hits need not be.
+    is_whole = format in ("counts", "overlays") or not isinstance(what, list | tuple)
+    with_regions = {region.image for region in regions}
+    listed = [images[one.id] for one in selection.images]
+    with_objects = {images[one.region.image.id] for one in selection.objects}
+    listed = [one for one in listed if one in with_regions or (is_whole and one not in with_objects)]
+    count = _write(store, out, format, selection, listed, regions, Encoder(store, sources), terms, progress)
+    return _logged(count, terms.notes)
+
+
+def _logged(count: int, notes: Sequence[str]) -> Exported:
+    for note in notes:
+        logging.getLogger("gdl_gui").warning(printable(note))
+    return Exported(count, notes)
+
+
+def _is_outlined(format: str, what: Exportable, asked: bool | None) -> bool:
+    """Whether outlines are worked out for the regions that have none."""
+    row = WRITABLE.get(format)
+    if format == "overlays":
+        return asked is not False
+    if not row or not row.wants_outlines:
+        return False
+    if format not in _ALSO_FOR_BOXES:
+        return asked is not False
+    # A guess must not pass for part of what someone annotated, and a hit on a texture has no outline.
+    are_objects = isinstance(what, Count) or (isinstance(what, Results) and what.are_detections)
+    return are_objects if asked is None else asked
+
+
+def _as_exported(
+    store: Store, selection: Selection, images: Mapping[int, ExportImage], progress: Progress
+) -> list[ExportRegion]:
+    traits, stored = store.labels.traits(), cache(store.labels.outlines)
+    return [
         ExportRegion(
             images[one.image.id],
             one.id,
             one.box,
-            one.label or label,
+            one.label,
             hit.distance if hit else None,
             hit.score if hit else None,
             traits.get((one.image.id, one.box), Traits.NONE),
-            hit.confidence if hit else None,
+            confidence,
+            stored(one.image.id).get(one.box),
         )
-        for one, hit in paced(found, WRITING, progress)
+        for one, confidence, hit in paced(selection.objects, WRITING, progress)
     ]
-    sources = {images[id]: image for id, image in known.items()}
-    if format == "html":
-        export_report(store, out, results, regions, sources, overwrite, progress)
-        return Exported(len(regions))
-    pictures = [] if store.matrix_side else [image.file for image in known.values() if not image.missing]
-    terms = Terms(store.database.setting("id"), overwrite, results is None, pictures)
-    count = _write(store, out, format, within_pictures(regions, terms), sources, terms, progress)
-    for note in terms.notes:
-        logging.getLogger("gdl_gui").warning(printable(note))
-    return Exported(count, terms.notes)
 
 
 def _write(
     store: Store,
     out: Path,
     format: str,
+    selection: Selection,
+    listed: Sequence[ExportImage],
     regions: Sequence[ExportRegion],
-    sources: Mapping[ExportImage, Image],
+    encoder: Encoder,
     terms: Terms,
     progress: Progress,
 ) -> int:
-    encoder = Encoder(store, sources)
     if format == "crops":
         # One image after another, so that each is decoded once.
         regions = sorted(regions, key=lambda one: one.image)
         return len(write_crops(out, regions, encoder.crop_suffix, encoder.crop, terms, progress))
+    if format == "overlays":
+        return write_overlays(out, grouped(regions, listed), selection.classes, encoder, terms, progress)
     row = WRITABLE[format]
     if format == "counts":
-        listed, classes = [exported for exported, image in sources.items() if image.is_usable], {}
+        classes = {label: place for place, label in enumerate(selection.classes)}
+        terms.notes += selection.caveats
     else:
-        listed = known_pictures(store, sources, regions, terms.is_of_all)
         # A table of results does not make a class of the label that stands in for none.
-        in_use = {
-            *store.labels.counts(),
-            *(one.label for one in regions if terms.is_of_all or row.needs_pictures),
-        }
-        classes = store.labels.classes.fix(in_use)[row.first_class]
+        own = selection.classes if terms.is_of_all or row.needs_pictures else ()
+        classes = store.labels.classes.fix({*store.labels.counts(), *own})[row.first_class]
         terms.notes += losses(regions, row.keeps)
     write_annotations(format, out, listed, regions, classes, terms, encoder.whole, progress)
     return sum(not row.holds_pictures or region.image.title not in terms.left_out for region in regions)

@@ -9,12 +9,15 @@ from functools import lru_cache
 import numpy as np
 
 from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress, Step
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.formats.annotations import ExportImage, ExportRegion
 from gdl_gui.formats.annotations.output import distinct_names
+from gdl_gui.formats.display import Display
 from gdl_gui.formats.images import content_fingerprint, encode_image, lossless_suffix
 from gdl_gui.formats.rendering import displayed
 from gdl_gui.regions.records import Image
+from gdl_gui.storage.displays import display_of
 from gdl_gui.storage.store import Store
 
 _ROWS_AT_ONCE = 256
@@ -69,30 +72,44 @@ class Encoder:
         return encode_image(pixels)[0]
 
     def whole(self, image: ExportImage, as_stored: bool) -> bytes:
-        """The file itself if `as_stored`, or else an 8-bit RGB PNG of the picture as the window shows it."""
+        """The file itself if `as_stored`, or else an 8-bit RGB PNG of the picture in fixed colours."""
         if as_stored:
-            self._require_unchanged(image)
+            require_unchanged(self._sources[image], image)
             try:
                 return image.file.read_bytes()
             except OSError as error:
                 raise InputError(f"Cannot read it: {error.strerror}.") from error
+        return encode_image(self._coloured(image, None))[0]
+
+    def as_shown(self, image: ExportImage) -> np.ndarray:
+        """8-bit RGB, with the colours and contrast that the window gives it."""
+        return self._coloured(image, display_of(self._store, self._sources[image]))
+
+    def _coloured(self, image: ExportImage, display: Display | None) -> np.ndarray:
         picture = self._read(image)
         strips = (slice(top, top + _ROWS_AT_ONCE) for top in range(0, picture.height, _ROWS_AT_ONCE))
-        return encode_image(np.concatenate([displayed(picture, 0, rows, slice(None)) for rows in strips]))[0]
+        return np.concatenate([displayed(picture, 0, rows, slice(None), display) for rows in strips])
 
     def _read(self, image: ExportImage) -> Picture:
-        self._require_unchanged(image)
+        require_unchanged(self._sources[image], image)
         return self._store.picture(self._sources[image])
 
-    def _require_unchanged(self, image: ExportImage) -> None:
-        source = self._sources[image]
-        if not source.is_usable:
-            raise InputError(
-                source.problem if source.problem and not source.missing else "Its file is missing."
-            )
-        with suppress(OSError):
-            status = source.file.stat()
-            if (status.st_size, status.st_mtime_ns) == source.status[:2]:
-                return
-        if content_fingerprint(source.file) != image.fingerprint:
-            raise InputError("It has changed since it was indexed; rescan the library.")
+
+def require_unchanged(source: Image, exported: ExportImage, as_found: Image | None = None) -> None:
+    """Raises unless the file is the one that was indexed as `source`, and that objects were found on."""
+    if not source.is_usable:
+        raise InputError(source.problem if source.problem and not source.missing else "Its file is missing.")
+    if as_found and not source.has_same_pixels(as_found):
+        raise InputError("It has changed since its objects were found; search or count again.")
+    with suppress(OSError):
+        status = source.file.stat()
+        if (status.st_size, status.st_mtime_ns) == source.status[:2]:
+            return
+    if content_fingerprint(source.file) != exported.fingerprint:
+        raise InputError("It has changed since it was indexed; rescan the library.")
+
+
+def within_step(progress: Progress, done: int, total: int) -> Progress:
+    """Reports that `done` of `total` pictures are outlined: now, and whenever the result is called."""
+    progress(step := Step("Outlining", done, total))
+    return lambda _: progress(step)

@@ -1,12 +1,18 @@
-"""A table of measurements as an SVG picture."""
+"""Tables of numbers as SVG pictures."""
 
 from collections.abc import Sequence
+from itertools import count, cycle
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
+
+import numpy as np
 
 from gdl_gui.base.files import PathLike, write_whole
 
 _LINE, _NAMES, _BAR, _CHART = 22, 110, 130, 190
+_MOST_BARS = 50
+# They stay apart for the colour-blind, and show on dark and light pictures.
+_CLASS_COLOURS = ("#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00", "#b8a1ff", "#8fd9a8")
 
 
 def write_bar_charts(path: PathLike, rows: Sequence[Any]) -> None:
@@ -39,3 +45,62 @@ def write_bar_charts(path: PathLike, rows: Sequence[Any]) -> None:
             )
             text(left + width + 4, line, f"{value:.3g}")
     write_whole(path, tostring(svg))
+
+
+def class_colours(classes: Sequence[str]) -> dict[str, str]:
+    """As #rrggbb, given out in turn."""
+    return dict(zip(classes, cycle(_CLASS_COLOURS)))
+
+
+def counts_chart(names: Sequence[str], classes: Sequence[str], counts: np.ndarray) -> str:
+    """An SVG element for a web page: a bar for each picture, or a histogram if there are too many.
+
+    names, classes: of the rows and columns of `counts`, in text that XML can hold.
+    """
+    if len(names) <= _MOST_BARS:
+        return _stacked_bars(names, counts, list(class_colours(classes).values()), "Picture", "Objects")
+    totals = counts.sum(axis=1)
+    step = _round_step((int(totals.max()) + 1) / (_MOST_BARS / 2))
+    heights = np.bincount(totals // step)
+    ranges = [f"{n * step:,}" + f"–{(n + 1) * step - 1:,}" * (step > 1) for n in range(len(heights))]
+    return _stacked_bars(ranges, heights[:, None], ["#0072b2"], "Objects in a picture", "Pictures")
+
+
+def _round_step(least: float) -> int:
+    """The first of 1, 2, 5, 10, 20… that is no less."""
+    return next(step for power in count() for digit in (1, 2, 5) if (step := digit * 10**power) >= least)
+
+
+def _stacked_bars(
+    names: Sequence[str], heights: np.ndarray, colours: Sequence[str], across: str, up: str
+) -> str:
+    short = [name if len(name) <= 22 else f"…{name[-21:]}" for name in names]
+    left, top, width, height = 110, 12, 1040, 220
+    base, below = top + height, 44 + 5 * max(map(len, short), default=0)
+    box = f"0 0 {left + width + 10} {base + below}"
+    svg = Element("svg", {"viewBox": box, "role": "img", "fill": "currentColor", "font-size": "12"})
+    SubElement(svg, "title").text = f"{up} by {across.lower()}"
+
+    def text(x: float, y: float, content: str, anchor: str, angle: int = 0) -> None:
+        place = {"transform": f"translate({x:.1f} {y:.1f}) rotate({angle})", "text-anchor": anchor}
+        SubElement(svg, "text", place).text = content
+
+    most = max(int(heights.sum(axis=1).max(initial=0)), 1)
+    step = _round_step(most / 5)
+    ticks = range(0, most + step, step)
+    scale, pitch = height / ticks[-1], min(width / max(len(names), 1), 130)
+    for tick in ticks:
+        line = f"M{left} {base - tick * scale:.1f}h{pitch * len(names):.1f}"
+        SubElement(svg, "path", d=line, stroke="currentColor", opacity="0.2" if tick else "1")
+        text(left - 8, base - tick * scale + 4, f"{tick:,}", "end")
+    text(left - 60, top + height / 2, up, "middle", -90)
+    text(left + pitch * len(names) / 2, base + below - 4, across, "middle")
+    for place, row in enumerate(heights.tolist()):
+        x, y = left + (place + 0.15) * pitch, float(base)
+        for number, colour in zip(row, colours, strict=True):
+            y -= number * scale
+            sides = {"x": x, "y": y, "width": 0.7 * pitch, "height": number * scale}
+            bar = SubElement(svg, "rect", {name: f"{side:.1f}" for name, side in sides.items()}, fill=colour)
+            SubElement(bar, "title").text = f"{names[place]}: {number:,}"
+        text(x + 0.35 * pitch + 4, base + 14, short[place], "end", -45)
+    return tostring(svg, encoding="unicode")

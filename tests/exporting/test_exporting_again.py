@@ -63,7 +63,7 @@ def test_crops_leave_the_class_that_they_have_left_and_nothing_else_goes(quick, 
 def test_crops_of_several_searches_add_up(library, tmp_path):
     for label, box in (("ball", A), ("tile", TILE)):
         library.export(tmp_path / "out", "crops", library.search("a.png", box, 3), label=label)
-    assert len(files_in(tmp_path / "out")) == 6
+    assert len(files_in(tmp_path / "out")) == 2 * (1 + 3)
 
 
 @pytest.mark.parametrize("format", ["yolo", "voc", "labelme", "geojson"])

@@ -108,11 +108,14 @@ def test_npz_holds_what_describe_gives(library, folder, tmp_path, monkeypatch):
 def test_results_are_exported_in_every_format(cutoff, library, tmp_path):
     results = library.search("a.png", BALLS["a.png"], k=4, cutoff=cutoff)
     for format in EXPORTS:
-        # Counts include the query's own box.
-        expected = (4 if cutoff is None else 0) + (format == "counts")
+        # The query's own box is among them.
+        expected = 5 if cutoff is None else 1
         assert library.export(tmp_path / format, format, results) == expected
     with np.load(tmp_path / "npz") as stored:
-        assert stored["distances"].tolist() == [hit.distance for hit in results]
-        assert len(stored["matrices"]) == len(stored["codes"]) == len(results)
+        assert stored["distances"].tolist() == pytest.approx(
+            [0, *(hit.distance for hit in results)], abs=1e-4
+        )
+        assert len(stored["matrices"]) == len(stored["codes"]) == len(results) + 1
     boxes = [one["bbox"] for one in json.loads((tmp_path / "coco").read_bytes())["annotations"]]
-    assert sorted(boxes) == sorted(list(hit.region.box) for hit in results)
+    assert sorted(boxes) == sorted(list(region.box) for region in results.counted())
+    assert library.export(tmp_path / "hits.csv", "csv", list(results)) == len(results)

@@ -25,4 +25,4 @@ def test_a_large_picture_is_decoded_once_for_all_its_thumbnails(tmp_path):
         for line in (tmp_path / "report.html").read_text("utf-8").splitlines()
         if "<img" in line
     }
-    assert (reading.call_count, len(images)) == (1, 5)
+    assert (reading.call_count, len(images)) == (1, 1 + 5)

@@ -174,7 +174,7 @@ def table_bytes(headings: Sequence[str], rows: Iterable[Sequence[object]], progr
     """A CSV file of `rows` under `headings`, with no cell that is a formula. It reports to `progress`."""
     text, inert = io.StringIO(), cache(_inert)
     writer = csv.writer(text)
-    writer.writerow(headings)
+    writer.writerow(map(inert, headings))
     for row in paced(rows, WRITING, progress):
         writer.writerow([inert(cell) if isinstance(cell, str) else cell for cell in row])
     # Without the byte-order mark, Excel does not take the file for UTF-8.

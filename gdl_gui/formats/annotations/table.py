@@ -71,6 +71,8 @@ FORMATS = (
     Format("geojson", "geojson", "GeoJSON for QuPath"),
     Format("crops", None, "Folder of crops"),
     Format("html", None, "HTML report", suffix=".html", needs_pictures=False),
+    Format("objects", None, "Table of objects, with measurements (CSV)", suffix=".csv"),
+    Format("overlays", None, "Pictures with the outlines drawn on"),
     Format("npz", None, "Matrices, codes and dictionary (NumPy)", suffix=".npz", needs_pictures=False),
 )
 

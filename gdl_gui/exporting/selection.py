@@ -1,0 +1,135 @@
+"""The one set of objects that every export and measurement of a count, a search or the saved boxes holds."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.text import counted
+from gdl_gui.counting.count import Count
+from gdl_gui.exporting.contents import known_to_be_empty
+from gdl_gui.finding.hits import Hit
+from gdl_gui.finding.results import Results
+from gdl_gui.finding.scope import Scope
+from gdl_gui.regions.records import Image, Region
+from gdl_gui.spd.geometry import distances_from
+from gdl_gui.storage.store import Store
+
+# None stands for the saved boxes.
+Exportable = Count | Results | Sequence[Hit] | None
+
+_MOST_NAMED = 3
+
+
+class Selected(NamedTuple):
+    region: Region
+    confidence: float | None = None
+    # If a search found it, or began from it.
+    hit: Hit | None = None
+
+
+@dataclass
+class Selection:
+    objects: list[Selected]
+    # Those that are counted, even if there is none of them.
+    classes: tuple[str, ...]
+    # The pictures whose count is known, in the library's order. Those with objects are among them.
+    images: list[Image]
+    # Those that show the objects, or None for the library's choice.
+    channels: tuple[int, ...] | None = None
+    # What a reader of the counts must be told.
+    caveats: list[str] = field(default_factory=list)
+
+    def by_image(self) -> dict[Image, list[Selected]]:
+        """For each of `images`, in the order of `objects`."""
+        by_id = defaultdict(list)
+        for one in self.objects:
+            by_id[one.region.image.id].append(one)
+        return {image: by_id[image.id] for image in self.images}
+
+
+def selection_of(store: Store, what: Exportable, label: str) -> Selection:
+    """`label` is for hits that have none."""
+    if what is None:
+        return _of_saved(store)
+    if isinstance(what, Count):
+        return _of_count(store, what)
+    if not isinstance(what, list | tuple) or not all(isinstance(hit, Hit) for hit in what):
+        raise InputError("Only a count or the hits of a search can be exported or measured.")
+    hits = [*_examples(what), *what] if isinstance(what, Results) else what
+    objects = [Selected(hit.region._replace(label=hit.label or label), hit.confidence, hit) for hit in hits]
+    if not isinstance(what, Results):
+        return _selection(store, objects, (), (), "")
+    scope, coverage = Scope(what.searchable.snapshot, what.query).images(), what.coverage
+    # It does not say which pictures it passed over.
+    is_in_part = what.are_detections and coverage and coverage.looked_at < coverage.pictures
+    unread = coverage.unread if coverage else ()
+    seen = set() if is_in_part else {image.id for image in scope} - {image.id for image in unread}
+    selection = _selection(store, objects, what.query.labels, seen, "not looked at", scope)
+    selection.caveats += [f"{one.title} could not be read, so its count is not known." for one in unread]
+    if what.has_more:
+        selection.caveats.append(
+            f"These are only the best {counted(len(what), 'hit')}, and not a full count."
+        )
+    return selection
+
+
+def _of_saved(store: Store) -> Selection:
+    # Read before the images, so that each box's image is among them.
+    saved, known = store.labels.saved(), store.images.by_id()
+    objects = [
+        Selected(Region(known[one.image], *one[1:]))
+        for one in saved
+        if one.label or one.source == "annotation"
+    ]
+    usable = [image for image in known.values() if image.is_usable]
+    empty = known_to_be_empty(store, {one.region.label for one in objects}) & {one.id for one in usable}
+    return _selection(store, objects, (), empty, "neither labelled nor checked", usable)
+
+
+def _of_count(store: Store, count: Count) -> Selection:
+    if count.is_partial:
+        raise InputError("This count is not finished: there are pictures that it has yet to look at.")
+    objects = [Selected(one.region, one.confidence) for one in count]
+    seen = {image.id for image in count.table()}
+    selection = _selection(store, objects, count.classes, seen, "")
+    selection.channels = count.rules.channels
+    selection.caveats += [
+        f"{one.title} could not be read, so its count is not known." for one in count.coverage.unread
+    ]
+    return selection
+
+
+def _examples(results: Results) -> list[Hit]:
+    """What the user boxed is one of the things counted. `find` lists it already."""
+    factors = {one.region.id: one.factors[0] for one in results.query.examples if one.region}
+    counted_too = results.counted()[: -len(results) or None]
+    own = np.array([factors[region.id] for region in counted_too])
+    distances = distances_from(results.query.factor, own).tolist() if counted_too else []
+    return list(map(Hit, counted_too, own, distances))
+
+
+def _selection(
+    store: Store,
+    objects: list[Selected],
+    classes: Iterable[str],
+    seen: Iterable[int],
+    why_unseen: str,
+    expected: Sequence[Image] = (),
+) -> Selection:
+    known = store.images.by_id()
+    for image in {one.region.image for one in objects}:
+        if image.id not in known:
+            raise InputError(f"{image.title} is no longer in this library; search or count again.")
+    listed = {*seen, *(one.region.image.id for one in objects)}
+    labels = tuple(dict.fromkeys([*classes, *sorted({one.region.label for one in objects})]))
+    selection = Selection(objects, labels, [image for id, image in known.items() if id in listed])
+    if unseen := [image.title for image in expected if image.id not in listed]:
+        names = ", ".join(unseen[:_MOST_NAMED]) + ", …" * (len(unseen) > _MOST_NAMED)
+        selection.caveats.append(
+            f"No count is given for {counted(len(unseen), 'picture')} {why_unseen}: {names}"
+        )
+    return selection
