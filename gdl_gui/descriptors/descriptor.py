@@ -36,8 +36,9 @@ class Descriptor(ABC):
         """(n, p, p) for (n, 4) whole-pixel boxes that lie within the picture."""
 
     @abstractmethod
-    def scanner(self, picture: Picture, area: np.ndarray, cell: np.ndarray) -> Scanner:
+    def scanner(self, picture: Picture, area: np.ndarray, cell: np.ndarray, smallest: float = 0) -> Scanner:
         """A fast `describe` for very many boxes within (left, top, right, bottom).
 
-        It need only be accurate for boxes whose edges lie on the grid of (width, height) cells.
+        It need only be accurate for boxes whose edges lie on the grid of (width, height) cells, and whose
+        size √(wh) is at least `smallest`.
         """

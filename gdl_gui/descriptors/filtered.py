@@ -48,7 +48,7 @@ class FilteredDescriptor(Descriptor):
 
         return self._blend(boxes, sums_at)
 
-    def scanner(self, picture: Picture, area: np.ndarray, cell: np.ndarray) -> Scanner:
+    def scanner(self, picture: Picture, area: np.ndarray, cell: np.ndarray, smallest: float = 0) -> Scanner:
         @cache
         def table(level: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             left, top, right, bottom = _whole_pixels(area[None] / 2**level, picture, level)[0]
@@ -62,11 +62,15 @@ class FilteredDescriptor(Descriptor):
             integrate(sums, len(xs) - 1)
             return sums, xs, ys
 
-        return lambda boxes: self._blend(boxes, lambda level, corners: look_up(*table(level), corners))
+        # Each finer level would take three times as long as all the others together.
+        finest = int(np.log2(max(smallest / self.full_detail, 1)))
+        return lambda boxes: self._blend(boxes, lambda level, at: look_up(*table(level), at), finest)
 
-    def _blend(self, boxes: np.ndarray, sums_at: Callable[[int, np.ndarray], np.ndarray]) -> np.ndarray:
+    def _blend(
+        self, boxes: np.ndarray, sums_at: Callable[[int, np.ndarray], np.ndarray], finest: int = 0
+    ) -> np.ndarray:
         matrices = np.zeros((len(boxes), self.side, self.side))
-        heights = np.log2(np.maximum(boxes[:, 2] * boxes[:, 3] / self.full_detail**2, 1)) / 2
+        heights = np.log2(np.maximum(boxes[:, 2] * boxes[:, 3] / self.full_detail**2, 4**finest)) / 2
         corners = np.concatenate([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]], axis=1)
         for level in range(int(heights.min(initial=64)), int(np.ceil(heights.max(initial=0))) + 1):
             shares = 1 - np.abs(heights - level)
@@ -126,6 +130,10 @@ def _clusters(targets: np.ndarray, parts: np.ndarray, halo: int) -> list[tuple[n
         sizes = parts[:, 2:] - parts[:, :2] + 2 * halo
         if (extent + 2 * halo).prod() > np.vecdot(sizes[:, 0], sizes[:, 1]) + 2 * _AREA_OVERHEAD:
             axis = extent.argmax()
-            halves = np.array_split(np.argsort(parts[:, axis] + parts[:, axis + 2], kind="stable"), 2)
+            order, middle = (
+                (parts[:, axis] + parts[:, axis + 2]).argsort(kind="stable"),
+                (len(parts) + 1) // 2,
+            )
+            halves = order[:middle], order[middle:]
             return [cluster for half in halves for cluster in _clusters(targets[half], parts[half], halo)]
     return [(targets, parts)]

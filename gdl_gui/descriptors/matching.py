@@ -104,7 +104,9 @@ def _pattern_search(target: Target, picture: Picture, box: np.ndarray) -> np.nda
     between = np.sqrt(wanted * own)
     reach = 0.5 * wanted + 0.45 * np.maximum(own, wanted)
     area = np.concatenate([centre - reach, centre + reach]).clip(0, extent)
-    scanner = target.descriptor.scanner(picture, area, np.maximum(between / _CELLS_PER_BOX, 2))
+    # Detail finer than that of the expected box's middle costs much, and hardly moves the best box.
+    smallest = _RINGS.min() * np.sqrt(max(target.size.prod(), wanted.prod()))
+    scanner = target.descriptor.scanner(picture, area, np.maximum(between / _CELLS_PER_BOX, 2), smallest)
 
     def best_of(corners: np.ndarray) -> np.ndarray:
         corners = np.minimum(np.maximum(corners, area[[0, 1, 0, 1]]), area[[2, 3, 2, 3]])

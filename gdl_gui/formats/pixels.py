@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from gdl_gui.base.errors import InputError
@@ -50,9 +51,15 @@ def _sample_type(stored: Any) -> str:
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    flips_rows, flips_columns = orientation in (3, 4, 7, 8), orientation in (2, 3, 6, 7)
+    # NumPy would take twice as long to turn a photograph as it took to decode it.
+    if type(pixels) is np.ndarray and pixels.dtype == np.uint8 and pixels.shape[2:] == (3,):
+        pixels = cv2.transpose(pixels) if orientation >= 5 else pixels
+        pixels = cv2.flip(pixels, 0) if flips_rows else pixels
+        return cv2.flip(pixels, 1) if flips_columns else pixels
     if orientation >= 5:
         pixels = pixels.swapaxes(0, 1)
-    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    return pixels[:: -1 if flips_rows else 1, :: -1 if flips_columns else 1]
 
 
 def white_of(pixels: np.ndarray) -> float:

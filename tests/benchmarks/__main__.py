@@ -17,6 +17,7 @@ parser.add_argument(
         "learning",
         "scale",
         "features",
+        "photographs",
         "labels",
         "window",
     ],

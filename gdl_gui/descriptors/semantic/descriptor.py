@@ -46,7 +46,7 @@ class Semantic(Descriptor):
     def describe(self, picture: Picture, boxes: np.ndarray, progress: Progress = silent) -> np.ndarray:
         return _matrices(self._grids(picture, progress), (picture.width, picture.height), boxes)
 
-    def scanner(self, picture: Picture, area: np.ndarray, cell: np.ndarray) -> Scanner:
+    def scanner(self, picture: Picture, area: np.ndarray, cell: np.ndarray, smallest: float = 0) -> Scanner:
         return partial(_matrices, self._grids(picture, silent), (picture.width, picture.height))
 
     def tokens(self, picture: Picture, size: float) -> np.ndarray:

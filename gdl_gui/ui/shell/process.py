@@ -12,6 +12,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from gdl_gui.base.allocator import share_one_heap
 from gdl_gui.base.errors import EXPECTED_ERRORS, explain
 from gdl_gui.base.places import data_folder, resource
 from gdl_gui.ui.shell import preferences
@@ -23,6 +24,7 @@ _MOST_COLLECTED = 20_000
 
 @contextmanager
 def as_application(application: QApplication) -> Iterator[None]:
+    share_one_heap()
     application.setApplicationName("gdl-gui")
     application.setDesktopFileName("gdl-gui")
     application.setWindowIcon(QIcon(str(resource("icon.svg"))))
