@@ -28,7 +28,9 @@ def preview_of(picture: Picture, file: Path) -> np.ndarray:
     while True:
         stored = picture.level(level)
         if is_photograph:
-            stored = np.frombuffer(imagecodecs.jpeg8_encode(stored, _QUALITY), np.uint8)
+            # The encoder refuses the strides of a grey picture's added axis.
+            plain = stored[:, :, 0] if picture.channels == 1 else stored
+            stored = np.frombuffer(imagecodecs.jpeg8_encode(plain, _QUALITY), np.uint8)
         if stored.nbytes <= _MOST_BYTES:
             return stored
         level += 1
