@@ -1,0 +1,156 @@
+import csv
+import re
+from dataclasses import replace
+
+import numpy as np
+import PIL.Image
+import pytest
+import tifffile
+
+import gdl_gui as gdl
+from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES
+from tests.crowds import DISC, PURPLE, write_crowds
+from tests.scenes import BALLS
+
+CHANNELS = ["DAPI", "=GFP", "actin", "Cy5"]
+# Each nucleus's centre and radius, and its marker's level.
+NUCLEI = [(30, 40, 10, 1200), (80, 30, 14, 30000), (70, 75, 8, 65000)]
+
+
+def rows_of(file):
+    return list(csv.DictReader(file.read_text("utf-8-sig").splitlines()))
+
+
+def write_nuclei(file, **metadata):
+    """Returns each one's box and mask."""
+    planes = np.random.default_rng(0).integers(100, 140, (4, 100, 120), np.uint16)
+    ys, xs = np.mgrid[:100, :120]
+    masks = [np.hypot(xs - x, ys - y) <= radius for x, y, radius, _ in NUCLEI]
+    for mask, (*_, level) in zip(masks, NUCLEI, strict=True):
+        planes[0][mask] += 3000
+        planes[1][mask] = level
+    tifffile.imwrite(file, planes, ome=True, photometric="minisblack", metadata={"axes": "CYX", **metadata})
+    return [(x - r, y - r, 2 * r + 1, 2 * r + 1) for x, y, r, _ in NUCLEI], masks
+
+
+def sized(width, height, unit="µm"):
+    return {"PhysicalSizeX": width, "PhysicalSizeY": height} | {
+        f"PhysicalSize{axis}Unit": unit for axis in "XY"
+    }
+
+
+def test_a_marker_is_measured_in_a_four_channel_ome_tiff(tmp_path, cli):
+    (folder := tmp_path / "slides").mkdir()
+    boxes, masks = write_nuclei(folder / "a.ome.tif", Channel={"Name": CHANNELS}, **sized(0.5, 0.25))
+    with gdl.Library(tmp_path / "library") as library:
+        library.index(folder, regions="annotations")
+        for box in boxes:
+            library.draw("a.ome.tif", box, "@nucleus")
+        table = library.measure()
+        assert library.measure(unit="nm")[0]["area_nm2"] == pytest.approx(1e6 * table[0]["area_um2"])
+    assert cli("export", folder / "objects.csv", "-l", library.path, "--format", "objects")[0] == 0
+    exported = rows_of(folder / "objects.csv")
+    assert (len(table), table.notes, list(exported[0])) == (3, (), list(table.columns))
+    for box, mask, (x, y, _, level) in zip(boxes, masks, NUCLEI, strict=True):
+        ((row, written),) = [pair for pair in zip(table, exported, strict=True) if pair[0]["box_x"] == box[0]]
+        assert (row["mean_=GFP"], row["total_=GFP"]) == (level, level * mask.sum())
+        assert (row["centre_x_um"], row["centre_y_um"], row["area_um2"]) == (x / 2, y / 4, mask.sum() / 8)
+        assert row["major_axis_um"] == pytest.approx(2 * row["minor_axis_um"])
+        assert row["mean_DAPI"] == pytest.approx(3120, abs=3)
+        assert (written["class"], float(written["perimeter_um"])) == ("'@nucleus", row["perimeter_um"])
+
+
+def test_columns_stay_right_when_pictures_differ(tmp_path):
+    (folder := tmp_path / "slides").mkdir()
+    boxes, masks = write_nuclei(folder / "a.ome.tif", Channel={"Name": CHANNELS}, **sized(2, 2))
+    write_nuclei(folder / "b.ome.tif", Channel={"Name": ["=GFP", "DAPI", "x", "y"]}, **sized(500, 500, "nm"))
+    write_nuclei(folder / "c.ome.tif")
+    write_nuclei(folder / "d.ome.tif")
+    with gdl.Library(tmp_path / "library") as library:
+        for image in library.index(folder, regions="annotations").images():
+            library.draw(image.path, boxes[0], "nucleus")
+        (folder / "d.ome.tif").write_bytes(b"spoilt")
+        a, b, c, d = table = library.measure(unit="um")
+    area = masks[0].sum()
+    assert [(row["area_um2"], row["area_px2"]) for row in table] == [
+        *((4 * area, None), (area / 4, None), (None, area), (None, None))
+    ]
+    assert (a["mean_=GFP"], b["mean_DAPI"], c["mean_channel 2"], c["mean_DAPI"]) == (1200, 1200, 1200, None)
+    assert d["class"] == "nucleus" and "d.ome.tif is not measured" in table.notes[0]
+
+
+@pytest.fixture(scope="module")
+def counted(tmp_path_factory):
+    """Discs in three pictures, one with none and one that is spoilt after indexing."""
+    root = tmp_path_factory.mktemp("counted")
+    kinds = [[(DISC, PURPLE, count)] for count in (9, 6, 4, 0, 3)]
+    (truth,) = write_crowds(root / "pictures", kinds, size=(200, 150), spacing=1.4)
+    with gdl.Library(root / "library") as library:
+        library.index(root / "pictures")
+        for box in truth["0.png"]:
+            library.draw("0.png", box, "=disc")
+        library.check("0.png")
+    (root / "pictures" / "4.png").write_bytes(b"spoilt")
+    with gdl.Library(root / "library") as library:
+        yield library, library.count(["=disc"], accuracy=False), root / "pictures"
+
+
+def test_every_export_of_a_count_agrees_and_an_unread_picture_gets_no_zero(counted, tmp_path):
+    library, count, _ = counted
+    written = {format: library.export(tmp_path / format, format, count) for format in EXPORTS}
+    assert set(written.values()) == {19} and "4.png could not be read" in written["counts"].notes[0]
+    assert [(row["image"], row["count"], row["'=disc"]) for row in rows_of(tmp_path / "counts")] == [
+        (f"{number}.png", total, total) for number, total in enumerate("9640")
+    ]
+    objects = rows_of(tmp_path / "objects")
+    assert [float(row["confidence"]) for row in objects] == [one.confidence for one in count]
+    assert [float(row["area_px2"]) for row in objects] == pytest.approx([np.pi * 11.5**2] * 19, rel=0.1)
+
+    drawn = np.array(PIL.Image.open(tmp_path / "overlays" / "1-outlines.png"))
+    ys, xs = np.nonzero((drawn == (0, 158, 115)).all(axis=2))
+    centres = [(float(row["centre_x_px"]), float(row["centre_y_px"])) for row in objects[9:15]]
+    radii = np.linalg.norm(np.column_stack([xs, ys])[:, None] - centres, axis=2)
+    assert (abs(radii.min(axis=1) - 11) < 2).all() and np.bincount(
+        radii.argmin(axis=1), minlength=6
+    ).min() > 55
+
+    page = (tmp_path / "html").read_text("utf-8")
+    assert "19 objects in 4 pictures" in page and "too few checked pictures" in page
+    assert all(heading in page for heading in count.method())
+    assert re.findall("<h2>(.*)</h2>", page)[:3] == ["Counts", "Pictures", "How it was made"]
+
+
+def test_an_unfinished_count_is_refused(counted, tmp_path):
+    library, count, _ = counted
+    unseen = {id: picture._replace(found=None) for id, picture in count.pictures.items()}
+    with pytest.raises(gdl.InputError, match="not finished"):
+        library.export(tmp_path / "counts.csv", "counts", replace(count, pictures=unseen))
+    assert not (tmp_path / "counts.csv").exists()
+
+
+def test_saved_boxes_are_counted_by_class_where_someone_has_looked(quick, tmp_path):
+    quick.draw("a.png", BALLS["a.png"], "ball")
+    quick.draw("b.png", BALLS["b.png"], "count")
+    quick.check("more/d.png")
+    written = quick.export(tmp_path / "counts.csv", "counts")
+    assert (tmp_path / "counts.csv").read_text("utf-8-sig").splitlines() == [
+        *("image,page,count,ball,count (class)", "a.png,0,1,1,0", "b.png,0,1,0,1", "more/d.png,0,0,0,0")
+    ]
+    assert "3 pictures neither labelled nor checked" in written.notes[0]
+
+
+def test_a_picture_that_a_search_left_out_gets_no_zero(library, tmp_path):
+    found = library.search("a.png", BALLS["a.png"], cutoff=0.0, folder="more")
+    library.export(tmp_path / "counts.csv", "counts", found)
+    assert {(row["image"], row["count"]) for row in rows_of(tmp_path / "counts.csv")} == {
+        (name, "0") for name in BALLS if name.startswith("more/")
+    }
+
+
+def test_exports_among_the_pictures_are_not_taken_for_the_users(quick, folder):
+    quick.draw("a.png", BALLS["a.png"], "ball")
+    before = [image.path for image in quick.images()]
+    for format in EXPORTS:
+        quick.export(folder / (format + FILE_SUFFIXES.get(format, "")), format)
+    assert [image.path for image in quick.index().images()] == before
+    assert (len(quick.regions(windows=False)), quick.problems()) == (1, [])
