@@ -11,5 +11,7 @@ class Traits(IntFlag):
     CROWD = 1
     # Pascal VOC's `difficult`: the object is not scored.
     DIFFICULT = 2
-    # It had a polygon, a circle, a mask or key points, of which only the bounding box was read.
+    # It had a polygon, a circle or a mask, which is its outline.
     SHAPED = 4
+    # It had key points or was a line, of which only the bounding box was read.
+    POINTS = 8

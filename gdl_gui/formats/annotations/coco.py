@@ -3,13 +3,12 @@
 import re
 from typing import Any
 
+from gdl_gui.formats.annotations.coco_masks import read_segmentation, segmentation
 from gdl_gui.formats.annotations.document import (
     STAMP_KEY,
     Document,
-    Edges,
     Shape,
     Sheet,
-    edges_around,
     edges_from_corner,
     read_stamp,
     recorded_size,
@@ -64,9 +63,7 @@ def read(file: SourceFile) -> Document | None:
                 document.faults.append(f"{place} has the category id {quoted(category)}, which has no name")
             labels[category] = str(category)
             document.number_class(str(category), category)
-        sheets[image].shapes.append(
-            Shape(edges := _edges(entry), labels[category], place, _traits(entry, edges))
-        )
+        sheets[image].shapes.append(_shape(entry, labels[category], place, sheets[image], document.faults))
 
     document.read_each("annotation", paced(enumerate(entries, 1), READING, progress), read_entry)
     return document
@@ -82,24 +79,27 @@ def _id(value: object) -> int | str:
     return int(text) if text.isdecimal() and len(text) < 100 and str(int(text)) == text else text
 
 
-def _edges(entry: dict[str, Any]) -> Edges:
-    if box := entry.get("bbox"):
-        if len(as_list(box)) != 4:
-            raise Fault("has a bbox that is not four numbers")
-        return edges_from_corner(*map(number, box))
-    outline = [number(value) for part in as_list(entry.get("segmentation")) for value in as_list(part)]
-    return edges_around(outline[0::2], outline[1::2])
-
-
-def _traits(entry: dict[str, Any], edges: Edges) -> Traits:
+def _shape(entry: dict[str, Any], label: str, place: str, sheet: Sheet, faults: list[str]) -> Shape:
     traits = Traits.CROWD if entry.get("iscrowd") in (1, "1") else Traits.NONE
-    outline = entry.get("segmentation")
-    is_box = not outline or outline == [_corners(*edges)]
-    return traits if is_box and not entry.get("keypoints") else traits | Traits.SHAPED
-
-
-def _corners(left: float, top: float, right: float, bottom: float) -> list[float]:
-    return [left, top, right, top, right, bottom, left, bottom]
+    traits |= Traits.POINTS if entry.get("keypoints") else Traits.NONE
+    box = entry.get("bbox")
+    # Some tools write zeros where they have only a mask.
+    has_box = bool(box) and not (box == [0, 0, 0, 0] and entry.get("segmentation"))
+    try:
+        area = read_segmentation(entry.get("segmentation"), sheet.size)
+    except Fault as fault:
+        if not has_box:
+            raise
+        area = None
+        faults.append(f"{place} {fault}, so only its box is kept")
+    if not has_box:
+        if area is None:
+            raise Fault("has no points")
+        return Shape(area.edges, label, place, traits, area)
+    if len(as_list(box)) != 4:
+        raise Fault("has a bbox that is not four numbers")
+    shape = Shape(edges_from_corner(*map(number, as_list(box))), label, place, traits, area)
+    return shape if area else shape.turned(number(as_dict(entry.get("attributes")).get("rotation") or 0))
 
 
 def _image_entry(export: Export, image: ExportImage, page_name: str) -> dict[str, object]:
@@ -126,9 +126,9 @@ def write(export: Export) -> Files:
             "image_id": image_ids[region.image],
             "category_id": export.classes[region.label],
             "bbox": list(region.box),
-            "area": region.box.w * region.box.h,
+            "area": int(region.outline.mask.sum()) if region.outline else region.box.w * region.box.h,
             "iscrowd": int(Traits.CROWD in region.traits),
-            "segmentation": [_corners(*edges_from_corner(*region.box))],
+            "segmentation": segmentation(region),
             "region_id": region.id,
             **measurements(region),
         }

@@ -3,21 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import islice
-from typing import NamedTuple
 
 from gdl_gui.base.progress import Progress
+from gdl_gui.formats.annotations.areas import polygon, ring_of
+from gdl_gui.formats.annotations.csv_header import Header, find_header, heading, numbered_rows
 from gdl_gui.formats.annotations.document import (
     Document,
-    Edges,
+    Plane,
     Shape,
     Sheet,
     Stamp,
-    edges_around,
-    edges_from_centre,
-    edges_from_corner,
     recorded_size,
 )
 from gdl_gui.formats.annotations.output import escaped, unescaped
@@ -35,52 +32,9 @@ _COLUMNS = (
 # A spreadsheet runs a cell that starts with one of these, or hides the apostrophe that prevents it.
 _FORMULA_STARTS = tuple("=+-@'")
 
-_SEPARATORS = ",;\t|"
-_HEADER_ROWS = 50
-_HEADER_CHARACTERS = 100_000
-
-# Each meaning's headings, best first, as `_heading` leaves them.
-_HEADINGS = {
-    "image": "filename imagepath filepath image imagename imagefile imagefilename imgpath imgname img "
-    "file path imageid",
-    "label": "label classname labelname class categoryname category classlabel species name",
-    "class_id": "classid categoryid labelid",
-    "left": "xmin x0 x1 left minx xtl bboxx bboxleft x",
-    "top": "ymin y0 y1 top miny ytl bboxy bboxtop y",
-    "right": "xmax x2 right maxx xbr x1",
-    "bottom": "ymax y2 bottom maxy ybr y1",
-    "centre_x": "xcenter xcentre centerx centrex cx xc",
-    "centre_y": "ycenter ycentre centery centrey cy yc",
-    "box_width": "bboxwidth boxwidth bboxw w width",
-    "box_height": "bboxheight boxheight bboxh h height",
-    "image_width": "imagewidth imgwidth width",
-    "image_height": "imageheight imgheight height",
-    "page": "page",
-    "link": "gdlguilink",
-    "library": "gdlguilibrary",
-    "digest": "gdlguidigest",
-}
-_LAYOUTS: dict[tuple[str, ...], Callable[..., Edges]] = {
-    ("left", "top", "right", "bottom"): lambda x1, y1, x2, y2: edges_around((x1, x2), (y1, y2)),
-    ("centre_x", "centre_y", "box_width", "box_height"): edges_from_centre,
-    ("left", "top", "box_width", "box_height"): edges_from_corner,
-}
-_IMAGE_NAME = re.compile(r"\.(jpe?g|png|tiff?|bmp|webp|gif|heic|avif|p[bgpn]m)$", re.IGNORECASE)
-_NUMERIC = re.compile(r"-?\d[\d.,]*")
-
 _TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _LAST_MARK = re.compile(r"([.,])\d+$")
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
-
-
-class _Header(NamedTuple):
-    line: int
-    separator: str
-    cells: list[str]
-    # Column numbers: by meaning, and the four that `to_edges` takes.
-    columns: dict[str, int]
-    box_columns: list[int]
-    to_edges: Callable[..., Edges]
 
 
 def read(file: SourceFile) -> Document | None:
@@ -88,18 +42,19 @@ def read(file: SourceFile) -> Document | None:
     # Spreadsheets save tables as .txt, but a README may show one as an example.
     is_doubtful = file.suffix == ".txt"
     text, progress = file.text if is_doubtful else not_blank(file.text), file.progress
-    header = _find_header(text)
+    header = find_header(text)
     if header is None:
         return None
     document = Document(is_doubtful=is_doubtful)
     rows = [
         (line, cells)
-        for line, cells in paced(_numbered_rows(text, header.separator, document.faults), READING, progress)
+        for line, cells in paced(numbered_rows(text, header.separator, document.faults), READING, progress)
         if line > header.line and cells != header.cells
     ]
     coordinates = (cells[column] for _, cells in rows for column in header.box_columns if column < len(cells))
     mark = _decimal_mark(coordinates, header.separator)
-    sheets: dict[tuple[str, Stamp | None], Sheet] = {}
+    sheets: dict[tuple[str, Stamp | None, Plane | None], Sheet] = {}
+    first_slice = _first_slice(header, rows)
 
     def read_row(cells: list[str], place: str) -> None:
         if any(cells[len(header.cells) :]):
@@ -110,16 +65,22 @@ def read(file: SourceFile) -> Document | None:
         # A row without a box stands for an image with nothing in it; one starting with # is a comment.
         if not any(box) and (is_whole or cells[0].startswith("#")):
             return
-        edges = header.to_edges(*(_cell_number(cell, mark) for cell in box))
+        values = [_cell_number(cell, mark) for cell in box]
         fields, stamp = _fields(cells, header)
         name, label = fields["image"], fields.get("label", fields.get("class_id", ""))
         if not name:
             raise Fault("names no image")
-        if (name, stamp) not in sheets:
+        if len(values) == 4 and header.is_rotatable and _size_cell(fields.get("angle", "")):
+            raise Fault("is rotated, which tools do in different ways; give its corners as x1, y1 to x4, y4")
+        plane = None if stamp else _plane(fields, first_slice)
+        if (name, stamp, plane) not in sheets:
             width, height = (_size_cell(fields.get(key, "")) for key in ("image_width", "image_height"))
-            sheets[name, stamp] = Sheet(name=name, size=recorded_size(width, height), stamp=stamp)
+            sheets[name, stamp, plane] = Sheet(
+                name, size=recorded_size(width, height), stamp=stamp, plane=plane
+            )
         document.number_class(label, fields.get("class_id"))
-        sheets[name, stamp].shapes.append(Shape(edges, label, place))
+        area = polygon(ring_of(values)) if len(values) > 4 else None
+        sheets[name, stamp, plane].shapes.append(Shape(header.to_edges(*values), label, place, area=area))
 
     document.read_each("line", paced(rows, READING, progress), read_row)
     document.sheets = list(sheets.values())
@@ -130,6 +91,30 @@ def read(file: SourceFile) -> Document | None:
     return document
 
 
+def _first_slice(header: Header, rows: Sequence[tuple[int, list[str]]]) -> int | None:
+    """What a column such as "slice" or "frame" counts from, if the table shows it."""
+    if (column := header.columns.get("slice")) is None:
+        return None
+    # ImageJ's headings.
+    if {"bx", "by"} <= set(map(heading, header.cells)):
+        return 1
+    return 0 if any(whole_number(cells[column]) == 0 for _, cells in rows if column < len(cells)) else None
+
+
+def _plane(fields: dict[str, str], first_slice: int | None) -> Plane | None:
+    if cell := fields.get("page"):
+        if (page := whole_number(cell)) is None:
+            raise Fault(f"has {quoted(cell)} where the number of a page belongs")
+        # Beside the name of a JPEG, it is the page of the document that was scanned.
+        return Plane(page, is_for_stacks_only=fields["image"].lower().endswith((".jpg", ".jpeg", ".png")))
+    if not (cell := fields.get("slice")):
+        return None
+    if (page := whole_number(cell)) is None or first_slice is None or page < first_slice:
+        doubt = "it is unclear which pages are meant; add a column called page that counts from 0"
+        return Plane(is_for_stacks_only=True, doubt=doubt)
+    return Plane(page - first_slice, is_for_stacks_only=True)
+
+
 def _size_cell(cell: str) -> float | None:
     """A size is whole, so 1,024 and 1.024 can only be grouped thousands."""
     try:
@@ -138,7 +123,7 @@ def _size_cell(cell: str) -> float | None:
         return None
 
 
-def _fields(cells: list[str], header: _Header) -> tuple[dict[str, str], Stamp | None]:
+def _fields(cells: list[str], header: Header) -> tuple[dict[str, str], Stamp | None]:
     fields = {meaning: cells[column] for meaning, column in header.columns.items()}
     # Rows that someone added to an exported table have no link.
     if not fields.get("link"):
@@ -187,77 +172,6 @@ def _inert(text: str) -> str:
     for start in _FORMULA_STARTS[:-1]:
         cell = cell.replace(f";{start}", f"\\u003b{start}")
     return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
-
-
-# Finding the header row, its separator and what its columns mean
-
-
-def _numbered_rows(text: str, separator: str, faults: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """The trimmed cells of each row that has any, with the line on which it starts."""
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    while True:
-        line = reader.line_num + 1
-        try:
-            cells = [cell.strip() for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error as error:
-            faults.append(f"line {line} is not valid CSV ({error})")
-            continue
-        if any(cells):
-            yield line, cells
-
-
-def _find_header(text: str) -> _Header | None:
-    """None for a table of something else; a Fault for one of boxes whose columns are unclear."""
-    start = text[:_HEADER_CHARACTERS]
-    rows = [
-        (line, separator, cells)
-        for separator in _SEPARATORS
-        for line, cells in islice(_numbered_rows(start, separator, []), _HEADER_ROWS)
-        if len(cells) >= 4
-    ]
-    for row in rows:
-        if header := _as_header(*row):
-            return header
-    tables = [cells for _, _, cells in rows]
-    if not any(sum(map(_is_numeric, cells)) >= 3 for cells in tables):
-        return None
-    if any(len({"xmin", "ymin", "xmax", "ymax"} & set(map(_heading, cells))) >= 2 for cells in tables):
-        raise Fault("needs the columns filename, xmin, ymin, xmax and ymax")
-    if _IMAGE_NAME.search(tables[0][0]) and sum(map(_is_numeric, tables[0])) in (4, 5):
-        raise Fault("has no header row, such as filename,xmin,ymin,xmax,ymax,label, to name its columns")
-    return None
-
-
-def _is_numeric(cell: str) -> bool:
-    return _NUMERIC.fullmatch(cell) is not None
-
-
-def _heading(cell: str) -> str:
-    """Without case, punctuation or a unit in brackets: "X min (px)" is "xmin"."""
-    return re.sub(r"[(\[][^()\[\]]*[)\]]|[\W_]", "", cell.lower())
-
-
-def _as_header(line: int, separator: str, cells: list[str]) -> _Header | None:
-    headings = list(map(_heading, cells))
-    columns = {}
-    for meaning, choices in _HEADINGS.items():
-        if heading := next((choice for choice in choices.split() if choice in headings), None):
-            columns[meaning] = headings.index(heading)
-    for layout, to_edges in _LAYOUTS.items():
-        box_columns = [columns[meaning] for meaning in layout if meaning in columns]
-        if "image" not in columns or len(set(box_columns)) < 4:
-            continue
-        for column in columns.values():
-            if headings.count(headings[column]) > 1:
-                raise Fault(f"has two columns called {quoted(cells[column])}")
-        # "width" is the image's only where it is not the box's.
-        others = {meaning: column for meaning, column in columns.items() if column not in box_columns}
-        return _Header(line, separator, cells, others, box_columns, to_edges)
-    return None
 
 
 # Numbers as spreadsheets write them, where 1,234 has two readings

@@ -1,18 +1,22 @@
 """What one annotation file says, in any format, before it is matched to images."""
 
 import hashlib
+import zlib
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_text, whole_number
+import numpy as np
+
+from gdl_gui.formats.annotations.areas import Area, Edges, corners, polygon, turned
+from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_text, parse_json, whole_number
+from gdl_gui.regions.outlines import Outline
 from gdl_gui.regions.traits import Traits
 
 STAMP_KEY = "gdl_gui"
 
 Item = TypeVar("Item")
-# Left, top, right and bottom, along the edges of pixels, from 0.
-Edges = tuple[float, float, float, float]
 
 
 class Stamp(NamedTuple):
@@ -27,6 +31,8 @@ class Stamp(NamedTuple):
     copy: str = ""
     # Of all the boxes that the file was written with, which shows whether they have been changed since.
     digest: str = ""
+    # Likewise of the outlines, if it was written with any.
+    outlines: str = ""
 
 
 def digest_of(boxes: Iterable[tuple[str, int, Sequence[int], str]]) -> str:
@@ -34,6 +40,25 @@ def digest_of(boxes: Iterable[tuple[str, int, Sequence[int], str]]) -> str:
     lines = sorted(ascii((path, page, *box, label)) for path, page, box, label in boxes)
     # With a letter in front, a spreadsheet does not take it for a number.
     return "h" + hashlib.sha256("".join(lines).encode()).hexdigest()[:10]
+
+
+def digest_of_outlines(outlines: Iterable[tuple[str, int, Sequence[int], Outline | None]]) -> str:
+    """Of each outline's image path, page, box and pixels. One that fills its box is the same as none."""
+    masks = ((path, page, box, outline.mask) for path, page, box, outline in outlines if outline)
+    return digest_of(
+        (path, page, box, str(zlib.crc32(np.packbits(mask).tobytes())))
+        for path, page, box, mask in masks
+        if not mask.all()
+    )
+
+
+def first_stamp(values: Iterable[object]) -> Stamp | None:
+    """For formats that repeat it with each shape, where it may have to be JSON within a text."""
+    for value in filter(None, values):
+        with suppress(Fault):
+            if stamp := read_stamp(parse_json(value) if isinstance(value, str) else value):
+                return stamp
+    return None
 
 
 def read_stamp(value: object) -> Stamp | None:
@@ -50,6 +75,30 @@ class Shape(NamedTuple):
     # Where a person finds it in the file, such as "line 3".
     place: str
     traits: Traits = Traits.NONE
+    area: Area | None = None
+
+    @staticmethod
+    def of(area: Area, label: str, place: str) -> "Shape":
+        return Shape(area.edges, label, place, area=area)
+
+    def turned(self, degrees: float) -> "Shape":
+        """A box, clockwise about its centre, as CVAT rotates one."""
+        if not degrees % 180:
+            return self
+        area = polygon(turned(corners(self.edges), degrees))
+        return self._replace(edges=area.edges, area=area)
+
+
+class Plane(NamedTuple):
+    """Where in a stack: a page, or else a slice and a time point. All count from 0."""
+
+    page: int = 0
+    z: int = 0
+    t: int = 0
+    # For a picture of one page the number means something else, such as a channel or a frame of a video.
+    is_for_stacks_only: bool = False
+    # Why the page cannot be told, if so.
+    doubt: str = ""
 
 
 @dataclass
@@ -65,6 +114,14 @@ class Sheet:
     stamp: Stamp | None = None
     in_fractions: bool = False
     shapes: list[Shape] = field(default_factory=list)
+    # Names to try if no image has `name`.
+    aliases: Sequence[str] = ()
+    # The format has no place for the image's name, so people put it in the file's, among other words.
+    is_nameless: bool = False
+    # The image's path from the root, where that is known already.
+    picture: str = ""
+    # None for the first page, or for the one that the stamp names.
+    plane: Plane | None = None
 
 
 @dataclass

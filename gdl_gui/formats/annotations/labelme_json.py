@@ -1,22 +1,26 @@
 """labelme: a JSON file of shapes for each image."""
 
+import base64
+import io
 import math
 import re
 from typing import Any
 
+import numpy as np
+from PIL.PngImagePlugin import PngImageFile
+
+from gdl_gui.formats.annotations.areas import bitmap_of, check_outline_size, ellipse, polygon, ring_of_pairs
 from gdl_gui.formats.annotations.document import (
     STAMP_KEY,
     Document,
-    Edges,
     Shape,
     Sheet,
-    edges_around,
     edges_from_centre,
     read_stamp,
     recorded_size,
 )
 from gdl_gui.formats.annotations.output import json_bytes
-from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_list, as_text, number
+from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_list, as_text
 from gdl_gui.formats.annotations.writing import Export, Files, measurements
 from gdl_gui.regions.traits import Traits
 
@@ -37,22 +41,36 @@ def read(file: SourceFile) -> Document | None:
     def read_shape(shape: dict[str, Any], place: str) -> None:
         label = as_text(shape.get("label"))
         document.number_class(label, shape.get("class_id"))
-        is_box = as_text(shape.get("shape_type")).strip().lower() == "rectangle"
-        sheet.shapes.append(Shape(_edges(shape), label, place, Traits.NONE if is_box else Traits.SHAPED))
+        sheet.shapes.append(_shape(shape, label, place))
 
     document.read_each("shape", enumerate(shapes, 1), read_shape)
     return document
 
 
-def _edges(shape: dict[str, Any]) -> Edges:
-    points = as_list(shape.get("points"))
-    if any(len(as_list(point)) != 2 for point in points):
-        raise Fault("has a point that is not two numbers")
-    xs, ys = [number(x) for x, _ in points], [number(y) for _, y in points]
-    if as_text(shape.get("shape_type")).strip().lower() == "circle" and len(points) == 2:
-        diameter = 2 * math.hypot(xs[1] - xs[0], ys[1] - ys[0])
-        return edges_from_centre(xs[0], ys[0], diameter, diameter)
-    return edges_around(xs, ys)
+def _shape(shape: dict[str, Any], label: str, place: str) -> Shape:
+    ring, kind = ring_of_pairs(shape.get("points")), as_text(shape.get("shape_type")).strip().lower()
+    edges = polygon(ring).edges
+    if kind == "circle" and len(ring) == 2:
+        (x, y), diameter = ring[0].tolist(), 2 * math.dist(*ring)
+        edges = edges_from_centre(x, y, diameter, diameter)
+        return Shape(edges, label, place, area=polygon(ellipse(edges)))
+    if kind == "mask" and shape.get("mask"):
+        return Shape.of(
+            bitmap_of(_decoded(as_text(shape["mask"])), int(edges[0]), int(edges[1])), label, place
+        )
+    if kind in ("line", "linestrip", "point", "points"):
+        return Shape(edges, label, place, Traits.POINTS)
+    return Shape(edges, label, place, area=None if kind == "rectangle" else polygon(ring))
+
+
+def _decoded(text: str) -> np.ndarray:
+    """A mask is a PNG of its box, in base 64."""
+    try:
+        with PngImageFile(io.BytesIO(base64.b64decode(text))) as image:
+            check_outline_size(*image.size)
+            return np.asarray(image.convert("L")) > 0
+    except (OSError, SyntaxError, ValueError) as error:
+        raise Fault("has a damaged mask") from error
 
 
 def write(export: Export) -> Files:

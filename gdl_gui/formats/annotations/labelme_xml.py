@@ -3,9 +3,9 @@
 import re
 from xml.etree.ElementTree import Element
 
-from gdl_gui.formats.annotations.document import Document, Shape, Sheet, edges_around, recorded_size
+from gdl_gui.formats.annotations.areas import Polygons, polygon, ring_of
+from gdl_gui.formats.annotations.document import Document, Shape, Sheet, recorded_size
 from gdl_gui.formats.annotations.parsing import SourceFile, number, text_at
-from gdl_gui.regions.traits import Traits
 
 TELLING_CONTENT = re.compile(rb"<annotation\b", re.IGNORECASE)
 
@@ -24,11 +24,15 @@ def read(file: SourceFile) -> Document | None:
     def read_object(element: Element, place: str) -> None:
         if text_at(element, "deleted").lower() in ("1", "true", "yes"):
             return
-        points = [(text_at(point, "x"), text_at(point, "y")) for point in element.findall("polygon/pt")]
-        for box in element.findall("segm/box"):
-            points += [(text_at(box, f"x{end}"), text_at(box, f"y{end}")) for end in ("min", "max")]
-        edges = edges_around([number(x) for x, _ in points], [number(y) for _, y in points])
-        sheet.shapes.append(Shape(edges, text_at(element, "name"), place, Traits.SHAPED))
+        ring = ring_of(text_at(point, axis) for point in element.findall("polygon/pt") for axis in "xy")
+        ends = [f"{axis}{end}" for end in ("min", "max") for axis in "xy"]
+        box = ring_of(text_at(one, end) for one in element.findall("segm/box") for end in ends)
+        area = polygon(ring) if len(ring) else None
+        shape = Shape(Polygons([[ring, box]]).edges, text_at(element, "name"), place, area=area)
+        # As CVAT writes a rotated box.
+        rotation = re.search(r"\brotation=([-\d.]+)", text_at(element, "attributes"))
+        is_box = text_at(element, "type") == "bounding_box"
+        sheet.shapes.append(shape.turned(number(rotation[1])) if rotation and is_box else shape)
 
     document.read_each("object", enumerate(root.findall("object"), 1), read_object)
     return document

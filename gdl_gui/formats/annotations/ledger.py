@@ -103,7 +103,8 @@ class OwnFiles:
 
     def _learn(self, folder: Path, entries: Iterable[Entry]) -> None:
         for entry in entries:
-            if entry.library == self._library_id:
+            # Label images are listed, so that a change to one is noticed. They are never taken for pictures.
+            if entry.library == self._library_id and entry.format != "masks":
                 self._sizes[file := folder / entry.path] = entry.size
                 # Only a crop's name is one that no picture of the user's has.
                 if entry.format == "crops":

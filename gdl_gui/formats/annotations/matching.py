@@ -13,7 +13,16 @@ from gdl_gui.formats.annotations.parsing import Fault, quoted
 from gdl_gui.formats.annotations.records import ImageInfo
 
 # Folders named for the kind of file in them, by which parallel trees differ.
-_KIND_FOLDER = re.compile(r"(jpeg|png)?(images?|imgs?)|labels?|annotations?|anns?|xmls?|jsons?")
+_KIND_FOLDER = re.compile(
+    r"(jpeg|png)?(images?|imgs?)|labels?(txt)?|annotations?|anns?|xmls?|(geo)?jsons?|rois?"
+)
+# What people and programs add to a picture's name, to name a file of its regions.
+_WORDS = (
+    r"roi ?sets?|rois?|annotations?|ann|detections|objects|cells|cp|outlines|seg|masks?|labels?|gt|points"
+)
+_ADDED_WORDS = re.compile(rf"^(?:{_WORDS})(?:[-_. ]+|$)|(?:[-_. ]+(?:{_WORDS}|edited)){{1,3}}$")
+# ImageJ's name for a region, and so for its file.
+_ROI_NAME = re.compile(r"\d{4,5}(-\d{4,5}){1,2}(-\d+)?")
 # No folder tree is this deep, so what comes before these last parts of a path cannot matter.
 _MAX_PARTS = 64
 
@@ -66,8 +75,11 @@ class ImageFinder:
         self._by_path: dict[str, list[ImageInfo]] = defaultdict(list)
         self._by_twin: dict[str, list[ImageInfo]] = defaultdict(list)
         self._by_ending: dict[str, list[ImageInfo]] = defaultdict(list)
+        self._by_folder: dict[str, list[ImageInfo]] = defaultdict(list)
         for image in images:
-            for key in {folded(image.path), _stem(folded(image.path))}:
+            stem = _stem(folded(image.path))
+            self._by_folder[posixpath.dirname(stem)].append(image)
+            for key in {folded(image.path), stem, stem.removesuffix(".ome")}:
                 self._by_path[key].append(image)
                 self._by_twin[_twin(key)].append(image)
                 for ending in _endings(key):
@@ -84,13 +96,20 @@ class ImageFinder:
         if stamp := sheet.stamp:
             # An export may lie anywhere, so its own name and place say nothing.
             name, match = stamp.path, self._stamped(file, stamp)
+        elif sheet.picture:
+            image = self._exact.get(name := sheet.picture)
+            match = Match(image, True) if image else None
         elif is_sidecar:
             name = _written_path(sheet.name)
             match = self._for_sidecar(file, name, sheet)
+            match = match or (self._for_nameless(file) if sheet.is_nameless else None)
         else:
             name = _written_path(sheet.name)
             image = self._exact.get(_beside(file, sheet.name))
-            match = Match(image, True) if image else self._named(file, name)
+            names = (self._named(file, _written_path(one)) for one in (sheet.name, *sheet.aliases))
+            match = Match(image, True) if image else next(filter(None, names), None)
+        if match is None and sheet.is_nameless and not stamp:
+            raise Fault("no image has this file's name; name it after its picture")
         if match is None:
             raise Fault(f"the image {quoted(name or posixpath.basename(_stem(file)))} is missing")
         return match
@@ -121,6 +140,18 @@ class ImageFinder:
         match = self._named(file, filed if folded(filed) in self._by_ending else name) if name else None
         match = match or self._by_last_parts(file, _twin(own))
         return Match(match.image, False) if match else None
+
+    def _for_nameless(self, file: str) -> Match | None:
+        """For a_rois.zip, a/0012-0345.roi, or a RoiSet.zip beside one picture."""
+        folder, name = posixpath.split(_stem(folded(file)))
+        if (bare := "" if _ROI_NAME.fullmatch(name) else _ADDED_WORDS.sub("", name)) == name:
+            return None
+        if not bare and len(beside := self._by_folder.get(folder, [])) == 1:
+            return Match(beside[0], True)
+        if not bare:
+            folder, name = posixpath.split(folder)
+            bare = _ADDED_WORDS.sub("", name)
+        return self._for_sidecar(posixpath.join(folder, f"{bare}.roi"), "", Sheet()) if bare else None
 
     def _at(self, path: str) -> ImageInfo | None:
         if path in self._exact:

@@ -1,11 +1,10 @@
 """From a file to text, trees and single values, within limits on size and nesting."""
 
 import json
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, TypeVar
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
@@ -31,8 +30,6 @@ MAX_NESTING = 64
 
 # Among all code pages, a few accented words are too little to choose by.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-# Read as Windows-1252, another script turns into words without one plain letter.
-_OTHER_SCRIPT = re.compile(r"(?<![A-Za-z\xa1-\xff])[\xa1-\xff]{2,}(?![A-Za-z\xa1-\xff])|[^\x00-\x7f]{4}")
 _NOT_BRACKETS_OR_QUOTES = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -47,14 +44,32 @@ class SourceFile:
         # The name is the path from the root, with "/".
         self.name, self.path, self.progress = name, root / name, progress
         self.suffix = self.path.suffix.lower()
+        # Set once the text has been read, if it is not Unicode.
+        self.assumed_encoding = ""
 
     @cached_property
     def text(self) -> str:
-        return read_text(self.path)
+        # A sample of one character leaves validity to decide: rating how natural a table of labels looks
+        # takes good UTF-8 for Windows-1252.
+        content = read_bytes(self.path)
+        text = from_bytes(content, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS).best()
+        if text is None:
+            raise Fault("is not text in a known encoding; save it as UTF-8")
+        self.assumed_encoding = "Windows-1252" if text.encoding == "cp1252" else ""
+        return str(text)
+
+    def encoding_faults(self, names: Iterable[str]) -> list[str]:
+        """What must be said if any of the labels and `names` that were read from it may be garbled."""
+        accented = (name for name in names if not name.isascii()) if self.assumed_encoding else ()
+        return [
+            f"the file is not Unicode, so it was read as {self.assumed_encoding}, which gives "
+            f"{quoted(name)}; save it as UTF-8"
+            for name in islice(accented, 1)
+        ]
 
     @cached_property
     def json(self) -> Any:
-        return read_json(self.path, self.progress)
+        return parse_json(self.text, self.progress)
 
     @cached_property
     def xml(self) -> Element:
@@ -71,6 +86,8 @@ class SourceFolder:
     # Files that only serve others, such as class lists. No format is asked for their boxes.
     companions: set[str] = field(default_factory=set)
     failures: dict[str, str] = field(default_factory=dict)
+    # What is amiss with companions that were used all the same.
+    faults: dict[str, list[str]] = field(default_factory=dict)
 
     def attempt(self, name: str, read: Callable[[SourceFile], Result]) -> Result | None:
         """What `read` makes of the file `name`, or None with the reason noted in `failures`."""
@@ -138,15 +155,6 @@ def read_bytes(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def read_text(path: Path) -> str:
-    # A sample of one character leaves validity to decide: rating how natural a table of labels looks
-    # takes good UTF-8 for Windows-1252.
-    text = from_bytes(read_bytes(path), steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS).best()
-    if text is None or (text.encoding == "cp1252" and _OTHER_SCRIPT.search(str(text))):
-        raise Fault("is not text in a known encoding; save it as UTF-8")
-    return str(text)
-
-
 def not_blank(text: str) -> str:
     if not text.strip():
         raise Fault("is empty")
@@ -167,9 +175,8 @@ def _json_depth(text: str) -> int:
     return int(steps.cumsum(dtype=np.int32).max(initial=0))
 
 
-def read_json(path: Path, progress: Progress = silent) -> Any:
-    text = not_blank(read_text(path))
-    _check_nesting(_json_depth(text))
+def parse_json(text: str, progress: Progress = silent) -> Any:
+    _check_nesting(_json_depth(not_blank(text)))
     objects = count(1)
 
     # Without a hook in Python, the parser would keep every other thread waiting until it is done.
@@ -214,9 +221,9 @@ def text_at(element: Element, path: str) -> str:
     return element.findtext(path, "").strip()
 
 
-def read_yaml(path: Path) -> Any:
+def parse_yaml(text: str) -> Any:
     """Every scalar stays text, so that a class called "no" or "007" keeps its name."""
-    text = not_blank(read_text(path))
+    not_blank(text)
     try:
         depth = 0
         for event in yaml.parse(text, yaml.BaseLoader):

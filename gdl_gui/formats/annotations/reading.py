@@ -1,17 +1,24 @@
 """Reading all the annotations of a folder."""
 
-import math
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.formats.annotations.document import Document, Edges, Reader, Sheet, digest_of
+from gdl_gui.formats.annotations import label_images, unread
+from gdl_gui.formats.annotations.document import Document, Reader, Sheet
 from gdl_gui.formats.annotations.matching import ImageFinder, Match
+from gdl_gui.formats.annotations.own_exports import (
+    CHANGED_EXPORT,
+    ExportedOutlines,
+    has_been_changed,
+    is_from,
+)
 from gdl_gui.formats.annotations.pacing import READING, paced
 from gdl_gui.formats.annotations.parsing import (
     YAML_SUFFIXES,
@@ -20,15 +27,16 @@ from gdl_gui.formats.annotations.parsing import (
     SourceFolder,
     quoted,
 )
+from gdl_gui.formats.annotations.placing import PageFinder, Placer
 from gdl_gui.formats.annotations.records import Annotation, ImageInfo, Reading
 from gdl_gui.formats.annotations.table import READABLE, SUFFIXES
-from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.overlaps import best_matches
+from gdl_gui.regions.traits import Traits
 
 # Words in a file's name that suggest annotations in any format.
 _TELLING_NAME = re.compile(r"annot|label|box", re.IGNORECASE)
-_CHANGED_EXPORT = (
-    "the boxes in this export were changed by another program, and those in the library were not"
-)
+# Two files that give boxes with this intersection over union mean one object, not a part and its whole.
+_SAME_BOX = 0.6
 
 
 class _Claim(NamedTuple):
@@ -52,6 +60,7 @@ def read_annotations(
     images: Sequence[ImageInfo],
     library_id: str = "",
     progress: Progress = silent,
+    masks: Mapping[str, Sequence[str]] | None = None,
 ) -> Reading:
     """The boxes that a folder's annotation files put on its images, with their classes and problems.
 
@@ -61,27 +70,33 @@ def read_annotations(
         images: The images that boxes may belong to.
         library_id: The library that is reading. Its own exports are passed over.
         progress: Called as the work goes on; it cancels by raising.
+        masks: The label images under `root`, each with the pictures that it fits.
     """
     files = sorted(file for file in set(files) if _may_hold_annotations(PurePosixPath(file)))
     reading, folder, finder = Reading(), SourceFolder(root, files, progress), ImageFinder(images)
     documents: dict[str, Document] = {}
     claims: list[_Claim] = []
     changed: list[str] = []
-    for done, (file, document) in enumerate(_documents(folder)):
-        progress(Step(READING.stage, done, len(files)))
+    masks, pages, exported = masks or {}, PageFinder(root), ExportedOutlines(root, library_id)
+    for done, (file, document) in enumerate(chain(_documents(folder), label_images.read_all(folder, masks))):
+        progress(Step(READING.stage, done, len(files) + len(masks)))
         if document is None:
             continue
-        sheets = [sheet for sheet in document.sheets if not _is_from(sheet, library_id)]
-        if own := [sheet for sheet in document.sheets if _is_from(sheet, library_id)]:
+        is_intact = exported.is_intact(file)
+        if is_intact or (is_intact is False and not any(sheet.stamp for sheet in document.sheets)):
             reading.own_exports.add(file)
-            if _has_been_changed(own):
+            changed += [] if is_intact else [file]
+            continue
+        sheets = [sheet for sheet in document.sheets if not is_from(sheet, library_id)]
+        if own := [sheet for sheet in document.sheets if is_from(sheet, library_id)]:
+            reading.own_exports.add(file)
+            if has_been_changed(own) or (document.faults and not sheets):
                 changed.append(file)
             if not sheets:
                 continue
-        found = _claims(file, document, paced(sheets, READING, progress), finder)
-        if found or not document.is_doubtful:
+        claims += _claims(file, document, paced(sheets, READING, progress), finder, pages)
+        if not document.is_doubtful:
             documents[file] = document
-            claims += found
 
     contests = defaultdict(list)
     for claim in claims:
@@ -90,18 +105,20 @@ def read_annotations(
     for done, claim in enumerate(claims):
         progress(Step("Placing annotations", done, len(claims)))
         if id(claim) not in overruled:
-            _place(claim, reading)
+            _place(claim, reading, progress)
         elif claim.sheet.shapes:
             image = quoted(claim.match.image.path)
             claim.document.faults.append(
                 f"the only image that fits, {image}, may belong to other annotations"
             )
 
-    problems = {file: document.faults for file, document in documents.items() if document.faults}
+    if masks:
+        reading.annotations = _each_object_once(reading.annotations, masks)
+    problems = folder.faults | {file: one.faults for file, one in documents.items() if one.faults}
     for file in changed:
-        problems.setdefault(file, []).insert(0, _CHANGED_EXPORT)
+        problems.setdefault(file, []).insert(0, CHANGED_EXPORT)
     for file, failure in folder.failures.items():
-        if finder.has_image_named_like(file) or _seems_meant_as_annotations(root / file):
+        if file in masks or finder.has_image_named_like(file) or _seems_meant_as_annotations(root / file):
             reading.unreadable.add(file)
             problems[file] = [failure]
     reading.problems = [(file, _sentence(faults)) for file, faults in sorted(problems.items())]
@@ -139,6 +156,19 @@ def _best_document(readers: Mapping[str, Sequence[Reader]], file: SourceFile) ->
         document = read(file) or document
         if document and not document.is_doubtful:
             break
+    if document is None:
+        return unread.read(file)
+    sheets = document.sheets
+    if document.is_doubtful and file.suffix == ".txt" and not any(sheet.shapes for sheet in sheets):
+        # Rows of numbers that are not YOLO's.
+        if document.faults and ";" not in document.faults[0]:
+            document.faults[0] += f"; if these are boxes, {unread.REMEDY}"
+        for sheet in sheets:
+            sheet.is_nameless = True
+        return unread.read(file) or document
+    labels = (shape.label for sheet in sheets for shape in sheet.shapes)
+    names = chain(labels, document.classes, (sheet.name for sheet in sheets))
+    document.faults[:0] = file.encoding_faults(names)
     return document
 
 
@@ -161,31 +191,17 @@ def _patterns(name: str) -> list[re.Pattern]:
     return [pattern for row in READABLE.values() if (pattern := getattr(row.load(), name, None))]
 
 
-def _is_from(sheet: Sheet, library_id: str) -> bool:
-    return bool(library_id) and sheet.stamp is not None and sheet.stamp.library == library_id
-
-
-def _has_been_changed(sheets: Sequence[Sheet]) -> bool:
-    """Whether the boxes of an exported file are no longer those that it was written with."""
-    boxes, digests = [], set()
-    for sheet in sheets:
-        assert sheet.stamp
-        digests.add(sheet.stamp.digest)
-        scales = 2 * sheet.size if sheet.in_fractions and sheet.size else (1, 1, 1, 1)
-        for shape in sheet.shapes:
-            x, y, right, bottom = (
-                round(edge * scale, 0) for edge, scale in zip(shape.edges, scales, strict=True)
-            )
-            box = [int(value) if math.isfinite(value) else -1 for value in (x, y, right - x, bottom - y)]
-            boxes.append((sheet.stamp.path, sheet.stamp.page, box, shape.label))
-    return bool(digests - {"", digest_of(boxes)})
-
-
-def _claims(file: str, document: Document, sheets: Iterable[Sheet], finder: ImageFinder) -> list[_Claim]:
+def _claims(
+    file: str, document: Document, sheets: Iterable[Sheet], finder: ImageFinder, pages: PageFinder
+) -> list[_Claim]:
     claims = []
     for sheet in sheets:
         try:
-            claims.append(_Claim(file, document, sheet, finder.find(file, sheet, document.is_sidecar)))
+            match = finder.find(file, sheet, document.is_sidecar)
+            # Even a page that is missing shows that the file is about this folder.
+            document.is_doubtful = False
+            page = pages.page(match.image, sheet.plane) if sheet.plane else match.page
+            claims.append(_Claim(file, document, sheet, match._replace(page=page)))
         except Fault as fault:
             # Nothing is lost with an image that has no boxes.
             if sheet.shapes:
@@ -200,24 +216,47 @@ def _overruled(rivals: Sequence[_Claim]) -> list[_Claim]:
     return loose if is_contested else []
 
 
-def _place(claim: _Claim, reading: Reading) -> None:
+def _place(claim: _Claim, reading: Reading, progress: Progress) -> None:
     sheet, image, faults = claim.sheet, claim.match.image, claim.document.faults
-    placer, page = _Placer(sheet, image, claim.match.page), claim.match.page
+    placer, page = Placer(sheet, image, claim.match.page), claim.match.page
     if not sheet.shapes and not faults:
         reading.backgrounds.add((image.path, page))
     if placer.size_differs and sheet.size and sheet.shapes:
         faults.append(
-            f"the image {quoted(image.path)} is {image.width}×{image.height} but was annotated at "
+            f"the image {quoted(image.path)} is {placer.size[0]}×{placer.size[1]} but was annotated at "
             f"{sheet.size[0]}×{sheet.size[1]}, so its boxes may be misplaced"
         )
-    for edges, written_label, place, traits in sheet.shapes:
-        label = written_label if sheet.stamp else _tidied(written_label)
+    for edges, written_label, place, traits, area in paced(sheet.shapes, READING, progress):
+        label, outline = written_label if sheet.stamp else _tidied(written_label), None
         try:
-            reading.annotations.append(
-                Annotation(image.path, placer.box(edges), label, claim.file, page, traits)
-            )
+            box = placer.box(edges)
         except Fault as fault:
             faults.append(f"{place} {fault}")
+            continue
+        try:
+            if area and (outline := placer.outline(area, box)):
+                traits |= Traits.SHAPED
+        except Fault as fault:
+            faults.append(f"{place} {fault}, so only its box is kept")
+        reading.annotations.append(Annotation(image.path, box, label, claim.file, page, traits, outline))
+
+
+def _each_object_once(annotations: list[Annotation], masks: Collection[str]) -> list[Annotation]:
+    """An object of a label image that another file gives too only lends that its outline."""
+    pages: dict[tuple[str, int], tuple[list[Annotation], list[Annotation]]] = defaultdict(lambda: ([], []))
+    for one in annotations:
+        pages[one.image, one.page][one.file in masks].append(one)
+    kept = []
+    for others, objects in pages.values():
+        matches = best_matches([one.box for one in objects], [one.box for one in others], _SAME_BOX)
+        for one, index in zip(objects, matches.tolist(), strict=True):
+            if index < 0:
+                kept.append(one)
+            elif one.outline and not (other := others[index]).outline:
+                outline = one.outline.reframed(one.box, other.box)
+                others[index] = other._replace(outline=outline, traits=other.traits | Traits.SHAPED)
+        kept += others
+    return kept
 
 
 def _tidied(label: str) -> str:
@@ -244,37 +283,3 @@ def _sentence(faults: Sequence[str]) -> str:
     others = len(faults) - 1
     more = f" (and {others} more problem{'s' * (others > 1)})" if others else ""
     return f"{faults[0][0].upper()}{faults[0][1:]}{more}."
-
-
-class _Placer:
-    """From a shape as a file gives it to a box in whole pixels of the upright image."""
-
-    def __init__(self, sheet: Sheet, image: ImageInfo, page: int) -> None:
-        # ImageInfo describes the first page; later ones may have another size.
-        self.size = sheet.size if page and sheet.size else (image.width, image.height)
-        as_stored = image.orientation >= 5 and sheet.size != self.size and sheet.size == self.size[::-1]
-        self.size_differs = sheet.size not in (None, self.size) and not as_stored and not sheet.in_fractions
-        self._orientation = image.orientation if as_stored else 1
-        self._scale = (self.size[::-1] if as_stored else self.size) if sheet.in_fractions else (1, 1)
-
-    def box(self, edges: Edges) -> Box:
-        (width, height), (across, down) = self.size, self._scale
-        left, top, right, bottom = edges[0] * across, edges[1] * down, edges[2] * across, edges[3] * down
-        if self._orientation >= 5:
-            left, top, right, bottom = top, left, bottom, right
-        if self._orientation in (6, 7):
-            left, right = width - right, width - left
-        if self._orientation in (7, 8):
-            top, bottom = height - bottom, height - top
-        if right <= left or bottom <= top:
-            raise Fault("has no area")
-        if right <= 0 or bottom <= 0 or left >= width or top >= height:
-            raise Fault(f"lies outside the {width}×{height} image")
-        (x, w), (y, h) = _whole_pixels(left, right, width), _whole_pixels(top, bottom, height)
-        return Box(x, y, w, h)
-
-
-def _whole_pixels(near: float, far: float, limit: int) -> tuple[int, int]:
-    """Start and length, clipped. What is thinner than a pixel keeps one."""
-    start = min(max(round(near), 0), limit - 1)
-    return start, max(min(round(far), limit) - start, 1)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.outlines import Outline
 from gdl_gui.regions.traits import Traits
@@ -16,6 +18,8 @@ class ImageInfo(NamedTuple):
     width: int
     height: int
     orientation: int
+    # The width and height of each page after the first.
+    later_pages: tuple[tuple[int, int], ...] = ()
 
 
 class Annotation(NamedTuple):
@@ -73,3 +77,15 @@ class ExportRegion(NamedTuple):
     confidence: float | None = None
     # The size of the box. Without one, formats that hold outlines get the box itself.
     outline: Outline | None = None
+
+    def outlined(self) -> "ExportRegion":
+        """With an outline, if only that of its box, and with the smallest box round that."""
+        mask = self.outline.mask if self.outline else np.ones((self.box.h, self.box.w), bool)
+        box, outline = Outline.tight(mask, self.box.x, self.box.y)
+        return self._replace(box=box, outline=outline)
+
+    def parts(self) -> list[list[np.ndarray]]:
+        """As `Outline.parts` gives them, but in the picture's coordinates."""
+        x, y, w, h = self.box
+        parts = self.outline.parts() if self.outline else [[np.array([(0, 0), (w, 0), (w, h), (0, h)])]]
+        return [[ring + np.array([x, y]) for ring in part] for part in parts]

@@ -12,6 +12,7 @@ import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import ModuleType
+from typing import Any
 
 from gdl_gui.regions.traits import Traits
 
@@ -38,14 +39,24 @@ class Format:
     holds_pictures: bool = False
     # It writes `ExportRegion.outline`, so an export works one out for each region that has none.
     wants_outlines: bool = False
+    # False if an outline stands in place of its box, which is then read back as the smallest round it.
+    holds_boxes: bool = True
 
     def load(self) -> ModuleType:
         """The format's module, imported on first use."""
         return importlib.import_module(f"{__package__}.{self.module}")
 
 
+_OUTLINES_ONLY: dict[str, Any] = {"keeps": Traits.SHAPED, "wants_outlines": True, "holds_boxes": False}
+# The suffixes of files that no format reads, but that `unread` looks at, with the limits of those it loads.
+_UNREAD = dict.fromkeys(
+    (".jsonl", ".ndjson", ".manifest", ".xlsx", ".npy", ".mat", ".qpdata", ".shp", ".ndpa"), 2000
+)
+
 # In the order of the Export menu. Of the formats that share a usual suffix, the earlier is tried first.
 FORMATS = (
+    # Before CSV, which would take its table for one of boxes that lacks some columns.
+    Format("label-studio", "label_studio", reads={".csv": 2000, ".tsv": 2000, ".json": 2000}),
     Format(
         "csv",
         "csv_table",
@@ -56,7 +67,18 @@ FORMATS = (
     ),
     Format("counts", "counts", "Counts for each picture (CSV)", suffix=".csv", needs_pictures=False),
     # Detectors trained on COCO keep 0 for the background.
-    Format("coco", "coco", "COCO", suffix=".json", reads={".json": 2000}, first_class=1, keeps=Traits.CROWD),
+    Format(
+        "coco",
+        "coco",
+        "COCO",
+        suffix=".json",
+        reads={".json": 2000},
+        first_class=1,
+        keeps=Traits.CROWD | Traits.SHAPED,
+        wants_outlines=True,
+    ),
+    # Before YOLO, which takes any rows of numbers.
+    Format("dota", "dota", reads={".txt": 64}),
     Format(
         "yolo",
         "yolo",
@@ -64,11 +86,18 @@ FORMATS = (
         reads={".txt": 64, ".yaml": 4, ".yml": 4, ".names": 4, ".labels": 4, ".json": 2000},
         holds_pictures=True,
     ),
+    Format("yolo-seg", "yolo_segments", "YOLO segmentation", holds_pictures=True, **_OUTLINES_ONLY),
+    Format("cvat", "cvat", reads={".xml": 64}),
     # Before VOC, which takes any file with their common root.
     Format("labelme-xml", "labelme_xml", reads={".xml": 64}),
     Format("voc", "voc", "Pascal VOC", reads={".xml": 64}, keeps=Traits.DIFFICULT),
     Format("labelme", "labelme_json", "labelme", reads={".json": 2000}),
-    Format("geojson", "geojson", "GeoJSON for QuPath"),
+    Format(
+        "geojson", "geojson", "GeoJSON for QuPath", reads={".geojson": 2000, ".json": 2000}, **_OUTLINES_ONLY
+    ),
+    Format("imagej", "imagej", "ImageJ ROI sets", reads={".zip": 500, ".roi": 64}, **_OUTLINES_ONLY),
+    # They have the suffixes of pictures, so `label_image_pairs` picks out those to read.
+    Format("masks", "label_images", "Label images (TIFF)", **_OUTLINES_ONLY),
     Format("crops", None, "Folder of crops"),
     Format("html", None, "HTML report", suffix=".html", needs_pictures=False),
     Format("objects", None, "Table of objects, with measurements (CSV)", suffix=".csv"),
@@ -82,6 +111,6 @@ PICTURE_EXPORTS = tuple(row.name for row in FORMATS if row.title and row.needs_p
 WRITABLE = {row.name: row for row in FORMATS if row.title and row.module}
 READABLE = {row.name: row for row in FORMATS if row.reads}
 FIRST_CLASSES = sorted({row.first_class for row in FORMATS})
-SUFFIXES = frozenset(suffix for row in FORMATS for suffix in row.reads)
+SUFFIXES = frozenset(suffix for row in FORMATS for suffix in row.reads).union(_UNREAD)
 # A file is opened before its format is known, so the most generous row decides.
-MAX_MEGABYTES = {suffix: max(row.reads.get(suffix, 0) for row in FORMATS) for suffix in SUFFIXES}
+MAX_MEGABYTES = {suffix: max(row.reads.get(suffix, 0) for row in FORMATS) for suffix in SUFFIXES} | _UNREAD

@@ -3,8 +3,10 @@
 import posixpath
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from gdl_gui.formats.annotations.areas import Polygons, polygon, ring_of
 from gdl_gui.formats.annotations.document import (
     STAMP_KEY,
     Document,
@@ -48,12 +50,20 @@ def read(file: SourceFile) -> Document | None:
             raise Fault("has no area")
         left, top, right, bottom = edges_around((x1, x2), (y1, y2))
         traits = Traits.DIFFICULT if text_at(element, "difficult") == "1" else Traits.NONE
-        if element.find("polygon") is not None:
-            traits |= Traits.SHAPED
-        sheet.shapes.append(Shape((left - 1, top - 1, right, bottom), label, place, traits))
+        shape = Shape((left - 1, top - 1, right, bottom), label, place, traits, _polygon(element))
+        attributes = {text_at(one, "name"): text_at(one, "value") for one in element.findall("attributes/*")}
+        sheet.shapes.append(shape.turned(number(attributes.get("rotation") or 0)))
 
     document.read_each("object", enumerate(root.findall("object"), 1), read_object)
     return document
+
+
+def _polygon(element: Element) -> Polygons | None:
+    """Tools that add one write x1, y1, x2 and so on, or a `pt` for each corner."""
+    values = [one.text for one in element.findall("polygon//*") if re.fullmatch(r"[xy]\d*", one.tag)]
+    with suppress(Fault):
+        return polygon(ring_of(values)) if values else None
+    return None
 
 
 def write(export: Export) -> Files:

@@ -13,12 +13,14 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.base.threads import map_watched
 from gdl_gui.formats.annotations.destination import Destination, Terms
-from gdl_gui.formats.annotations.document import Stamp, digest_of
+from gdl_gui.formats.annotations.document import Stamp, digest_of, digest_of_outlines
 from gdl_gui.formats.annotations.numbering import numbered
 from gdl_gui.formats.annotations.output import distinct_names, folded, shortened
 from gdl_gui.formats.annotations.pacing import WRITING, paced
 from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
-from gdl_gui.formats.annotations.table import WRITABLE
+from gdl_gui.formats.annotations.table import WRITABLE, Format
+from gdl_gui.formats.images import stack_position
+from gdl_gui.formats.tiff import Position
 from gdl_gui.regions.boxes import Box
 
 Files = dict[Path, bytes]
@@ -45,11 +47,36 @@ class Export:
     subjects: dict[Path, ExportImage] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def stamp(self, image: ExportImage, target: Path, copy: Path | None = None) -> Stamp:
-        """For `image` in the file `target`. `copy` is the picture that is exported for it, if any."""
-        digest = self._digest_of_all if target == self.out else _digest(self.by_image[image])
+    def stamp(
+        self,
+        image: ExportImage,
+        target: Path,
+        copy: Path | None = None,
+        regions: Sequence[ExportRegion] | None = None,
+    ) -> Stamp:
+        """For `image` in the file `target`. `copy` is the picture that is exported for it, if any.
+
+        regions: what the file holds, if the format could not take the image's own as they are.
+        """
+        regions = self.by_image[image] if regions is None else regions
+        digests = self._digests_of_all if target == self.out else _digests(regions)
         link, copy_link = link_to(image.file, target.parent), link_to(copy, target.parent) if copy else ""
-        return Stamp(self.library_id, image.path, link, image.page, copy_link, digest)
+        return Stamp(self.library_id, image.path, link, image.page, copy_link, *digests)
+
+    def position(self, image: ExportImage) -> Position:
+        """The series, slice and time point of a page, for microscopy viewers."""
+        if not image.page:
+            return Position(0, 0, 0)
+        try:
+            position = stack_position(image.file, image.page)
+        except InputError as error:
+            position = Position(0, 0, image.page)
+            self.notes.append(f"{image.title} is taken for a time point, though it may be a slice. {error}")
+        if position.series:
+            self.notes.append(
+                f"{image.title} is in series {position.series + 1} of its file; import it there."
+            )
+        return position
 
     def names(self, place: Callable[[list[str]], list[str]] = list) -> dict[ExportImage, str]:
         """A path without a suffix for each image, in folders that `place` derives from the image's own."""
@@ -78,8 +105,8 @@ class Export:
         return target
 
     @cached_property
-    def _digest_of_all(self) -> str:
-        return _digest(self.regions)
+    def _digests_of_all(self) -> tuple[str, str]:
+        return _digests(self.regions)
 
 
 def link_to(file: Path, folder: Path) -> str:
@@ -126,10 +153,7 @@ def write_annotations(
             f"There is no annotation format {format!r}; choose from {', '.join(sorted(WRITABLE))}."
         )
     row = WRITABLE[format]
-    # NumPy's integers, which a box may hold, cannot be written as JSON.
-    regions = [
-        region._replace(box=Box(*map(int, region.box))) for region in paced(regions, WRITING, progress)
-    ]
+    regions = [_prepared(region, row) for region in paced(regions, WRITING, progress)]
     by_image: dict[ExportImage, list[ExportRegion]] = {image: [] for image in images}
     for region in regions:
         by_image.setdefault(region.image, []).append(region)
@@ -175,5 +199,17 @@ def _save(files: Files, export: Export, destination: Destination) -> None:
         map_watched(save, some, "Saving files", export.progress)
 
 
-def _digest(regions: Sequence[ExportRegion]) -> str:
-    return digest_of((one.image.path, one.image.page, one.box, one.label) for one in regions)
+def _prepared(region: ExportRegion, row: Format) -> ExportRegion:
+    # NumPy's integers, which a box may hold, cannot be written as JSON.
+    box, outline = Box(*map(int, region.box)), region.outline if row.wants_outlines else None
+    if outline and (outline.width, outline.height) != box[2:]:
+        # The box was cut to a picture that has shrunk.
+        outline = outline.reframed(box._replace(w=outline.width, h=outline.height), box)
+    region = region._replace(box=box, outline=outline if outline and outline.mask.any() else None)
+    return region.outlined() if region.outline and not row.holds_boxes else region
+
+
+def _digests(regions: Sequence[ExportRegion]) -> tuple[str, str]:
+    boxes = digest_of((one.image.path, one.image.page, one.box, one.label) for one in regions)
+    outlines = [(one.image.path, one.image.page, one.box, one.outline) for one in regions if one.outline]
+    return boxes, digest_of_outlines(outlines) if outlines else ""

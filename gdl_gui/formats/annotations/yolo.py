@@ -3,18 +3,16 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 from gdl_gui.formats.annotations.document import (
     STAMP_KEY,
     Document,
-    Edges,
     Reader,
-    Shape,
     Sheet,
-    edges_around,
-    edges_from_centre,
     read_stamp,
     recorded_size,
 )
@@ -29,28 +27,31 @@ from gdl_gui.formats.annotations.parsing import (
     as_text,
     not_blank,
     number,
+    parse_yaml,
     quoted,
-    read_yaml,
     whole_number,
 )
+from gdl_gui.formats.annotations.records import ExportRegion
 from gdl_gui.formats.annotations.writing import Export, Files
 from gdl_gui.formats.annotations.yolo_data_set import MANIFEST, data_set, read_manifest
-from gdl_gui.regions.traits import Traits
+from gdl_gui.formats.annotations.yolo_rows import Row, RowReader
 
 TELLING_NAME = re.compile(r"classes|^data\.|\.names$", re.IGNORECASE)
 TELLING_CONTENT = re.compile(rb"^names *:", re.IGNORECASE | re.MULTILINE)
 
 _NUMBERS_IN_A_ROW = re.compile(r"^[ \t]*[^\s,;]+(?:[ \t,;]+[-+]?\.?\d[\d.eE+-]*){3}", re.MULTILINE)
-# Boxes may hang over the edge; anything beyond this is in pixels.
-_MAX_FRACTION = 2
+_SAMPLED_FILES = 40
 
 _LIST_NAMES = {"classes.txt", "labels.txt", "names.txt", "class_names.txt", "predefined_classes.txt"}
 
 
 class _ClassList(NamedTuple):
     names: dict[int, str]
-    has_keypoints: bool = False
+    # "pose" or "segment", if the list says what the rows are.
+    task: str = ""
     is_exported: bool = False
+    # By list, what must be said of it once it is used.
+    faults: Mapping[str, list[str]] = {}
 
 
 def make_reader(folder: SourceFolder) -> Reader:
@@ -58,7 +59,7 @@ def make_reader(folder: SourceFolder) -> Reader:
     entries: dict[str, Any] = {}
     manifests = [name for name in folder.files if posixpath.basename(name) == MANIFEST]
     for name in manifests:
-        for labels, entry in (folder.attempt(name, lambda file: read_manifest(file.path)) or {}).items():
+        for labels, entry in (folder.attempt(name, read_manifest) or {}).items():
             entries[posixpath.join(posixpath.dirname(name), labels)] = entry
     # An export's labels for an image called classes.jpg are no class list.
     candidates = [
@@ -66,7 +67,11 @@ def make_reader(folder: SourceFolder) -> Reader:
     ]
     lists = {name: found for name in candidates if (found := folder.attempt(name, _read_list))}
     folder.companions.update(manifests, lists)
-    class_lists = _ClassLists(lists)
+    class_lists, by_folder = _ClassLists(lists), defaultdict(list)
+    for name in folder.files:
+        if name.lower().endswith(".txt") and name not in lists:
+            by_folder[posixpath.dirname(name)].append(name)
+    sample = cache(lambda parent: _sample_rows(folder, by_folder[parent]))
 
     def read(file: SourceFile) -> Document | None:
         if file.suffix != ".txt" or (file.text.strip() and not _has_rows(file.text)):
@@ -76,9 +81,10 @@ def make_reader(folder: SourceFolder) -> Reader:
             classes, faults = class_lists.serving(file.name, is_exported=bool(entry)), []
         except Fault as fault:
             classes, faults = _ClassList({}), [str(fault)]
-        document = _read_rows(file.text, classes, entry)
+        document = _read_rows(file.text, classes, entry, lambda: sample(posixpath.dirname(file.name)))
         if document.sheets[0].shapes:
             document.faults += faults
+            folder.faults.update(classes.faults)
         return document
 
     return read
@@ -88,28 +94,50 @@ def _has_rows(text: str) -> bool:
     return _NUMBERS_IN_A_ROW.search(text) is not None
 
 
-def _read_rows(text: str, classes: _ClassList, manifest_entry: dict[str, Any]) -> Document:
+def _read_rows(
+    text: str, classes: _ClassList, manifest_entry: dict[str, Any], neighbours: Callable[[], list[Row]]
+) -> Document:
     size = recorded_size(manifest_entry.get("width"), manifest_entry.get("height"))
     sheet = Sheet(size=size, stamp=read_stamp(manifest_entry), in_fractions=True)
     document = Document([sheet], class_list=classes.names, is_sidecar=True)
-
-    def read_row(cells: list[str], place: str) -> None:
-        class_number = whole_number(cells[0])
-        if class_number is None:
-            raise Fault(f"starts with {quoted(cells[0])}, not a class number")
-        edges = _edges([number(cell) for cell in cells[1:]], classes.has_keypoints)
+    lines, rows = _lines(text), dict[str, tuple[int, Row]]()
+    document.read_each("line", lines, lambda cells, place: rows.update({place: _numbers(cells)}))
+    task = "exported" if manifest_entry else classes.task
+    reader = RowReader([row for _, row in rows.values()], neighbours, task)
+    for place, (class_number, row) in rows.items():
+        try:
+            sheet.shapes.append(reader.shape(row, classes.names.get(class_number, str(class_number)), place))
+        except Fault as fault:
+            document.faults.append(f"{place} {fault}")
+            continue
         if class_number not in classes.names:
             document.number_class(str(class_number), class_number)
             if classes.names:
                 document.faults.append(f"{place} has class {class_number}, which the class list lacks")
-        # A box, with or without a confidence, has no more cells.
-        traits = Traits.SHAPED if len(cells) > 6 else Traits.NONE
-        sheet.shapes.append(Shape(edges, classes.names.get(class_number, str(class_number)), place, traits))
-
-    rows = [(line, cells) for line, cells in enumerate(map(_cells, text.splitlines()), 1) if cells]
-    document.read_each("line", rows, read_row)
-    document.is_doubtful = 2 * len(sheet.shapes) < len(rows)
+        if len(row) == 5 and not (0 <= row[4] <= 1 or row[4].is_integer()):
+            document.faults.append(f"{place} ends in {row[4]:g}; if that is an angle, its box is misplaced")
+    document.is_doubtful = 2 * len(sheet.shapes) < len(lines)
     return document
+
+
+def _lines(text: str) -> list[tuple[int, list[str]]]:
+    return [(line, cells) for line, cells in enumerate(map(_cells, text.splitlines()), 1) if cells]
+
+
+def _numbers(cells: list[str]) -> tuple[int, Row]:
+    class_number = whole_number(cells[0])
+    if class_number is None:
+        raise Fault(f"starts with {quoted(cells[0])}, not a class number")
+    return class_number, [number(cell) for cell in cells[1:]]
+
+
+def _sample_rows(folder: SourceFolder, names: Sequence[str]) -> list[Row]:
+    rows = []
+    for name in names[:: len(names) // _SAMPLED_FILES + 1]:
+        with suppress(Fault, OSError):
+            lines = _lines(SourceFile(folder.root, name, folder.progress).text)
+            rows += [_numbers(cells)[1] for _, cells in lines[:_SAMPLED_FILES]]
+    return rows
 
 
 def _cells(line: str) -> list[str]:
@@ -118,21 +146,14 @@ def _cells(line: str) -> list[str]:
     return cells[0].split(",") if len(cells) == 1 else cells
 
 
-def _edges(values: Sequence[float], has_keypoints: bool) -> Edges:
-    if len(values) < 4:
-        raise Fault("has fewer than four coordinates")
-    visibilities = set(values[6::3])
-    is_pose = has_keypoints or (len(values) % 3 == 1 and 2 in visibilities and visibilities <= {0, 1, 2})
-    # A value left over after a box or after a polygon's pairs is the confidence.
-    used = values[: 4 if is_pose else len(values) // 2 * 2]
-    if max(map(abs, used)) > _MAX_FRACTION:
-        raise Fault("has coordinates that are not fractions of the image's size")
-    return edges_from_centre(*used) if len(used) == 4 else edges_around(used[0::2], used[1::2])
-
-
 def write(export: Export) -> Files:
     """The data set of `export`, as `yolo_data_set` lays it out."""
-    return data_set(export)
+    return data_set(export, _fractions)
+
+
+def _fractions(region: ExportRegion) -> Sequence[float]:
+    (x, y, w, h), width, height = region.box, region.image.width, region.image.height
+    return (x + w / 2) / width, (y + h / 2) / height, w / width, h / height
 
 
 # The lists that name the class numbers, and which list a label file goes by
@@ -149,8 +170,12 @@ def _is_plain_list(file: str) -> bool:
 
 def _read_list(file: SourceFile) -> _ClassList | None:
     if _is_yaml(file.name):
-        return _read_yaml_list(as_dict(read_yaml(file.path)))
-    return None if _has_rows(file.text) else _read_plain_list(not_blank(file.text))
+        found = _read_yaml_list(as_dict(parse_yaml(file.text)))
+    else:
+        found = None if _has_rows(file.text) else _read_plain_list(not_blank(file.text))
+    if found and (faults := file.encoding_faults(found.names.values())):
+        return found._replace(faults={file.name: faults})
+    return found
 
 
 def _read_plain_list(text: str) -> _ClassList:
@@ -163,7 +188,8 @@ def _read_yaml_list(tree: dict[str, Any]) -> _ClassList | None:
     numbered = {number: as_text(name) for key, name in pairs if (number := whole_number(key)) is not None}
     for filler in as_list(as_dict(tree.get(STAMP_KEY)).get("fillers")):
         numbered.pop(whole_number(filler) or 0, None)
-    return _ClassList(numbered, "kpt_shape" in tree, STAMP_KEY in tree) if numbered else None
+    task = "pose" if "kpt_shape" in tree else "segment" if tree.get("task") in ("segment", "obb") else ""
+    return _ClassList(numbered, task, STAMP_KEY in tree) if numbered else None
 
 
 class _ClassLists:
@@ -203,4 +229,5 @@ def _agreed(lists: Mapping[str, _ClassList]) -> _ClassList | str:
             source = sources.setdefault(key, file)
             if names.setdefault(key, name) != name:
                 return f"{source!r} and {file!r} disagree on class {key}, so classes go by number"
-    return _ClassList(names, any(found.has_keypoints for found in lists.values()))
+    faults = {file: some for found in lists.values() for file, some in found.faults.items()}
+    return _ClassList(names, next((found.task for found in lists.values() if found.task), ""), faults=faults)

@@ -1,8 +1,7 @@
 """A YOLO export: pictures and label files in `images` and `labels`, split as Ultralytics trains on them."""
 
 import posixpath
-from collections.abc import Collection, Mapping
-from pathlib import Path
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import yaml
@@ -10,7 +9,7 @@ import yaml
 from gdl_gui.formats.annotations.document import STAMP_KEY
 from gdl_gui.formats.annotations.output import json_bytes
 from gdl_gui.formats.annotations.pacing import WRITING
-from gdl_gui.formats.annotations.parsing import Fault, as_dict, read_json
+from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict
 from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
 from gdl_gui.formats.annotations.splitting import own_splits, seeded_splits, split_named
 from gdl_gui.formats.annotations.writing import Export, Files
@@ -23,17 +22,20 @@ MANIFEST = "gdl-gui-labels.json"
 _MAX_FILLED_CLASSES = 10_000
 
 
-def read_manifest(path: Path) -> dict[str, Any]:
-    """An entry for each label file, by its path from the folder of the manifest `path`."""
-    return as_dict(as_dict(read_json(path)).get("labels"))
+def read_manifest(file: SourceFile) -> dict[str, Any]:
+    """An entry for each label file, by its path from the folder of the manifest `file`."""
+    return as_dict(as_dict(file.json).get("labels"))
 
 
-def data_set(export: Export) -> Files:
-    """A manifest, `data.yaml`, and a label file for each image of `export`, which gains the pictures."""
+def data_set(export: Export, fractions: Callable[[ExportRegion], Sequence[float]]) -> Files:
+    """A manifest, `data.yaml`, and a label file for each image of `export`, which gains the pictures.
+
+    fractions: gives the numbers of a region's row, after its class.
+    """
     manifest = export.out / MANIFEST
     try:
         # Files that an earlier export leaves behind must still be known as ours.
-        entries = read_manifest(manifest)
+        entries = read_manifest(SourceFile(export.out, MANIFEST, export.progress))
     except (OSError, Fault):
         entries = {}
     labels, places = {}, _places(export)
@@ -43,7 +45,9 @@ def data_set(export: Export) -> Files:
         suffix = posixpath.splitext(image.path)[1] if as_stored else ".png"
         copy = export.add_picture(image, export.out / "images" / (place + suffix), as_stored)
         export.subjects[target := export.out / "labels" / f"{place}.txt"] = image
-        labels[target] = "".join(_row(one, export.classes) for one in export.by_image[image]).encode()
+        labels[target] = "".join(
+            _row(export.classes[one.label], fractions(one)) for one in export.by_image[image]
+        ).encode()
         size = {"width": image.width, "height": image.height}
         entries[f"labels/{place}.txt"] = export.stamp(image, target, copy)._asdict() | size
     splits = {place.partition("/")[0] for place in places.values()}
@@ -75,10 +79,8 @@ def _places(export: Export) -> dict[ExportImage, str]:
     return {image: f"{splits[image]}/{names[image]}" for image in images}
 
 
-def _row(region: ExportRegion, classes: Mapping[str, int]) -> str:
-    (x, y, w, h), width, height = region.box, region.image.width, region.image.height
-    box = (x + w / 2) / width, (y + h / 2) / height, w / width, h / height
-    return f"{classes[region.label]} {' '.join(f'{value:.8f}' for value in box)}\n"
+def _row(class_number: int, fractions: Sequence[float]) -> str:
+    return f"{class_number} {' '.join(f'{value:.8f}' for value in fractions)}\n"
 
 
 def _description(export: Export, splits: Collection[str]) -> bytes:

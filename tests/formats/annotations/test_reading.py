@@ -48,10 +48,30 @@ def test_accents_survive_each_encoding(tmp_path, encoding):
     assert reading.classes == {"écrou": 0}
 
 
-@pytest.mark.parametrize(("label", "encoding"), [("кот", "cp1251"), ("细胞", "gbk"), ("γάτα", "cp1253")])
-def test_another_code_page_is_reported_rather_than_garbled(tmp_path, label, encoding):
+@pytest.mark.parametrize(("label", "encoding"), [("кот", "cp1251"), ("细胞", "gbk"), ("écrou", "cp1252")])
+def test_what_is_not_unicode_is_read_as_windows_1252_and_reported(tmp_path, label, encoding):
     reading = read_folder(tmp_path, {"boxes.csv": f"{HEADER}a.jpg,10,20,50,60,{label}\n".encode(encoding)})
-    assert (boxes(reading), "UTF-8" in dict(reading.problems)["boxes.csv"]) == ([], True)
+    assert boxes(reading) == [("a.jpg", BOX, label.encode(encoding).decode("cp1252"))]
+    assert all(words in dict(reading.problems)["boxes.csv"] for words in ("Windows-1252", "UTF-8"))
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "is_reported"),
+    [
+        ("classes.txt", "écrou", True),
+        ("data.yaml", "names: [écrou]", True),
+        ("a.json", labelme().replace("cat", "écrou"), True),
+        ("t.csv", HEADER + "é.jpg,10,20,50,60,cat", True),
+        ("t.csv", HEADER.replace("label", "label,unit") + "a.jpg,10,20,50,60,cat,µm", False),
+        ("notes.txt", "Café", False),
+        ("a.xml", "<?xml version='1.0' encoding='windows-1252'?>" + voc(label="écrou"), False),
+    ],
+)
+def test_only_accented_labels_and_names_of_no_declared_encoding_are_reported(
+    tmp_path, file, text, is_reported
+):
+    reading = read_folder(tmp_path, {"a.txt": YOLO_ROW, file: text.encode("cp1252")}, ["a.jpg", "é.jpg"])
+    assert [name for name, reason in reading.problems if "Windows-1252" in reason] == [file] * is_reported
 
 
 @pytest.mark.parametrize(

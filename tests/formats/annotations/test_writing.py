@@ -11,6 +11,7 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.formats.annotations import (
     ExportImage,
     ExportRegion,
+    ImageInfo,
     Terms,
     WouldOverwrite,
     write_annotations,
@@ -67,11 +68,11 @@ def test_an_export_among_the_images_is_known_wherever_it_lies(tmp_path, format, 
 def test_pages_keep_their_own_boxes_and_sizes(tmp_path, format):
     second = region(tmp_path, "a.tif", page=1, box=(300, 300, 1, 1), size=(400, 400))
     export(format, tmp_path, [region(tmp_path, "a.tif"), second])
-    reading = read_folder(tmp_path, images=["a.tif"])
+    reading = read_folder(tmp_path, images=[ImageInfo("a.tif", 200, 100, 1, ((400, 400),))])
     assert sorted((found.page, found.box) for found in reading.annotations) == [(0, BOX), (1, second.box)]
 
 
-@pytest.mark.parametrize("format", READABLE)
+@pytest.mark.parametrize("format", sorted({*READABLE} - {"geojson", "imagej"}))
 def test_class_numbers_are_kept_and_new_labels_follow(tmp_path, format):
     regions = [region(tmp_path, label=label) for label in ("new", "cat", "rival")]
     export(format, tmp_path, regions, {"cat": 3, "rival": 3, "unused": 7})

@@ -1,0 +1,129 @@
+"""Telling label images from pictures. Name, size and content must all agree, so that no picture is hidden."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress
+from gdl_gui.formats.annotations.label_images import export_note, read_values
+from gdl_gui.formats.annotations.output import folded
+from gdl_gui.formats.images import read_headers
+
+_WORD = (
+    r"(?:cp_|instance_?|gtfine_)?(?:masks?|label(?:s|ids|l?ed)?|lbl|seg|segmentation|instance(?:s|ids)?|gt)"
+    r"|ground[_ -]?truth"
+)
+_MARKED = re.compile(rf"(.+?)[-_. ](?:{_WORD})(?:[-_ ]?\d)?|(?:{_WORD})[-_. ](.+)")
+_LABEL_FOLDER = re.compile(rf"(?:.*[-_ ])?(?:{_WORD}|annotations?|segmentation(?:class|object)s?)")
+_PICTURE_WORD = r"(?:jpeg|png)?(?:images?|imgs?)|raw|pictures?|originals?"
+_PICTURE_FOLDER, _PICTURE_MARK = re.compile(_PICTURE_WORD), re.compile(rf"[-_. ](?:{_PICTURE_WORD})$")
+_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".pgm")
+
+# Of the objects' pixels, at least this share lies in flat blocks of 2×2. Noise and texture have few.
+_FLAT = 0.8
+# In a smooth picture, nearly all steps between two values are no higher than this.
+_GENTLE_STEP = 2
+
+
+def candidates(paths: Collection[str]) -> dict[str, list[str]]:
+    """Those of the image files `paths` that are named like label images, with the pictures they may be of."""
+    named = {path: key for path in paths if path.lower().endswith(_SUFFIXES) and (key := _labelled(path))}
+    if not named:
+        return {}
+    beside, twins, anywhere = (defaultdict[str, list[str]](list) for _ in range(3))
+    for path in (path for path in paths if path not in named):
+        folder, name = posixpath.split(folded(path))
+        for stem in {name, _stem(name), _PICTURE_MARK.sub("", _stem(name))}:
+            beside[f"{folder}/{stem}"].append(path)
+            twins[f"{_twin(folder)}/{stem}"].append(path)
+            anywhere[stem].append(path)
+    found = {}
+    for path, (folder, stem, is_marked) in named.items():
+        twin = _twin(folder)
+        # Some data sets have a folder for each picture, with a mask for each object.
+        of_folder = twins.get(f"{twin}/{posixpath.basename(twin)}")
+        elsewhere = anywhere.get(stem) if is_marked else None
+        found[path] = beside.get(f"{folder}/{stem}") or twins.get(f"{twin}/{stem}") or []
+        if not found[path] and not is_marked:
+            found[path] = of_folder or []
+        elif not found[path] and elsewhere and len(elsewhere) == 1:
+            found[path] = elsewhere
+    return found
+
+
+def fitting_pictures(
+    root: Path, path: str, pictures: Sequence[str], is_exported: bool, progress: Progress
+) -> list[str] | None:
+    """Those of `pictures` that the file `path` is a label image of; None if it is a picture itself.
+
+    root: the folder that the paths start from.
+    is_exported: the library wrote a label image of this name, so it needs no picture beside it.
+    progress: cancels by raising.
+    """
+    if export_note(root / path):
+        return []
+    sizes = _sizes(root / path) if pictures or is_exported else []
+    fitting = [picture for picture in pictures if sizes and _sizes(root / picture) == sizes]
+    try:
+        if (fitting or is_exported) and sizes:
+            pages = range(0, len(sizes), len(sizes) // 8 + 1)
+            if all(_holds_labels(read_values(root / path, page, progress)) for page in pages):
+                return fitting
+    except InputError:
+        pass
+    return None
+
+
+def _stem(name: str) -> str:
+    return posixpath.splitext(name)[0].removesuffix(".ome")
+
+
+def _twin(folder: str) -> str:
+    """The same for masks/val and images/val."""
+    parts = folder.split("/")
+    return "/".join(
+        one for one in parts if not (_LABEL_FOLDER.fullmatch(one) or _PICTURE_FOLDER.fullmatch(one))
+    )
+
+
+def _labelled(path: str) -> tuple[str, str, bool] | None:
+    """The folder, the stem of the picture's name, and whether the file's own name says so."""
+    folder, name = posixpath.split(folded(path))
+    if marked := _MARKED.fullmatch(_stem(name)):
+        return folder, marked[1] or marked[2], True
+    return (folder, _stem(name), False) if any(map(_LABEL_FOLDER.fullmatch, folder.split("/"))) else None
+
+
+def _sizes(path: Path) -> list[tuple[int, int]]:
+    try:
+        return [(header.width, header.height) for header in read_headers(path)]
+    except InputError:
+        return []
+
+
+def _holds_labels(values: np.ndarray) -> bool:
+    if values.dtype.kind == "f" and not (np.isfinite(values).all() and (values == np.rint(values)).all()):
+        return False
+    # Where cells leave no background, they are numbered from 1.
+    if values.min() < 0 or (values.min() > 0 and (values.min() > 1 or values.max() == 1)):
+        return False
+    corner = values[:-1, :-1]
+    is_flat = (corner == values[1:, :-1]) & (corner == values[:-1, 1:]) & (corner == values[1:, 1:])
+    in_block = np.zeros(values.shape, bool)
+    for rows in (slice(-1), slice(1, None)):
+        for columns in (slice(-1), slice(1, None)):
+            in_block[rows, columns] |= is_flat
+    if np.count_nonzero(in_block & (values > 0)) < _FLAT * np.count_nonzero(values):
+        return False
+    neighbours = ((values[:, :-1], values[:, 1:]), (values[:-1], values[1:]))
+    pairs = np.hstack(
+        [np.array([one[one != other], other[one != other]], np.float64) for one, other in neighbours]
+    )
+    if len(np.unique(pairs)) <= 16:
+        return True
+    return bool(np.mean((np.abs(pairs[0] - pairs[1]) <= _GENTLE_STEP) & pairs.all(axis=0)) < 0.8)
