@@ -12,7 +12,8 @@ from gdl_gui.storage.store import Store
 _LOSSES = {
     Traits.CROWD: "This format cannot mark crowds (iscrowd), so {} became ordinary boxes.",
     Traits.DIFFICULT: "This format cannot mark objects as difficult, so {} became ordinary boxes.",
-    Traits.SHAPED: "Outlines, masks and key points are not kept, so {} became their bounding boxes.",
+    Traits.SHAPED: "This format holds no outlines, so {} became their bounding boxes.",
+    Traits.POINTS: "Key points and lines are not kept, so {} became their bounding boxes.",
 }
 
 

@@ -6,11 +6,13 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
+from itertools import count, takewhile
 from pathlib import Path
 
 from gdl_gui.base.progress import Progress
 from gdl_gui.formats.annotations import ImageInfo, read_annotations
 from gdl_gui.formats.annotations.matching import folders_above
+from gdl_gui.indexing.label_images import LabelImage
 from gdl_gui.regions.records import Image
 from gdl_gui.storage.labels import Annotated
 from gdl_gui.storage.store import Store
@@ -20,30 +22,29 @@ _OUT_OF_REACH = "It cannot be reached, as if its drive were unplugged; the boxes
 
 
 def mirror_annotations(
-    store: Store, root: Path, listing: Listing, images: list[Image], progress: Progress
+    store: Store,
+    root: Path,
+    listing: Listing,
+    masks: Mapping[str, LabelImage],
+    images: list[Image],
+    progress: Progress,
 ) -> None:
     """Reads the files again if they, or the images of `root`, have changed."""
+    files = listing.annotations | {path: one.status for path, one in masks.items()}
+    fitting = {path: one.pictures for path, one in masks.items()}
     ids, setting = {one.id for one in images}, f"annotation folders of {store.images.roots()[root]}"
-    absent = {file for id, file in store.labels.annotated_by() if id in ids} - listing.annotations.keys()
+    absent = {file for id, file in store.labels.annotated_by() if id in ids} - files.keys()
     folders = store.database.setting(setting, {})
     away = _out_of_reach(root, absent, folders)
     # Where a missing image's path has been taken by another, annotations mean the one that is there.
     by_place = {(one.path, one.page): one for one in sorted(images, key=lambda one: not one.missing)}
     places = [(*place, one.id, one.width, one.height, one.orientation) for place, one in by_place.items()]
-    described = (
-        sorted(listing.annotations.items()),
-        sorted(places) if listing.annotations else [],
-        sorted(away),
-    )
+    described = (sorted(files.items()), sorted(places) if files else [], sorted(away), fitting)
     signature = hashlib.sha256(ascii(described).encode()).hexdigest()
     if store.images.annotations_signature(root) == signature:
         return
-    infos = [
-        ImageInfo(one.path, one.width, one.height, one.orientation)
-        for one in by_place.values()
-        if listing.annotations and one.width and not one.page
-    ]
-    reading = read_annotations(root, list(listing.annotations), infos, store.database.setting("id"), progress)
+    infos, library_id = _infos(by_place) if files else [], store.database.setting("id")
+    reading = read_annotations(root, list(listing.annotations), infos, library_id, progress, fitting)
     fresh = _without_those_of_predecessors(
         store,
         [
@@ -71,6 +72,17 @@ def mirror_annotations(
         store.images.set_problems(root, "annotations", reading.problems + unplugged)
         store.images.set_annotations_signature(root, signature)
         store.database.set_setting(setting, folders | _identities(root, {one.file for one in fresh}))
+
+
+def _infos(by_place: Mapping[tuple[str, int], Image]) -> list[ImageInfo]:
+    def later_pages(path: str) -> tuple[tuple[int, int], ...]:
+        pages = takewhile(bool, (by_place.get((path, page)) for page in count(1)))
+        return tuple((one.width, one.height) for one in pages if one and one.width)
+
+    firsts = (one for one in by_place.values() if one.width and not one.page)
+    return [
+        ImageInfo(one.path, one.width, one.height, one.orientation, later_pages(one.path)) for one in firsts
+    ]
 
 
 def _without_those_of_predecessors(store: Store, fresh: list[Annotated]) -> list[Annotated]:

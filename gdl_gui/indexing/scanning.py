@@ -7,6 +7,7 @@ from gdl_gui.base.progress import Progress, Step
 from gdl_gui.formats.images import read_headers
 from gdl_gui.indexing.annotation_files import mirror_annotations
 from gdl_gui.indexing.intensity import choose_ranges
+from gdl_gui.indexing.label_images import take_label_images
 from gdl_gui.storage.handing_over import follow_copies
 from gdl_gui.storage.reconciling import Pages, Place, reconcile
 from gdl_gui.storage.store import Store
@@ -18,6 +19,7 @@ _BATCH = 500
 def scan(store: Store, progress: Progress) -> None:
     library_id = store.database.setting("id")
     listings = {root: list_folder(root, store.folder, library_id, progress) for root in store.images.roots()}
+    masks = {root: take_label_images(store, root, listing, progress) for root, listing in listings.items()}
     reconcile(
         store.database, store.images, {root: listing.images for root, listing in listings.items()}, progress
     )
@@ -32,7 +34,8 @@ def scan(store: Store, progress: Progress) -> None:
     for root, listing in listings.items():
         store.images.set_problems(root, "listing", listing.problems)
         if root.is_dir():
-            mirror_annotations(store, root, listing, [one for one in images if one.root == root], progress)
+            own = [one for one in images if one.root == root]
+            mirror_annotations(store, root, listing, masks[root], own, progress)
 
 
 def _read_headers(store: Store, progress: Progress) -> None:

@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 import cv2
@@ -31,6 +31,7 @@ _PIECES_OF_A_CLASS = 1.5
 _MAX_COVER = 256
 # Pascal VOC's palette index for the unscored border of an object.
 _VOID = 255
+_WHITE = 255
 
 
 class _Patch(NamedTuple):
@@ -76,15 +77,25 @@ def read_all(folder: SourceFolder, pictures: Mapping[str, Sequence[str]]) -> Ite
     families: dict[str, dict[str, _Contents]] = defaultdict(dict)
     for name in pictures:
         if contents := folder.attempt(name, lambda file: _contents(file.path, file.progress)):
-            families["" if contents.note else f"{name.rpartition('/')[0]}/"][name] = contents
+            families[_family(name, pictures[name], contents)][name] = contents
     for family, files in families.items():
-        # One file may show too little to tell what its values stand for, so a folder's are judged together.
+        # One file may show too little to tell what its values stand for, so like ones are judged together.
         patches = [patch for contents in files.values() for patch in contents.patches]
         values = {patch.value for patch in patches}
         is_split = sum(patch.pieces for patch in patches) >= _PIECES_OF_A_CLASS * len(patches)
         are_classes = bool(family) and (is_split or len(values) == 1)
         for name, contents in files.items():
             yield name, _document(contents, pictures[name], are_classes, are_classes and len(values) > 1)
+
+
+def _family(name: str, pictures: Sequence[str], contents: _Contents) -> str:
+    """The same for files that differ only by their picture's name. Empty for our exports."""
+    if contents.note or not pictures:
+        return ""
+    if {patch.value for patch in contents.patches} == {_WHITE}:
+        return name
+    path = PurePosixPath(name)
+    return f"{path.parent}/{path.name.replace(PurePosixPath(pictures[0]).stem, '', 1)}"
 
 
 def _document(contents: _Contents, pictures: Sequence[str], are_classes: bool, are_named: bool) -> Document:

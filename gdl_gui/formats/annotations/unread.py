@@ -16,7 +16,7 @@ from gdl_gui.formats.annotations.csv_header import (
     numbered_rows,
 )
 from gdl_gui.formats.annotations.document import Document, Sheet
-from gdl_gui.formats.annotations.parsing import Fault, SourceFile, parse_json
+from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_list, parse_json
 
 REMEDY = "export them as COCO, or as a CSV table with the columns filename, xmin, ymin, xmax, ymax and label"
 
@@ -89,7 +89,7 @@ def _json_records(tree: Any) -> Iterator[Iterable[str]]:
     """Of a long list, only the first items, so that whatever follows it is reached too."""
     if isinstance(tree, dict):
         yield [key for key, value in islice(tree.items(), 200) if value not in (None, "", [], {})]
-    for one in islice(tree.values() if isinstance(tree, dict) else tree, 50):
+    for one in islice(as_dict(tree).values() or as_list(tree), 50):
         if isinstance(one, dict | list):
             yield from _json_records(one)
 

@@ -11,13 +11,13 @@ YOLO_ROW = "0 0.15 0.4 0.2 0.4\n"
 BOX = (10, 20, 40, 40)
 
 
-def read_folder(root: Path, files=None, images=("a.jpg",), library_id="") -> Reading:
+def read_folder(root: Path, files=None, images=("a.jpg",), library_id="", masks=None) -> Reading:
     for name, content in (files or {}).items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
     found = [path.relative_to(root).as_posix() for path in root.rglob("*") if path.suffix.lower() in SUFFIXES]
     infos = [ImageInfo(image, 200, 100, 1) if isinstance(image, str) else image for image in images]
-    return read_annotations(root, found, infos, library_id)
+    return read_annotations(root, found, infos, library_id, masks=masks)
 
 
 def boxes(reading: Reading) -> list[tuple]:
