@@ -1,11 +1,12 @@
 """Drives the real window with mouse and key events."""
 
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QCursor, QDragEnterEvent, QDropEvent
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QCursor, QDragEnterEvent, QDropEvent, QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+NONE, RIGHT = Qt.MouseButton.NoButton, Qt.MouseButton.RightButton
 # Long enough to compile the kernels on a fresh clone.
 PATIENCE = 90_000
 
@@ -72,6 +73,30 @@ class Driver:
         for share in (0.5, 1):
             QTest.mouseMove(self.canvas, first + QPoint(last - first) * share)
         QTest.mouseRelease(self.canvas, button, modifier, last)
+
+    def click(self, x, y, button=LEFT):
+        """On a point of the picture."""
+        self.hover(x, y)
+        QTest.mouseClick(self.canvas, button, PLAIN, self.at(x, y))
+
+    def hover(self, x, y):
+        place = QPointF(self.at(x, y))
+        move = QMouseEvent(QEvent.Type.MouseMove, place, self.canvas.mapToGlobal(place), NONE, NONE, PLAIN)
+        QApplication.sendEvent(self.canvas, move)
+
+    def lasso(self, points):
+        control, places = Qt.KeyboardModifier.ControlModifier, [self.at(*point) for point in points]
+        QTest.mousePress(self.canvas, LEFT, control, places[0])
+        for place in places[1:]:
+            QTest.mouseMove(self.canvas, place)
+        QTest.mouseRelease(self.canvas, LEFT, control, places[-1])
+
+    def type_number(self, field, text):
+        field.setFocus()
+        field.selectAll()
+        QTest.keyClick(field, Qt.Key.Key_Delete)
+        QTest.keyClicks(field, text)
+        QTest.keyClick(field, Qt.Key.Key_Return)
 
     def draw(self, box, modifier=PLAIN):
         x, y, w, h = box

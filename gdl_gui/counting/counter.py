@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
-from typing import Any
+from typing import IO, Any
 
 from gdl_gui.base.arguments import choices_for
 from gdl_gui.base.errors import InputError
@@ -59,7 +59,7 @@ class Counter(Proofreading):
             self._recipe = stamp, Recipe.read(io.BytesIO(content))
         return self._recipe[1]
 
-    def use_recipe(self, path: PathLike | None) -> None:
+    def use_recipe(self, path: PathLike | IO[bytes] | None) -> None:
         """Counts by the rules and detectors in the file `path` from now on. With None, by the saved boxes."""
         database, recipe = self._store.database, None if path is None else Recipe.read(path)
         with database.transaction():

@@ -3,12 +3,13 @@
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QApplication
 
 from gdl_gui.base.text import printable
 from gdl_gui.regions.boxes import Box
 from gdl_gui.ui.canvas.heat import HeatLayer
+from gdl_gui.ui.canvas.objects import ObjectLayer
 from gdl_gui.ui.canvas.picture_view import PictureView
 from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.painting import paint_tag
@@ -46,6 +47,11 @@ class Canvas(PictureView):
     clicked = Signal(object, bool)
     # The new place of the active box.
     reshaped = Signal(object)
+    # With any click: the point of the picture, and whether it was a right click or Shift was held.
+    tapped = Signal(object, bool)
+    # The x and y of each point of the picture that a drag with Ctrl went through.
+    lassoed = Signal(object)
+    pointer_moved = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,17 +62,20 @@ class Canvas(PictureView):
         self.frames: list[Frame] = []
         # The box that has handles.
         self.active: Box | None = None
-        self.heat = HeatLayer()
+        self.heat, self.objects = HeatLayer(), ObjectLayer()
         self.message, self.hint = "", ""
-        self.is_editable = True
+        self.is_editable, self.allows_lasso = True, False
+        self._lasso: list[QPointF] = []
+        self._right_press: QPointF | None = None
         self._drag: _Drag | None = None
         self._shape: Box | None = None
-        self._pointer: QPointF | None = None
+        self.pointer: QPointF | None = None
         self._typing = QTimer(self, singleShot=True, interval=400)
         self._typing.timeout.connect(self._finish_typing)
 
     def abandon_gesture(self) -> None:
         self._drag = self._shape = None
+        self._lasso = []
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -82,7 +91,11 @@ class Canvas(PictureView):
                 return
             heat = self.heat.shown
             heat.paint(painter, self.to_screen, self.heat.opacity)
+            self.objects.paint(painter, self.to_screen, self.size(), self.devicePixelRatio())
             self._paint_boxes(painter)
+            if self._lasso:
+                painter.setPen(QPen(theme.QUERY, 2))
+                painter.drawPolygon(self.to_screen.map(QPolygonF(self._lasso)))
             heat.paint_legend(painter, self.rect())
             if self.hint:
                 paint_tag(
@@ -109,6 +122,9 @@ class Canvas(PictureView):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() != Qt.MouseButton.LeftButton or not self.is_editable:
             super().mousePressEvent(event)
+            self._right_press = event.position() if event.button() == Qt.MouseButton.RightButton else None
+        elif self.picture and self.allows_lasso and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self._lasso = [self.to_picture(event.position())]
         elif self.picture:
             self._drag = _Drag(
                 event.position(), None if _shifted(event) else self._edges_at(event.position())
@@ -116,10 +132,12 @@ class Canvas(PictureView):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
-        if self._drag and (
-            self._shape
-            or (event.position() - self._drag.start).manhattanLength() >= QApplication.startDragDistance() / 2
-        ):
+        if self._right_press is not None and _has_moved(self._right_press, event):
+            self._right_press = None
+        if self._lasso:
+            self._lasso.append(self.to_picture(event.position()))
+            self.update()
+        elif self._drag and (self._shape or _has_moved(self._drag.start, event)):
             self._shape = self._dragged_to(self._drag, event.position())
             self.update()
         elif not event.buttons():
@@ -131,6 +149,13 @@ class Canvas(PictureView):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
+        self._point_at(event.position() if self.rect().contains(event.position().toPoint()) else None)
+        if event.button() == Qt.MouseButton.RightButton and self._right_press is not None:
+            self._right_press = None
+            self.tapped.emit(self.to_picture(event.position()), True)
+        if event.button() == Qt.MouseButton.LeftButton and (points := self._lasso):
+            self.abandon_gesture()
+            self.lassoed.emit([(point.x(), point.y()) for point in points])
         if event.button() != Qt.MouseButton.LeftButton or (drag := self._drag) is None:
             return
         shape = self._shape and self._dragged_to(drag, event.position())
@@ -138,6 +163,7 @@ class Canvas(PictureView):
         if shape is None:
             smallest = self._frame_at(event.position())
             self.clicked.emit(smallest and smallest.subject, _shifted(event))
+            self.tapped.emit(self.to_picture(event.position()), _shifted(event))
         elif drag.edges is None:
             self.drawn.emit(shape, _shifted(event))
         elif shape != self.active:
@@ -160,12 +186,13 @@ class Canvas(PictureView):
     @property
     def tagged(self) -> Frame | None:
         """Tags would hide objects, so only the frame under the pointer has one."""
-        return self._frame_at(self._pointer)
+        return self._frame_at(self.pointer)
 
     def _point_at(self, pointer: QPointF | None) -> None:
-        before, self._pointer = self.tagged, pointer
+        before, self.pointer = self.tagged, pointer
         if self.tagged is not before:
             self.update()
+        self.pointer_moved.emit()
 
     def _frame_at(self, pointer: QPointF | None) -> Frame | None:
         if pointer is None:
@@ -219,6 +246,10 @@ class Canvas(PictureView):
         area = area.normalized() & QRectF(0, 0, self.picture.width, self.picture.height)
         left, top, right, bottom = map(round, (area.left(), area.top(), area.right(), area.bottom()))
         return Box(left, top, right - left, bottom - top) if right > left and bottom > top else None
+
+
+def _has_moved(start: QPointF, event: QMouseEvent) -> bool:
+    return (event.position() - start).manhattanLength() >= QApplication.startDragDistance() / 2
 
 
 def _shifted(event: QMouseEvent | QKeyEvent) -> bool:

@@ -1,5 +1,6 @@
 """The search on the canvas: its query, its hits and the saved boxes, and what the mouse does to them."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QObject, QRectF
@@ -10,6 +11,7 @@ from gdl_gui.regions.edits import Edit
 from gdl_gui.regions.records import Region
 from gdl_gui.ui.canvas.canvas import Canvas, Frame
 from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.text import confidence_text
@@ -24,12 +26,15 @@ class SearchBoxes(QObject):
         self._saved: list[Region] = []
         self._outside_boxes: list[Box] = []
         self._selected_box: Box | None = None
-        canvas.drawn.connect(self.draw)
-        canvas.clicked.connect(self._click)
-        canvas.reshaped.connect(self._reshape)
+        for signal, act in (
+            (canvas.drawn, self.draw),
+            (canvas.clicked, self._click),
+            (canvas.reshaped, self._reshape),
+        ):
+            signal.connect(partial(self._if_searching, act))
         session.picture_changed.connect(self._follow_picture)
         finder.selection_changed.connect(self._reveal)
-        for signal in (session.editor.saved, session.contents_changed):
+        for signal in (session.editor.saved, session.contents_changed, session.mode_changed):
             signal.connect(self._load_boxes)
         finder.state_changed.connect(self._draw_frames)
 
@@ -59,11 +64,17 @@ class SearchBoxes(QObject):
             self._finder.search_box(Box(0, 0, picture.width, picture.height))
 
     def delete_active(self) -> None:
-        if (region := self.active_region) in self._saved and region and not region.image.is_matrix:
+        is_counting = self._session.mode is Mode.COUNT
+        region = self._finder.selected if is_counting else self.active_region
+        if region and not region.image.is_matrix and self._session.library.boxes.exactly_at(region):
             self.canvas.active = None
             self._session.editor.edit("Delete a box", [Edit.deleting(region)])
         elif self.canvas.is_editable:
             self._session.noted.emit("Click a saved box first: only those can be deleted.")
+
+    def _if_searching(self, act: Callable[..., None], *arguments: object) -> None:
+        if self._session.mode is not Mode.COUNT:
+            act(*arguments)
 
     def _is_here(self, region: Region) -> bool:
         return self._session.image is not None and region.image.id == self._session.image.id
@@ -110,6 +121,8 @@ class SearchBoxes(QObject):
         self._reveal()
 
     def _reveal(self) -> None:
+        if self._session.mode is Mode.COUNT:
+            return
         region = self._finder.selected
         if region and self._is_here(region) and self.canvas.picture:
             self.canvas.active = None if region.box == region.image.whole else region.box
@@ -121,12 +134,16 @@ class SearchBoxes(QObject):
 
     def _load_boxes(self) -> None:
         session = self._session
+        if session.mode is Mode.COUNT:
+            return
         self._saved = session.library.boxes.on(session.image) if session.image else []
         if session.image and self.active_region is None:
             self.canvas.active = None
         self._draw_frames()
 
     def _draw_frames(self) -> None:
+        if self._session.mode is Mode.COUNT:
+            return
         finder, canvas = self._finder, self.canvas
         asked = [one.box for one in (finder.query.origins if finder.query else ()) if self._is_here(one)]
         frames = {

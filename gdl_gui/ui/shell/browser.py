@@ -1,29 +1,45 @@
 """The library's pictures and labels."""
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QIcon, QPainter, QPixmap
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from gdl_gui.base.text import printable
-from gdl_gui.regions.records import Region
+from gdl_gui.regions.records import Image, Region
+from gdl_gui.ui.count.tally import Tally
 from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.cards import Card, CardView, LazyCards
-from gdl_gui.ui.widgets.painting import paint_tag
+from gdl_gui.ui.widgets.painting import paint_tag, swatch
 from gdl_gui.ui.widgets.properties import having
-from gdl_gui.ui.widgets.text import PlainLabel
+from gdl_gui.ui.widgets.text import Caption
 
 _LABELS_IN_SIGHT = 7
 
 
 class _ImageCards(CardView):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, tally: Tally) -> None:
         name = "Matrices" if session.library.state.holds_matrices else "Pictures"
         super().__init__(session.thumbnails, name, QSize(80, 60), lines=1)
         self._boxes = session.library.boxes
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self._session, self._tally = session, tally
+        # The search's, by image id.
         self.counts: dict[int, int] = {}
+        for signal in (tally.changed, session.mode_changed):
+            signal.connect(self.viewport().update)
+
+    def badge(self, image: Image) -> tuple[str, QColor] | None:
+        if image.missing or image.problem:
+            return "missing" if image.missing else "unreadable", theme.BAD
+        if self._session.mode is not Mode.COUNT:
+            return (f"{found:,} here", theme.HIT) if (found := self.counts.get(image.id)) else None
+        if not (count := self._tally.count) or not (row := self._tally.table.get(image.id)):
+            return None
+        total = sum(row.values())
+        return (f"✓ {total:,}", theme.GOOD) if count.is_checked(image) else (f"{total:,}", theme.HIT)
 
     def details(self, row: int) -> list[str]:
         image = self.cards[row].region.image
@@ -40,15 +56,12 @@ class _ImageCards(CardView):
 
     def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
         super().paint_card(painter, area, row)
-        image = self.cards[row].region.image
-        if image.missing or image.problem:
-            paint_tag(painter, area.topLeft(), "missing" if image.missing else "unreadable", theme.BAD)
-        elif count := self.counts.get(image.id):
-            paint_tag(painter, area.topLeft(), f"{count} here", theme.HIT)
+        if badge := self.badge(self.cards[row].region.image):
+            paint_tag(painter, area.topLeft(), *badge)
 
 
 class Browser(QWidget):
-    def __init__(self, session: Session, finder: Finder) -> None:
+    def __init__(self, session: Session, finder: Finder, tally: Tally) -> None:
         super().__init__()
         self._session, self._finder = session, finder
         self._shown_ids: list[int] = []
@@ -60,14 +73,20 @@ class Browser(QWidget):
             clearButtonEnabled=True,
             accessibleName="Filter by name",
         )
-        self.images, self.labels = _ImageCards(session), having(QListWidget(), accessibleName="Labels")
+        self.images, self.labels = _ImageCards(session, tally), having(QListWidget(), accessibleName="Labels")
         self.labels.setToolTip(
             "A label's number gives it to the selection, and 0 repeats the last. F2 renames or merges."
         )
-        self._heading = PlainLabel()
+        self._heading = Caption()
         layout = having(QVBoxLayout(self), spacing=4)
         layout.setContentsMargins(4, 2, 2, 0)
-        for widget in (self.filter, self.images, self._heading, self.labels):
+        # Count hides it, since its keys go by its own list of classes.
+        self.label_list = QWidget()
+        lower = having(QVBoxLayout(self.label_list), spacing=4)
+        lower.setContentsMargins(0, 0, 0, 0)
+        lower.addWidget(self._heading)
+        lower.addWidget(self.labels)
+        for widget in (self.filter, self.images, self.label_list):
             layout.addWidget(widget, widget is self.images)
         self.filter.textChanged.connect(self._list_images)
         self.images.picked.connect(self._pick)
@@ -127,8 +146,7 @@ class Browser(QWidget):
         self.label_names = names
         self.labels.clear()
         for name, text in zip(names, texts, strict=True):
-            (swatch := QPixmap(10, 10)).fill(theme.label_colour(name))
-            QListWidgetItem(QIcon(swatch), text, self.labels)
+            QListWidgetItem(swatch(name), text, self.labels)
         self.labels.setCurrentRow(row)
         self.labels.setFixedHeight(min(len(names), _LABELS_IN_SIGHT) * self.labels.sizeHintForRow(0) + 6)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
@@ -15,6 +16,7 @@ _LANE = "edits"
 _MOST_AT_ONCE = 200
 
 Plan = Callable[[], Sequence[Edit]]
+Steps = TypeVar("Steps")
 
 
 class Reversible(QUndoCommand):
@@ -33,22 +35,23 @@ class Reversible(QUndoCommand):
         self._undo()
 
 
-class _Change:
-    """Its edits are worked out when its turn comes, since they depend on those before it."""
+class _Change(Generic[Steps]):
+    """Its steps are worked out when its turn comes, since they depend on those before it."""
 
-    def __init__(self, boxes: Boxes, plan: Plan) -> None:
-        self._boxes, self._plan = boxes, plan
-        self._edits: Sequence[Edit] | None = None
-        # Empty until the edits are saved, so that undoing a change that failed does nothing.
-        self._undoing: Sequence[Edit] = ()
+    def __init__(self, plan: Callable[[], Steps], apply: Callable[[Steps], Steps]) -> None:
+        self._plan, self._apply = plan, apply
+        self._steps: Steps | None = None
+        # None until the steps are saved, so that undoing a change that failed does nothing.
+        self._undoing: Steps | None = None
 
     def make(self) -> None:
-        if self._edits is None:
-            self._edits = self._plan()
-        self._undoing = self._boxes.apply(self._edits)
+        if self._steps is None:
+            self._steps = self._plan()
+        self._undoing = self._apply(self._steps)
 
     def take_back(self) -> None:
-        self._boxes.apply(self._undoing)
+        if self._undoing is not None:
+            self._apply(self._undoing)
 
 
 class Editor(QObject):
@@ -70,10 +73,25 @@ class Editor(QObject):
     def edit_many(self, text: str, count: int, plan: Plan) -> None:
         """`plan` gives about `count` edits, and may be called on another thread."""
         if count:
-            change = _Change(self._boxes, plan)
-            make, take_back = (partial(self._save, count, step) for step in (change.make, change.take_back))
-            make()
-            self._undo_stack.push(Reversible(text, make, take_back))
+            self.change(text, count, plan, self._boxes.apply)
+
+    def change(
+        self,
+        text: str,
+        count: int,
+        plan: Callable[[], Steps],
+        apply: Callable[[Steps], Steps],
+        reveal: Callable[[], object] = bool,
+    ) -> None:
+        """As `edit_many`, for whatever `apply` saves. It returns the undoing. Undo and Redo call `reveal`."""
+        change = _Change(plan, apply)
+
+        def again(step: Callable[[], None]) -> None:
+            reveal()
+            self._save(count, step)
+
+        self._save(count, change.make)
+        self._undo_stack.push(Reversible(text, partial(again, change.make), partial(again, change.take_back)))
 
     def when_saved(self, then: Callable[[], object]) -> None:
         """Calls back once the edits made so far are in the library."""

@@ -3,13 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
 
 from gdl_gui.api import Library
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.records import Region
 from gdl_gui.ui.canvas.picture_pane import PicturePane
-from gdl_gui.ui.count.count_pane import CountPane
+from gdl_gui.ui.count.corrector import Corrector
+from gdl_gui.ui.count.count_boxes import CountBoxes
+from gdl_gui.ui.count.count_pane import HINT, CountPane
+from gdl_gui.ui.count.tally import Tally
 from gdl_gui.ui.inspect.tabs import PanelTabs
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.search.results_pane import ResultsPane
@@ -17,6 +21,7 @@ from gdl_gui.ui.search.search_boxes import SearchBoxes
 from gdl_gui.ui.shell.actions import Actions, Handlers
 from gdl_gui.ui.shell.arrangement import Arrangement
 from gdl_gui.ui.shell.browser import Browser
+from gdl_gui.ui.shell.commands.count import CountCommands
 from gdl_gui.ui.shell.commands.files import FileCommands
 from gdl_gui.ui.shell.commands.labels import LabelCommands
 from gdl_gui.ui.shell.commands.library import LibraryCommands
@@ -26,7 +31,15 @@ from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.shell.status import StatusLine
 from gdl_gui.ui.shell.toolbar import RankingBar, Toolbar
 from gdl_gui.ui.widgets.properties import having
-from gdl_gui.ui.widgets.text import tell
+from gdl_gui.ui.widgets.text import Caption, tell
+
+
+def _stacked(holder: QWidget, *parts: QWidget, stretched: int) -> QWidget:
+    layout = having(QVBoxLayout(holder), spacing=0)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for number, part in enumerate(parts):
+        layout.addWidget(part, number == stretched)
+    return holder
 
 
 class Workspace(QWidget):
@@ -41,34 +54,36 @@ class Workspace(QWidget):
         self._actions, self._first_query = actions, first_query
         self._described: object = None
         session = self.session = Session(self, library)
-        finder = self.finder = Finder(session)
-        self.toolbar, self.browser = Toolbar(session, actions), Browser(session, finder)
+        finder, tally = self.finder, self.tally = Finder(session), Tally(session)
+        self.toolbar, self.browser = Toolbar(session, actions), Browser(session, finder, tally)
         self.picture, self.results = PicturePane(session, finder), ResultsPane(session, finder)
         self.search_boxes = SearchBoxes(session, finder, self.picture.canvas)
-        self.count = CountPane(session, finder)
+        corrector = Corrector(session, tally)
+        self.count_boxes = CountBoxes(session, finder, tally, corrector, self.picture.canvas)
+        self.count = CountPane(session, finder, tally, corrector, self.count_boxes, actions)
+        self._hint = having(Caption(), text=HINT, alignment=Qt.AlignmentFlag.AlignCenter, visible=False)
         self.ranking = RankingBar(session, finder, actions)
         self.panels = PanelTabs(session, finder, self.picture.canvas)
         self.status = StatusLine(session.jobs, lambda: session.compiler.is_busy)
-        inspection = having(QVBoxLayout(inspector := QWidget()), spacing=0)
-        inspection.setContentsMargins(0, 0, 0, 0)
-        inspection.addWidget(self.ranking)
-        inspection.addWidget(self.panels, 1)
-        self._arrangement = Arrangement(self.browser, self.picture, self.results, self.count, inspector)
-        layout = having(QVBoxLayout(self), spacing=0)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.toolbar)
-        layout.addWidget(self._arrangement, 1)
+        picture = _stacked(QWidget(), self.picture, self._hint, stretched=0)
+        inspector = _stacked(QWidget(), self.ranking, self.panels, stretched=1)
+        self._arrangement = Arrangement(self.browser, picture, self.results, self.count, inspector)
+        _stacked(self, self.toolbar, self._arrangement, stretched=1)
         window.statusBar().addWidget(self.status, 1)
 
         self.library_commands = LibraryCommands(self, session, actions)
         self.search_commands = SearchCommands(session, finder, self.search_boxes, self.results.grid, actions)
-        self.file_commands = FileCommands(self, session, finder, actions)
+        self.file_commands = FileCommands(self, session, finder, tally, actions)
+        labels = LabelCommands(session, finder, self.search_boxes, self.results.grid, self.browser)
+        counting = CountCommands(session, finder, tally, corrector, self.count_boxes, self.count, actions)
+        self.count_commands = counting
         canvas = self.picture.canvas
         self._handlers: Handlers = {
             **self.library_commands.handlers,
             **self.search_commands.handlers,
             **self.file_commands.handlers,
-            **LabelCommands(session, finder, self.search_boxes, self.results.grid, self.browser).handlers,
+            **labels.handlers,
+            **counting.handlers,
             **{name: partial(self._inspect, act) for name, act in self.panels.handlers.items()},
             **{mode.name.lower(): partial(session.enter, mode) for mode in Mode},
             "zoom_in": partial(canvas.zoom, 1.5),
@@ -81,12 +96,16 @@ class Workspace(QWidget):
             "previous_image": partial(self.browser.step, -1),
             "next_image": partial(self.browser.step, 1),
         }
+        self._handlers = {**self._handlers, **counting.taking_over(self._handlers, labels)}
         actions.handle(self._handlers)
+        counting.enable_what_applies()
 
         self.toolbar.descriptor.activated.connect(self._choose_descriptor)
         self.status.problems.clicked.connect(actions["problems"].trigger)
         self.results.bucket.clicked.connect(self._show_bucket)
-        session.mode_changed.connect(lambda: self._arrangement.show_mode(session.mode))
+        self.results.count.clicked.connect(actions["count_these"].trigger)
+        session.mode_changed.connect(self._follow_mode)
+        self.count.currentChanged.connect(self._show_what_applies)
         session.jobs.failed.connect(self._tell)
         session.noted.connect(self.status.message.setText)
         session.contents_changed.connect(self._describe_library)
@@ -106,6 +125,21 @@ class Workspace(QWidget):
         self.session.close()
         self.status.hide()
         self.status.deleteLater()
+
+    def _follow_mode(self) -> None:
+        self._arrangement.show_mode(self.session.mode)
+        self._show_what_applies()
+        self._described = None
+        self.status.message.setText("")
+        self._describe_results()
+        if self.session.mode is Mode.COUNT:
+            self.picture.heat.setChecked(False)
+            self.picture.canvas.setFocus()
+
+    def _show_what_applies(self) -> None:
+        is_correcting = self.session.mode is Mode.COUNT and not self.count.is_reviewing
+        self._hint.setVisible(is_correcting)
+        self.browser.label_list.setVisible(not is_correcting)
 
     def _inspect(self, act: Callable[[], object]) -> None:
         self.session.enter(Mode.INSPECT)
@@ -133,6 +167,8 @@ class Workspace(QWidget):
     def _describe_library(self) -> None:
         contents = self.session.contents
         self.status.show_problem_count(len(contents.problems))
+        if self.session.mode is Mode.COUNT:
+            return
         if self.finder.results is None and contents.searchable and not self.session.jobs.active("index"):
             missing = sum(image.missing for image in contents.images)
             regions = contents.searchable.snapshot.live.sum()
@@ -145,7 +181,7 @@ class Workspace(QWidget):
 
     def _describe_results(self) -> None:
         newest, finder = self.finder.stages.newest, self.finder
-        if (subject := newest or finder.problem) is self._described:
+        if (subject := newest or finder.problem) is self._described or self.session.mode is Mode.COUNT:
             return
         self._described = subject
         if newest is None:

@@ -1,7 +1,7 @@
 """Small pieces that several views paint."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 
 from gdl_gui.base.text import printable
 from gdl_gui.ui.widgets import theme
@@ -18,6 +18,13 @@ def paint_tag(
     painter.fillRect(area, colour)
     painter.setPen(theme.ink_on(colour))
     painter.drawText(area, Qt.AlignmentFlag.AlignCenter, shown)
+
+
+def swatch(label: str) -> QIcon:
+    """The label's colour, which a selected row leaves as it is."""
+    (square := QPixmap(10, 10)).fill(theme.label_colour(label))
+    (icon := QIcon(square)).addPixmap(square, QIcon.Mode.Selected)
+    return icon
 
 
 def paint_line(

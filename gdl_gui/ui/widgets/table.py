@@ -37,7 +37,7 @@ class _Model(QAbstractTableModel):
         if role not in _TEXT_ROLES or side == Qt.Orientation.Vertical:
             return None
         name, tip = self._table.headings[section]
-        return tip if role == Qt.ItemDataRole.ToolTipRole else name
+        return tip if role == Qt.ItemDataRole.ToolTipRole else printable(name)
 
 
 class Table(QTableView):
@@ -84,6 +84,11 @@ class Table(QTableView):
             self.setColumnWidth(column, min(width, self._widest_column))
         self.executeDelayedItemsLayout()
         self.go_to(min(max(current, 0), count - 1))
+
+    def update_rows(self, row: Row) -> None:
+        """As many as before. The current row and the scroll bar stay where they are."""
+        self.row = lru_cache(64)(row)
+        self.viewport().update()
 
     def fill(self, rows: Sequence[Sequence[object]], headings: Mapping[str, str] | None = None) -> None:
         """With rows that are made already, and none of them current."""

@@ -9,8 +9,9 @@ HIT = QColor("#56b4e9")
 GOOD = QColor("#009e73")
 BAD = QColor("#d55e00")
 NEUTRAL = QColor("#999999")
+# Bright enough for a thin line on a picture.
 _LABELS = [
-    QColor(name) for name in ("#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00", "#b8a1ff", "#8fd9a8")
+    QColor(name) for name in ("#00c48c", "#f0e442", "#ff6ec7", "#3d8bff", "#ff5c26", "#b8a1ff", "#9ff0ff")
 ]
 
 _Role = QPalette.ColorRole
@@ -29,8 +30,11 @@ _given: dict[str, QColor] = {}
 
 
 def label_colour(label: str) -> QColor:
-    """Given out in turn, so that the first labels seen all differ."""
-    return _given.setdefault(label, _LABELS[len(_given) % len(_LABELS)]) if label else QColor("#ffffff")
+    """Given out in turn, so that no two labels share one."""
+    if label and label not in _given:
+        number = len(_given)
+        _given[label] = _LABELS[number] if number < len(_LABELS) else atom_colour(number)
+    return _given[label] if label else QColor("#ffffff")
 
 
 def atom_colour(atom: int) -> QColor:

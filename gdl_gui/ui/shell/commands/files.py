@@ -6,14 +6,17 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from gdl_gui.counting.count import Count
 from gdl_gui.exporting.export import Exported
 from gdl_gui.finding.results import Results
 from gdl_gui.formats.annotations import WouldOverwrite
 from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES
+from gdl_gui.ui.count.tally import Tally
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.search.settling import when_settled
 from gdl_gui.ui.shell.actions import Actions, Handlers, add_choice
 from gdl_gui.ui.shell.jobs import Job
+from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import dialogs
 from gdl_gui.ui.widgets.text import ask, tell
@@ -22,9 +25,11 @@ _MOST_NOTES = 12
 
 
 class FileCommands:
-    def __init__(self, parent: QWidget, session: Session, finder: Finder, actions: Actions) -> None:
+    def __init__(
+        self, parent: QWidget, session: Session, finder: Finder, tally: Tally, actions: Actions
+    ) -> None:
         self._parent, self._session, self._finder, self._actions = parent, session, finder, actions
-        library = session.library
+        self._tally, library = tally, session.library
         self.handlers: Handlers = {
             "/export": self._offer_exports,
             "save_dictionary": lambda: dialogs.choose_target(
@@ -51,9 +56,11 @@ class FileCommands:
         for old in menu.findChildren(type(menu)):
             old.deleteLater()
         shown = "The results" if self._finder.cutoff is None else "Everything within the cut-off"
+        is_counting = self._session.mode is Mode.COUNT
+        shown, has_any = ("The count", self._tally.classes) if is_counting else (shown, results)
         for title, of_results in ((shown, True), ("All labelled regions", False)):
             submenu = menu.addMenu(title)
-            submenu.setEnabled(bool(results) or not of_results)
+            submenu.setEnabled(bool(has_any) or not of_results)
             for format, text in EXPORTS.items():
                 add_choice(submenu, f"{text}…", partial(self.choose_export, format, of_results))
 
@@ -74,12 +81,16 @@ class FileCommands:
         def write() -> None:
             self._write(format, self._finder.results if of_results else None, overwrite, out)
 
+        if of_results and self._session.mode is Mode.COUNT:
+            # Only the report states the accuracy.
+            self._tally.when_full(lambda count: self._write(format, count, overwrite, out), format == "html")
+            return
         # Labels may still be being saved, and boxes being fitted.
         self._session.editor.when_saved(
             partial(when_settled, self._session, self._finder, write) if of_results else write
         )
 
-    def _write(self, format: str, results: Results | None, overwrite: bool, out: Path) -> None:
+    def _write(self, format: str, results: Results | Count | None, overwrite: bool, out: Path) -> None:
         def work(job: Job) -> Exported | Path:
             try:
                 return self._session.library.export(out, format, results, overwrite=overwrite, progress=job)

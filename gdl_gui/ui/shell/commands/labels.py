@@ -31,7 +31,7 @@ class LabelCommands:
             "label": self._ask_label,
             "label_as_suggested": self._give_suggested,
             "label_again": self._give_again,
-            "rename": self._rename,
+            "rename": lambda: self.rename(browser.current_label),
             "delete": boxes.delete_active,
             **{f"label_{number + 1}": partial(self._give_numbered, number) for number in range(9)},
         }
@@ -40,7 +40,7 @@ class LabelCommands:
         self._last_given = label.strip()
         plan = partial(self._session.library.boxes.labelling, regions, label)
         self._session.editor.edit_many("Label", len(regions), plan)
-        if len(regions) == 1:
+        if len(regions) == 1 and self._grid.isVisible():
             self._grid.advance()
 
     def _give_numbered(self, number: int) -> None:
@@ -95,8 +95,8 @@ class LabelCommands:
                 lambda: session.jobs.start("suggest", suggest, give, title="Suggesting labels")
             )
 
-    def _rename(self) -> None:
-        if (old := self._browser.current_label) is None:
+    def rename(self, old: str | None) -> None:
+        if old is None:
             self._session.noted.emit("There is no label to rename yet.")
             return
 

@@ -18,7 +18,7 @@ def selection(session: Session, finder: Finder, boxes: SearchBoxes, grid: Result
     """The selected cards of the panel in use, or else of the results, or else the one region in hand."""
     if (cards := focused_cards(grid)) and (rows := cards.selected_rows()):
         return [cards.cards[row].region for row in rows]
-    if hits := grid.selected_hits():
+    if grid.isVisible() and (hits := grid.selected_hits()):
         return [hit.region for hit in hits]
     if region := finder.selected or boxes.active_region:
         return [region]

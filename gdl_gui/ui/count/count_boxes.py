@@ -1,0 +1,230 @@
+"""The count on the canvas: its objects and their outlines, and what the mouse does to them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, QPointF, QRectF, Signal
+
+from gdl_gui.base.errors import InputError
+from gdl_gui.counting.objects import CountedObject
+from gdl_gui.regions.boxes import SAME_OBJECT, Box, intersection_over_union
+from gdl_gui.regions.outlines import Outline
+from gdl_gui.regions.records import Image, Region
+from gdl_gui.ui.canvas.canvas import Canvas, Frame
+from gdl_gui.ui.canvas.objects import Shape
+from gdl_gui.ui.count.corrector import Corrector
+from gdl_gui.ui.count.tally import Tally
+from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.shell.jobs import Job
+from gdl_gui.ui.shell.modes import Mode
+from gdl_gui.ui.shell.session import Session
+from gdl_gui.ui.widgets import dialogs, theme
+
+_FIRST_HINT = "Drag a box round one of the things to count"
+
+
+class CountBoxes(QObject):
+    # The objects, their outlines or the selection.
+    changed = Signal()
+
+    def __init__(
+        self, session: Session, finder: Finder, tally: Tally, corrector: Corrector, canvas: Canvas
+    ) -> None:
+        super().__init__(canvas)
+        self._session, self._finder, self._tally, self._corrector = session, finder, tally, corrector
+        self.canvas, self._layer = canvas, canvas.objects
+        # Those of the open picture.
+        self.objects: list[CountedObject] = []
+        # What `objects` and the outlines were made from.
+        self._source: tuple[object, ...] = ()
+        self._outlined: tuple[object, ...] = ()
+        self._is_selecting = False
+        for signal, act in (
+            (canvas.tapped, self._tap),
+            (canvas.drawn, self._draw),
+            (canvas.lassoed, self._lasso),
+            (canvas.reshaped, self._reshape),
+        ):
+            signal.connect(partial(self._if_counting, act))
+        canvas.pointer_moved.connect(self._follow_pointer)
+        for signal in (tally.changed, session.mode_changed, session.picture_changed):
+            signal.connect(self._show_objects)
+        for signal in (finder.selection_changed, session.picture_changed):
+            signal.connect(self._reveal)
+
+    @property
+    def selected(self) -> CountedObject | None:
+        if not (region := self._finder.selected) or not self._is_here(region):
+            return None
+        return next((one for one in self.objects if one.region.box == region.box), None)
+
+    @property
+    def in_hand(self) -> CountedObject | None:
+        """What a key acts on: the object under the pointer, or else the selected one."""
+        return self.selected if self._layer.pointed is None else self.objects[self._layer.pointed]
+
+    def set_style(self, style: str) -> None:
+        self._layer.style = style
+        self.set_hidden(False)
+
+    def set_hidden(self, is_hidden: bool) -> None:
+        self._layer.is_hidden = is_hidden
+        self._show_objects()
+
+    def ask_class(self, prompt: str, value: str, then: Callable[[str], object]) -> None:
+        offered = sorted({*self._tally.classes, *self._session.contents.labels})
+        dialogs.choose_text(
+            self.canvas, prompt, value, offered, lambda name: name.strip() and then(name.strip())
+        )
+
+    def _is_here(self, region: Region) -> bool:
+        return self._session.image is not None and region.image.id == self._session.image.id
+
+    def _if_counting(self, act: Callable[..., None], *arguments: object) -> None:
+        if self._session.mode is not Mode.COUNT or not self._tally.count:
+            return
+        if not (image := self._session.image):
+            self._session.noted.emit("Only the library's own pictures can be counted.")
+        elif self._layer.is_hidden:
+            # Nothing is corrected unseen.
+            self.set_hidden(False)
+        else:
+            act(image, *arguments)
+
+    def _tap(self, image: Image, point: QPointF, selects: bool) -> None:
+        row = self._layer.at(point, self.canvas.scale)
+        one = None if row is None else self.objects[row]
+        if selects:
+            self._select(one and one.region)
+        elif one:
+            self._select(None)
+            self._corrector.remove(one)
+        elif self._tally.label and QRectF(*image.whole).contains(point):
+            self._select(None)
+            self._adding(partial(self._corrector.add, image, point.x(), point.y()))
+
+    def _draw(self, image: Image, box: Box, is_extra: bool = False, outline: Outline | None = None) -> None:
+        replaced = None if is_extra else self._alike(box)
+
+        def draw(label: str) -> None:
+            region = Region(image, box, label)
+            self._select(None)
+            self._adding(partial(self._corrector.draw, region, replaced, outline))
+
+        if label := replaced.label if replaced and outline else self._tally.label:
+            draw(label)
+        else:
+            self.ask_class("What is this called?", "", draw)
+
+    def _lasso(self, image: Image, points: Sequence[tuple[float, float]]) -> None:
+        try:
+            box, outline = Outline.of_polygons([points], image.whole)
+        except InputError as error:
+            self._session.noted.emit(str(error))
+        else:
+            self._draw(image, box, outline=outline)
+
+    def _reshape(self, _: Image, box: Box) -> None:
+        if one := self.selected:
+            self._corrector.move(one, box)
+            self._select(one.region._replace(box=box, source="drawn"))
+
+    def _adding(self, add: Callable[[], None]) -> None:
+        """Says so if what was added is not counted, since it then does not appear."""
+        before, stack = self.objects, self._session.undo_stack
+        step = stack.index()
+        add()
+        rules = self._session.library.counter.rules()
+        has_limits = rules.min_size or rules.max_size or rules.edges != "keep"
+        is_saved = stack.index() > step and not self._session.editor.is_saving
+        if has_limits and is_saved and set(self.objects) <= set(before):
+            self._session.noted.emit(
+                "That is saved, but the limits on size or edges leave it out of the count."
+            )
+
+    def _alike(self, box: Box) -> CountedObject | None:
+        """The object that a box drawn there corrects: the selected one, or else the one that it fits best."""
+        if (selected := self.selected) and intersection_over_union(box, selected.region.box) > 0:
+            return selected
+        overlaps = intersection_over_union(box, np.reshape([one.region.box for one in self.objects], (-1, 4)))
+        return self.objects[overlaps.argmax()] if overlaps.max(initial=0) >= SAME_OBJECT else None
+
+    def _select(self, region: Region | None) -> None:
+        """The view stays where it is."""
+        self._is_selecting = True
+        self._finder.select(region)
+        self._is_selecting = False
+        if region and region.label in self._tally.classes:
+            self._tally.choose(region.label)
+
+    def _reveal(self) -> None:
+        if self._session.mode is Mode.COUNT:
+            if (region := self._finder.selected) and self._is_here(region) and not self._is_selecting:
+                self.canvas.reveal(QRectF(*region.box))
+            self._show_objects()
+
+    def _follow_pointer(self) -> None:
+        pointer, layer = self.canvas.pointer, self._layer
+        is_off = pointer is None or layer.is_hidden
+        row = (
+            None
+            if is_off or pointer is None
+            else layer.at(self.canvas.to_picture(pointer), self.canvas.scale)
+        )
+        if row != layer.pointed:
+            layer.pointed = row
+            self.canvas.update()
+
+    def _show_objects(self) -> None:
+        session, canvas, count = self._session, self.canvas, self._tally.count
+        canvas.allows_lasso = is_counting = session.mode is Mode.COUNT
+        image = session.image if is_counting else None
+        picture = count.pictures.get(image.id) if count and image else None
+        source = (picture, count.rules) if count and picture else (None, None)
+        if not self._source or source[0] is not self._source[0] or source[1] != self._source[1]:
+            self._source, self.objects = source, count.objects(image) if count and image else []
+            self._layer.set_objects(
+                [one.region.box for one in self.objects], [one.label for one in self.objects]
+            )
+        self._outline(image)
+        self._follow_pointer()
+        if is_counting:
+            region = self._finder.selected
+            is_framed = region and self._is_here(region) and not self._layer.is_hidden
+            canvas.frames = [Frame(region.box, theme.QUERY, "", 1, None)] if region and is_framed else []
+            canvas.active = one.region.box if is_framed and (one := self.selected) else None
+            canvas.hint = _FIRST_HINT if count and not count.classes else ""
+        canvas.update()
+        self.changed.emit()
+
+    def _outline(self, image: Image | None) -> None:
+        """Until the new outlines come, objects that were there before keep theirs."""
+        session, regions = self._session, [one.region for one in self.objects]
+        if not self._outlined or self._outlined[0] != (image and (image.id, image.status)):
+            self._layer.set_shapes({})
+        channels = self._tally.count.rules.channels if self._tally.count else ()
+        by_hand = session.library.boxes.outlines(image) if image else {}
+        wanted = image and (image.id, image.status), channels, by_hand, regions
+        if wanted == self._outlined:
+            return
+        self._outlined, known = wanted, self._layer.shapes
+        session.jobs.cancel("outlines")
+
+        def work(image: Image, job: Job) -> dict[Box, Shape]:
+            shapes = {}
+            for region, outline in zip(
+                regions, session.library.measuring.outlines(image, regions, job), strict=True
+            ):
+                old = known.get(region.box)
+                shapes[region.box] = old if old and old.outline == outline else Shape.of(region.box, outline)
+                job(job.step)
+            return shapes
+
+        if image and regions:
+            session.jobs.start("outlines", partial(work, image), self._take_shapes, session.noted.emit)
+
+    def _take_shapes(self, shapes: dict[Box, Shape]) -> None:
+        self._layer.set_shapes(shapes)
+        self.canvas.update()
+        self.changed.emit()
