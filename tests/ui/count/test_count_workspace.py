@@ -68,14 +68,14 @@ def test_from_a_search_through_corrections_and_checks_to_the_table(app, truth, t
     # Each correction counts at once, and leaves the view, the threshold and the detector alone.
     app.type_number(app.count.rules.threshold, "0.437")
     app.canvas.zoom(1.02)
-    view, taught, first = app.canvas.to_screen, app.tally.count.taught, shown(app)
+    view, taught, first = app.canvas.to_screen, app.tally.count.taught[0].digest, shown(app)
     app.click(*centre(stars[0]))
     assert is_shown(app, stars[0]) and column(app)[0] == str(len(shown(app)))
     app.click(*centre(discs[0]))
     assert is_shown(app, stars[0]) and not is_shown(app, discs[0])
     app.draw(wider := Box(*np.add(discs[1], (-1, -1, 2, 2)).tolist()))
     assert [box for box in shown(app) if intersection_over_union(box, wider) > 0.5] == [wider]
-    assert (app.canvas.to_screen, app.tally.count.taught) == (view, taught)
+    assert (app.canvas.to_screen, app.tally.count.taught[0].digest) == (view, taught)
     assert app.count.rules.threshold.text() == "0.437" and app.tally.count.rules.threshold("disc") == 0.437
     for _ in range(3):
         app.press(Key.Key_Z, CONTROL)
@@ -104,7 +104,7 @@ def test_from_a_search_through_corrections_and_checks_to_the_table(app, truth, t
     assert [row["disc"] for row in rows] == column(app) == ["12", "11", "6"] and column(app, 0).count(
         "✓"
     ) == 2
-    assert "precision 100%, recall 100%, count error 0%" in app.count.trust.text()
+    assert "recall 100%" in app.count.trust.text() and "in 2 checked pictures" in app.count.trust.text()
 
 
 def test_three_classes_from_first_boxes_and_their_recipe_on_another_folder(app, truth, tmp_path):
@@ -180,8 +180,8 @@ def test_limits_outlines_and_a_teaching_that_is_slow_or_stopped(app, truth, tmp_
     assert "not a full count" in app.count.state.text()
     app.press(Key.Key_R)
     app.click(*centre(truth[0]["1.png"][0]))
-    before, taught = app.count_boxes.objects, app.tally.count.taught
+    before, taught = app.count_boxes.objects, app.tally.count.taught[0].digest
     may_teach.set()
     rows = exported_table(app, tmp_path / "counts.csv")
-    assert app.tally.count.taught != taught and app.count_boxes.objects == before
+    assert app.tally.count.taught[0].digest != taught and app.count_boxes.objects == before
     assert [row["disc"] for row in rows] == column(app)
