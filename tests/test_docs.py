@@ -24,6 +24,11 @@ def test_the_python_examples_run(folder, monkeypatch):
     assert len(names["hits"]) == 10 and Path("balls.json").exists()
 
 
+def test_the_examples_on_inspecting_run(folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    assert "“stripes”" in run_examples("inspecting.md")["match"].sentence()
+
+
 def test_every_link_leads_to_a_file():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):

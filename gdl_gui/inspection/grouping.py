@@ -1,12 +1,13 @@
 """Ways to sort a library's live rows into a few named groups, for colouring the map."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gdl_gui.base.progress import Progress, Step
-from gdl_gui.inspection.buckets import buckets_by_size
+from gdl_gui.inspection.bucket_tree import BucketTree
 from gdl_gui.search.hashing import HashTable
 from gdl_gui.spd.geometry import distances_from
 from gdl_gui.storage.snapshot import Snapshot
@@ -20,6 +21,8 @@ class Groups(NamedTuple):
     names: list[str]
     # One for each live row, ascending: its place in `names`, or their count if it is in no group.
     classes: np.ndarray
+    # For buckets, the atom of each.
+    atoms: Sequence[int] = ()
 
 
 def by_label(snapshot: Snapshot) -> Groups:
@@ -33,13 +36,15 @@ def by_label(snapshot: Snapshot) -> Groups:
 
 
 def by_bucket(snapshot: Snapshot, table: HashTable) -> Groups:
-    """The largest buckets."""
-    buckets = buckets_by_size(table, np.flatnonzero(snapshot.live))
-    tuples = [buckets.atoms(number) for number in range(min(MOST_GROUPS, len(buckets.sizes)))]
-    classes = np.full(len(snapshot.live), len(tuples))
-    for number, atoms in enumerate(tuples):
-        classes[table.bucket(atoms)] = number
-    return Groups([f"⟨{' '.join(map(str, atoms))}⟩" for atoms in tuples], classes[snapshot.live])
+    """The largest buckets by heaviest atom. Those of whole tuples are too small to be seen."""
+    tree = BucketTree(table.codes, snapshot.live)
+    branches = tree.children(tree.root)[:MOST_GROUPS]
+    classes = np.full(len(snapshot.live), len(branches))
+    for number, branch in enumerate(branches):
+        classes[branch.rows] = number
+    return Groups(
+        [f"atom {one.key[0]}" for one in branches], classes[snapshot.live], [one.key[0] for one in branches]
+    )
 
 
 def by_distance(snapshot: Snapshot, query: np.ndarray, progress: Progress) -> Groups:

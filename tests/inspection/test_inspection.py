@@ -171,7 +171,8 @@ def test_the_maps_groups(searchable):
         "ball"
     ]
     sizes = np.bincount(grouping.by_bucket(snapshot, searchable.searcher.table).classes)[:-1]
-    assert sizes.tolist() == buckets.buckets_by_size(searchable.searcher.table, rows).sizes[:7].tolist()
+    heaviest = searchable.searcher.table.dictionary.coefficients(snapshot.factors[rows]).argmax(axis=1)
+    assert sizes.tolist() == [count for _, count in Counter(heaviest).most_common(7)]
     matrices = to_matrices(snapshot.factors[rows])
     order = np.argsort([distance_riemann(matrices[0], matrix) for matrix in matrices])
     bands = grouping.by_distance(snapshot, snapshot.factors[rows[0]], silent).classes[order]

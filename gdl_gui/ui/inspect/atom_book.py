@@ -21,7 +21,7 @@ from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.painting import paint_line, paint_tag
 from gdl_gui.ui.widgets.thumbnails import paint_fitted, to_image
 
-_KEPT, _MOST_WAITING, _LANE = 200, 100, "mosaics"
+_KEPT, _LANE = 400, "mosaics"
 _NARROWEST_HINT = 70
 
 
@@ -48,8 +48,10 @@ class AtomBook(QObject):
         self._session = session
         self._dictionary: Dictionary | None = None
         self._entries: OrderedDict[int, _Entry] = OrderedDict()
-        self._waiting: OrderedDict[int, None] = OrderedDict()
+        # One at a time: each new mosaic has all that is still in sight painted, and so asked for, again.
+        self._wanted: int | None = None
         session.contents_changed.connect(self._follow_library)
+        session.thumbnails.renewed.connect(self._forget_mosaics)
         session.jobs.changed.connect(self._make_next)
 
     @property
@@ -81,16 +83,14 @@ class AtomBook(QObject):
             redo()
             self._session.undo_stack.push(Reversible("Name the atom", redo, undo))
 
-    def mosaic(self, atom: int) -> QImage | None:
+    def mosaic(self, atom: int, urgently: bool = False) -> QImage | None:
         """None for now, if it has to be made; `changed` then follows."""
         entry, searchable = self._entries.get(atom), self._session.contents.searchable
         if entry:
             self._entries.move_to_end(atom)
         if searchable and not (entry and entry.serial == searchable.snapshot.serial):
-            self._waiting[atom] = None
-            self._waiting.move_to_end(atom)
-            if len(self._waiting) > _MOST_WAITING:
-                self._waiting.popitem(last=False)
+            if urgently or self._wanted is None:
+                self._wanted = atom
             self._make_next()
         return entry.image if entry else None
 
@@ -128,9 +128,13 @@ class AtomBook(QObject):
     def _follow_library(self) -> None:
         if (dictionary := self._session.contents.dictionary) is not self._dictionary:
             self._dictionary = dictionary
-            self._session.jobs.cancel(_LANE)
-            self._entries.clear()
+            self._forget_mosaics()
         self._read_names()
+        self.changed.emit()
+
+    def _forget_mosaics(self) -> None:
+        self._session.jobs.cancel(_LANE)
+        self._entries.clear()
         self.changed.emit()
 
     def _read_names(self) -> None:
@@ -142,12 +146,12 @@ class AtomBook(QObject):
 
     def _make_next(self) -> None:
         session = self._session
-        if not self._waiting or session.is_closed or session.jobs.active(_LANE):
+        if (atom := self._wanted) is None or session.is_closed or session.jobs.active(_LANE):
             return
+        self._wanted = None
         if not (searchable := session.contents.searchable) or not (table := searchable.searcher.table):
-            self._waiting.clear()
             return
-        atom, snapshot = self._waiting.popitem()[0], searchable.snapshot
+        snapshot = searchable.snapshot
         known, is_semantic = self._entries.get(atom), not self.has_named_rows
 
         def work(job: Job) -> _Entry:
@@ -163,8 +167,7 @@ class AtomBook(QObject):
             return _Entry(snapshot.serial, examples, image, usual_label(snapshot, examples))
 
         def keep(entry: _Entry) -> None:
-            self._entries[atom] = entry
-            self._waiting.pop(atom, None)
+            self._entries[atom], self._wanted = entry, None
             if len(self._entries) > _KEPT:
                 self._entries.popitem(last=False)
             self.changed.emit()

@@ -39,6 +39,7 @@ class AtomPopup(QWidget):
         if (atom := self.atom) is None:
             return
         palette, height = self.palette(), self.fontMetrics().height()
+        self._book.mosaic(atom, urgently=True)
         with QPainter(self) as painter:
             painter.setPen(palette.placeholderText().color())
             painter.setBrush(palette.base())

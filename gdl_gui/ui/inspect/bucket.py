@@ -25,8 +25,8 @@ from gdl_gui.ui.widgets.text import Caption, tuple_text
 _OF_QUERY, _OF_SELECTION = range(2)
 _SIDE, _GAP, _TEXT_WIDTH = 48, 3, 90
 _HELP = (
-    "Each step keeps only those whose next heaviest atom is also the same. The {name}'s own steps are in "
-    "bold, and it is never counted. The other branches follow below."
+    "Each step keeps only those whose next heaviest atom is also the same. The {name}'s own steps come "
+    "first, and it is never counted. The other branches follow."
 )
 
 
@@ -58,7 +58,9 @@ class _Delegate(QStyledItemDelegate):
         self.snapshot: Snapshot | None = None
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return QSize(_SIDE, _SIDE + 2 * _GAP)
+        item = self._tree.itemFromIndex(index)
+        is_empty = isinstance(item, BranchItem) and not len(item.branch.rows)
+        return QSize(_SIDE, _SIDE // (1 + is_empty) + 2 * _GAP)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         item, palette = self._tree.itemFromIndex(index), option.palette
@@ -70,26 +72,27 @@ class _Delegate(QStyledItemDelegate):
             painter.fillRect(option.rect, palette.base())
             painter.fillRect(option.rect, QColor(highlight.red(), highlight.green(), highlight.blue(), 60))
         (key, rows), area = item.branch, QRectF(option.rect).adjusted(_GAP, _GAP, -_GAP, -_GAP)
-        self._book.paint(painter, QRectF(area.left(), area.top(), _SIDE, _SIDE), key[-1], numbered=False)
-        start = area.left() + _SIDE + 2 * _GAP
+        side = area.height()
+        self._book.paint(painter, QRectF(area.left(), area.top(), side, side), key[-1], numbered=False)
+        start = area.left() + side + 2 * _GAP
         left = max(0.53 * area.right(), start + _TEXT_WIDTH)
         room = int(max(area.right() + _GAP - left, 0) // (_SIDE + _GAP))
         spread = rows[np.linspace(0, len(rows) - 1, min(room, len(rows))).astype(np.int64)]
         for number, region in enumerate(self.snapshot.regions(spread)):
             square = QRectF(left + number * (_SIDE + _GAP), area.top(), _SIDE, _SIDE)
             self._thumbnails.paint(painter, square, region)
-        font = painter.font()
-        font.setBold(item.is_own)
-        painter.setFont(font)
-        text = QRectF(start, area.top() + 6, left - start - _GAP, _SIDE / 2 - 6)
-        before = "" if len(key) == 1 else "+ " if item.is_own else f"{key[-2]} + "
-        name = f"{before}{key[-1]} {self._book.names.get(key[-1], '')}"
-        ink = (palette.text() if len(rows) else palette.placeholderText()).color()
+        before = "" if len(key) == 1 else "+ " if item.is_own else f"{'… ' * (len(key) > 2)}{key[-2]} + "
+        name = f"{before}{key[-1]} {self._book.names.get(key[-1], '')}".strip()
+        if len(rows):
+            font, ink = painter.font(), palette.text().color()
+            text = QRectF(start, area.top() + 6, left - start - _GAP, side / 2 - 6)
+            paint_line(painter, text.translated(0, text.height()), f"{len(rows):,} in it", ink)
+            font.setBold(item.is_own)
+            painter.setFont(font)
+        else:
+            text = QRectF(start, area.top(), area.right() - start, side)
+            name, ink = f"{name}: no others", palette.placeholderText().color()
         paint_line(painter, text, name, ink, Qt.TextElideMode.ElideRight)
-        font.setBold(False)
-        painter.setFont(font)
-        count = f"{len(rows):,} in it" if len(rows) else "no others"
-        paint_line(painter, text.translated(0, text.height()), count, ink, Qt.TextElideMode.ElideRight)
         painter.restore()
 
 
@@ -101,7 +104,7 @@ class BucketPanel(Panel):
         self._view: _View | None = None
         self.scope = choice("Whose buckets", "Of the query", "Of the selection")
         self.summary, self.help, self.chips = headline(), Caption(wraps=True), ChipRow()
-        self.tree = QTreeWidget(headerHidden=True, uniformRowHeights=True, indentation=12)
+        self.tree = QTreeWidget(headerHidden=True, indentation=12)
         self.tree.setAccessibleName("Buckets")
         self.tree.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
         self._delegate = _Delegate(self.tree, session, book)

@@ -105,9 +105,8 @@ class CodePanel(Panel):
         self.row.addLayout(column(self.summary, self.board, below, stretched=1))
         self.adopt.clicked.connect(self._adopt)
         session.models_changed.connect(lambda: self.denser.setChecked(False))
-        self.depends_on(
-            finder.query_changed, finder.selection_changed, session.models_changed, self.denser.toggled
-        )
+        self.depends_on(finder.query_changed, finder.selection_changed, session.models_changed)
+        self.depends_on(self.denser.toggled, session.thumbnails.renewed)
 
     def refresh(self) -> None:
         table, subject = self.hash_table, self.selected_subject() or self.query_subject()

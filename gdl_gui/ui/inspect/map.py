@@ -44,7 +44,7 @@ class MapPanel(Panel):
         self._drawn_from: tuple[object, ...] = ()
         self.plot = MapPlot(session.thumbnails)
         self.colouring = choice(
-            "What the colours show", "Colour by label", "Colour by bucket", "Colour by distance"
+            "What the colours show", "Colour by label", "Colour by heaviest atom", "Colour by distance"
         )
         self.count = Caption()
         self.cards = RegionCards(session, finder, "What is in the lasso", height=64)
@@ -200,7 +200,8 @@ def _colouring(
         colours = [theme.label_colour(name) for name in groups.names]
         return _coloured(groups, colours, "the rest" if groups.names else "no labels yet")
     if mode == _BY_BUCKET and table:
-        return _coloured(grouping.by_bucket(snapshot, table), _viridis(), "smaller buckets")
+        groups = grouping.by_bucket(snapshot, table)
+        return _coloured(groups, list(map(theme.atom_colour, groups.atoms)), "other atoms")
     if mode == _BY_DISTANCE and query:
         return _coloured(grouping.by_distance(snapshot, query.factor, job), _viridis(), "")
     lacking = "no dictionary yet" if mode == _BY_BUCKET else "search first"

@@ -151,7 +151,9 @@ class Panel(QWidget):
 
         def start(values: tuple[float, float], done: Callable[[Any], object] | None = None) -> None:
             def work(job: Job) -> None:
-                session.library.atoms.recode(*values, job)
+                # An Undo that comes after training must not give the new atoms the old ones' β.
+                if (now := session.library.dictionary) and np.array_equal(now.atoms, before.atoms):
+                    session.library.atoms.recode(*values, job)
 
             session.jobs.start("train", work, done, title="Coding")
 

@@ -53,4 +53,4 @@ def _lit(pixels: np.ndarray, shares: np.ndarray, atom: int) -> np.ndarray:
         (shares >= _OUTLINED).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
     )
     colour = theme.atom_colour(atom)
-    return cv2.drawContours(lit, outlines, -1, (colour.red(), colour.green(), colour.blue()), 3, cv2.LINE_AA)
+    return cv2.drawContours(lit, outlines, -1, (colour.red(), colour.green(), colour.blue()), 4, cv2.LINE_AA)

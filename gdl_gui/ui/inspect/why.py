@@ -172,9 +172,8 @@ class WhyPanel(Panel):
         self.summary, self.board = headline(), MatchBoard(session, book)
         self.help = Caption(wraps=True)
         self.row.addLayout(column(self.summary, self.board, self.help, stretched=1))
-        self.depends_on(
-            finder.results_changed, finder.selection_changed, session.models_changed, book.renamed
-        )
+        self.depends_on(finder.results_changed, finder.selection_changed, session.models_changed)
+        self.depends_on(book.renamed, session.thumbnails.renewed)
 
     def refresh(self) -> None:
         query, other = self.query_subject(), self.compared_subject()

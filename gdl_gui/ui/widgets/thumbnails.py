@@ -65,6 +65,8 @@ def _bytes_of(thumbnail: _Thumbnail) -> int:
 
 class Thumbnails(QObject):
     ready = Signal()
+    # The display has changed, so whatever else was made from previews is out of date too.
+    renewed = Signal()
 
     def __init__(self, jobs: Jobs, pictures: Pictures) -> None:
         super().__init__(jobs)
@@ -95,6 +97,7 @@ class Thumbnails(QObject):
 
     def renew(self) -> None:
         """After a change of display. Each old thumbnail is shown until its new one is made."""
+        self.renewed.emit()
         self._version += 1
         self.ready.emit()
 

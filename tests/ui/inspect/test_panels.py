@@ -150,7 +150,7 @@ def test_the_map_is_hovered_clicked_lassoed_searched_from_and_labelled(searched,
     assert np.ptp(plot.in_view[:, 0]) == pytest.approx(np.ptp(fitted[:, 0]) / 1.5)
     type_keys(searched, plot, Key.Key_Home, Key.Key_Return)
     assert len(panel.lassoed) == len(plot.map.rows)
-    for beginning in ("⟨", "d ≤"):
+    for beginning in ("atom ", "d ≤"):
         type_keys(searched, panel.colouring, Key.Key_Down)
         assert plot.key.entries[0][0].startswith(beginning)
 

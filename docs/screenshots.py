@@ -1,0 +1,154 @@
+"""Makes the manual's pictures from the sample, with no display.
+
+    python docs/screenshots.py [NAME...]
+
+To add one, write a function under `@shot` that sets the window up and returns what to photograph. It is saved
+as docs/pictures/NAME.jpg. Each begins in Search, with the sample's own search ranked by distance.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QApplication, QWidget
+
+from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.records import Region
+from gdl_gui.ui.shell import preferences
+from gdl_gui.ui.shell.window import SAMPLE_QUERY, Window
+from gdl_gui.ui.widgets import theme
+
+FOLDER = Path(__file__).parent / "pictures"
+SHOTS: dict[str, Callable[["Studio"], QWidget]] = {}
+
+
+class Studio:
+    """The window at 1366×768, with the sample open. Its attributes are those of the workspace."""
+
+    def __init__(self) -> None:
+        theme.apply("light")
+        preferences.prefer_detections(False)
+        self.window = Window()
+        self.window.resize(1366, 768)
+        self.window.show()
+        self.window.open_sample()
+        self.settle()
+
+    def __getattr__(self, name: str):
+        return getattr(self.window.workspace, name)
+
+    def settle(self) -> None:
+        """Until no job has run for a while."""
+        quiet = 0
+        while quiet < 10:
+            QApplication.processEvents()
+            time.sleep(0.02)
+            is_idle = self.window.workspace and self.session.is_idle and not self.window.jobs.active()
+            quiet = quiet + 1 if is_idle else 0
+
+    def region(self, picture: str, box: tuple[int, ...]) -> Region:
+        return Region(next(one for one in self.session.contents.images if one.path == picture), Box(*box))
+
+    def search(self, picture: str, box: tuple[int, ...]) -> None:
+        region = self.region(picture, box)
+        self.session.show_image(region.image)
+        self.finder.search_regions([region])
+        self.settle()
+
+    def enter(self, workspace: str) -> None:
+        """One of "search", "count" and "inspect"."""
+        self.window.commands[workspace].trigger()
+        self.settle()
+
+    def inspect(self, page: QWidget) -> QWidget:
+        self.enter("inspect")
+        self.panels.setCurrentWidget(page)
+        self.settle()
+        return self.panels
+
+    def start_afresh(self) -> None:
+        self.session.atom_pointed.emit(None, QPoint())
+        self.enter("search")
+        self.finder.prefer_detections(False)
+        self.search(*SAMPLE_QUERY)
+
+
+def shot(function: Callable[[Studio], QWidget]) -> Callable[[Studio], QWidget]:
+    SHOTS[function.__name__.replace("_", "-")] = function
+    return function
+
+
+# Training decides the atoms' numbers, so each name goes to the heaviest atom of a box that shows the thing.
+_NAMED = {
+    "faint specks": ("galaxies-1.jpg", (238, 322, 20, 20)),
+    "smooth red": ("retina-4.jpg", (450, 38, 20, 20)),
+    "vessels": ("retina-3.jpg", (182, 91, 256, 256)),
+    "mortar joints": ("brick-2.jpg", (168, 232, 24, 24)),
+    "grass blades": ("grass-2.jpg", (26, 10, 20, 20)),
+    "bright core": ("galaxies-3.jpg", (42, 334, 20, 20)),
+    "dark surround": ("galaxies-3.jpg", (388, 276, 24, 24)),
+    "pink rim": ("galaxies-2.jpg", (222, 126, 20, 20)),
+    "level edge": ("cat.jpg", (429, 117, 22, 30)),
+    "orange glow": ("galaxies-3.jpg", (405, 261, 38, 38)),
+}
+
+
+def _name_atoms(studio: Studio) -> None:
+    atoms = studio.session.library.atoms
+    for name, place in _NAMED.items():
+        atoms.rename(next(iter(atoms.code(studio.region(*place)))), name)
+
+
+@shot
+def inspect_atlas(studio: Studio) -> QWidget:
+    _name_atoms(studio)
+    panels = studio.inspect(studio.panels.atlas)
+    panels.atlas.open(next(atom for atom, name in panels.book.names.items() if name == "vessels"))
+    return panels
+
+
+@shot
+def inspect_why(studio: Studio) -> QWidget:
+    _name_atoms(studio)
+    return studio.inspect(studio.panels.why)
+
+
+@shot
+def inspect_code(studio: Studio) -> QWidget:
+    studio.search("coffee.jpg", (130, 20, 300, 300))
+    panels = studio.inspect(page := studio.panels.code)
+    page.board.point_at(next(iter(page.board.mosaics())))
+    return panels
+
+
+@shot
+def inspect_bucket(studio: Studio) -> QWidget:
+    _name_atoms(studio)
+    studio.search(*_NAMED["mortar joints"])
+    return studio.inspect(studio.panels.bucket)
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - SHOTS.keys():
+        sys.exit(f"There is no shot called {min(unknown)}; choose from {', '.join(SHOTS)}.")
+    FOLDER.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(GDL_HOME=home, QT_QPA_PLATFORM="offscreen")
+        QApplication([])
+        studio = Studio()
+        try:
+            for name in names or SHOTS:
+                studio.start_afresh()
+                subject = SHOTS[name](studio)
+                studio.settle()
+                subject.grab().save(str(FOLDER / f"{name}.jpg"), quality=85)
+        finally:
+            studio.window.close()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
