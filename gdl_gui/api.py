@@ -179,6 +179,7 @@ class Library:
         progress: Progress = silent,
         executor: Executor | None = None,
         confirm: Callable[[describing.Estimate], None] | None = None,
+        refit: bool | None = None,
         **settings: Any,
     ) -> Self:
         """Adds folders, rescans all of them, indexes what is new or changed, and trains a first dictionary.
@@ -186,12 +187,17 @@ class Library:
         folders: image folders, or lists of them.
         executor: describes the pictures, in place of this machine's threads.
         confirm: hears how much there is to do before it starts, and may raise `Cancelled`.
+        refit: True takes the channels and ranges that suit the pictures, even if a metric or a saved search
+            was made with the old ones; False keeps the old ones, and stops `problems()` proposing these.
         settings, which are remembered:
             descriptor: the name of the recipe for a region's matrix.
             regions: "all", "whole" for whole pictures, or "annotations". Saved boxes are always indexed.
             density: the name of how many windows a picture gets.
             intensity_range: (low, high), the values of black and white in pictures deeper than 8 bits.
+            channels: how many the descriptor takes, whatever the pictures have.
         """
+        if refit not in (None, True, False):
+            raise InputError(f"refit must be True, False or None, not {refit!r}.")
         require(FUNCTION, progress=progress)
         require_or_none(FUNCTION, confirm=confirm)
         refuse_unknown(settings, self.index, check_settings)
@@ -202,7 +208,9 @@ class Library:
                 self.add_folder(folder)
             for name, value in settings.items():
                 self.store.database.set_setting(name, value)
-        updating.update(self.store, progress, executor, confirm)
+            if "channels" in settings:
+                self.store.database.set_setting("chosen channels", True)
+        updating.update(self.store, progress, executor, confirm, refit)
         return self
 
     def catch_up(self, progress: Progress = silent, executor: Executor | None = None) -> None:
@@ -301,7 +309,9 @@ class Library:
 
     def problems(self) -> list[Problem]:
         """The files that could not be used or whose boxes need a look, each with `root`, `path`, `reason`."""
-        return all_problems(self.store)
+        refit = self.state.proposed_refit
+        advice = f"{refit} Until you agree, with index --refit or in the window, all stays as it is."
+        return [Problem(root, ".", advice) for root in self.folders()[:1] if refit] + all_problems(self.store)
 
     def _regions(self, regions: RegionLike | Iterable[RegionLike]) -> list[Region]:
         is_one = isinstance(regions, str | Region | Hit) or not isinstance(regions, Iterable)

@@ -33,6 +33,12 @@ def index(
     intensity_range: Annotated[
         str | None, Option("--range", help="LOW,HIGH of images deeper than 8 bits.")
     ] = None,
+    channels: Annotated[
+        int | None, Option(help="How many to describe. Default: as the pictures have.")
+    ] = None,
+    refit: Annotated[
+        bool | None, Option("--refit/--no-refit", help="Take, or decline, the channels and ranges proposed.")
+    ] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Agree to a model download.")] = False,
     weights_folder: Annotated[
         Path | None, Option("--weights", help="A folder with the semantic model.")
@@ -55,25 +61,27 @@ def index(
         weights.adopt(weights_folder)
     if descriptor and descriptor.lower() == "semantic":
         _get_weights(yes)
-    settings = check_settings(descriptor, regions, density, ends)
+    settings = check_settings(descriptor, regions, density, ends, channels)
     with ExitStack() as stack:
         executor = stack.enter_context(dask_executor(scheduler))
         target = stack.enter_context(
             Library(library or Library.default_path(*roots)) if roots or not library else opened(library)
         )
         with progress_bar() as progress:
-            target.index(*roots, progress=progress, executor=executor, confirm=_announce, **settings)
+            target.index(
+                *roots, progress=progress, executor=executor, confirm=_announce, refit=refit, **settings
+            )
         _report_contents(target, as_json)
 
 
 def import_matrices(
-    file: Annotated[Path, Argument(help="A .npy, .npz or .mat file with an (n, p, p) or (p, p, n) stack.")],
+    file: Annotated[Path, Argument(help="A .npy, .npz or .mat file with a stack of matrices.")],
     library: NewLibraryOption = None,
     variable: Annotated[str | None, Option(help="Which array of the file, if it has several.")] = None,
     shrinkage: Annotated[float, Option(help="Mix in this share of a scaled identity, such as 0.01.")] = 0.0,
     as_json: JsonOption = False,
 ) -> None:
-    """Import your own SPD matrices, with the file's `labels` and `names` if it has them."""
+    """Import your own SPD matrices, with the file's labels, names and channel names."""
     from gdl_gui.api import Library
     from gdl_gui.indexing.importing import check_matrices
 
@@ -168,11 +176,18 @@ def _problems(library: "Library") -> list[dict[str, str]]:
 
 
 def _report_contents(library: "Library", as_json: bool) -> None:
+    from gdl_gui.regions.problems import grouped
+
     images, missing = len(library.images()), len(library.images(missing=True))
     regions, problems = library.state.region_count(), _problems(library)
     lines = [f"{counted(images, 'image')} and {counted(regions, 'region')} in {library.path}"]
     if missing:
         lines.append(f"{missing:,} images are missing; their labels are kept.")
-    lines += [f"Problem: {problem['path']}: {problem['reason']}" for problem in problems]
-    counts = {"images": images, "regions": regions, "missing": missing}
+    groups = grouped(library.problems())
+    lines += [f"Problem: {group.files}: {group.reason}" for group in groups]
+    if len(groups) < len(problems):
+        lines.append("With --json, every problem is listed.")
+    if not images and not problems:
+        lines.append(library.state.why_empty)
+    counts = {"images": images, "regions": regions, "missing": missing, "why_empty": library.state.why_empty}
     report(as_json, {"library": str(library.path), **counts, "problems": problems}, *lines)

@@ -53,13 +53,13 @@ def looks_like_image(path: Path) -> bool:
     """For files whose name does not say."""
     if has_only_a_thumbnail(path.name):
         return False
-    with suppress(InputError), _reading(path) as file:
-        return _is_tiff(file) or _is_jpeg2000(file) or _open_with_pillow(file).width > 0
+    with suppress(InputError), reading(path) as file:
+        return is_tiff(file) or _is_jpeg2000(file) or _open_with_pillow(file).width > 0
     return False
 
 
 def content_fingerprint(path: Path, progress: Progress = silent) -> str:
-    with _reading(path, progress) as file:
+    with reading(path, progress) as file:
         digest = hashlib.sha256()
         while part := file.read(2**18):
             digest.update(part)
@@ -68,8 +68,8 @@ def content_fingerprint(path: Path, progress: Progress = silent) -> str:
 
 def read_headers(path: Path) -> list[Header]:
     """One for each page. Only a TIFF has several; an animation counts as its first frame."""
-    with _reading(path) as file:
-        if _is_tiff(file):
+    with reading(path) as file:
+        if is_tiff(file):
             return tiff.tiff_headers(path)
         if _is_jpeg2000(file):
             return [jpeg2000.jpeg2000_header(file)]
@@ -82,8 +82,8 @@ def read_image(path: Path, page: int = 0, reduction: int = 1, progress: Progress
     Whole-number pixels with a no-data value come as a masked array, and floats with NaN.
     For previews, `reduction` lets a JPEG come up to that many times smaller, which is much quicker.
     """
-    with _reading(path, progress) as file:
-        if _is_tiff(file):
+    with reading(path, progress) as file:
+        if is_tiff(file):
             pixels, header = tiff.read_tiff(path, file, page)
         elif page:
             raise InputError("it has only one page")
@@ -96,13 +96,13 @@ def read_image(path: Path, page: int = 0, reduction: int = 1, progress: Progress
 
 def stack_position(path: Path, page: int) -> tiff.Position:
     """The series, slice and time point of a `page` of the TIFF `path`."""
-    with _reading(path):
+    with reading(path):
         return tiff.tiff_position(path, page)
 
 
 def is_plain(path: Path) -> bool:
     """Whether OpenCV and Pillow, and so any trainer, read the file `path` as we do, colour profiles apart."""
-    with suppress(InputError), _reading(path) as file:
+    with suppress(InputError), reading(path) as file:
         image = _open_with_pillow(file)
         header = _pillow_header(image)
         # They agree on EXIF's turns only in a JPEG.
@@ -116,6 +116,15 @@ def is_plain(path: Path) -> bool:
             and not image.has_transparency_data
         )
     return False
+
+
+def has_profile_applied(file: IO[bytes]) -> bool:
+    """Whether a colour profile changes the pixels of a `file` that Pillow reads."""
+    image = _open_with_pillow(file)
+    header = _pillow_header(image)
+    return applies(
+        image.info.get("icc_profile"), header.sample_type, 4 if image.mode == "CMYK" else header.channels
+    )
 
 
 def lossless_suffix(sample_type: str, channels: int) -> str:
@@ -137,7 +146,8 @@ def encode_image(pixels: np.ndarray) -> tuple[bytes, str]:
 
 
 @contextmanager
-def _reading(path: Path, progress: Progress = silent) -> Iterator[IO[bytes]]:
+def reading(path: Path, progress: Progress = silent) -> Iterator[IO[bytes]]:
+    """The open file. Whatever goes wrong while it is read becomes an InputError that names the cause."""
     try:
         raw = _WatchedFile(str(path))
         raw.progress = progress
@@ -167,7 +177,7 @@ def _start_of(file: IO[bytes]) -> bytes:
     return start
 
 
-def _is_tiff(file: IO[bytes]) -> bool:
+def is_tiff(file: IO[bytes]) -> bool:
     return _start_of(file).startswith(tiff.STARTS)
 
 

@@ -16,7 +16,7 @@ _NEARLY_OPAQUE = 0.98
 # Shares of the pixels that show. A stain reaches the top of its range in spots at most.
 _OPAQUE_IN_A_CUT_OUT, _OPAQUE_IN_A_FADE = 0.25, 0.01
 # Programs mark missing data with the largest float, or one near it, and round it as they please.
-_VOID = 1e30
+LARGEST_DATA = 1e30
 
 
 class Header(NamedTuple):
@@ -103,9 +103,9 @@ def without_voids(pixels: np.ndarray, voids: np.ndarray | None = None) -> np.nda
         return np.ma.array(pixels, mask=np.broadcast_to(voids[:, :, None], pixels.shape))
     if (
         pixels.itemsize > 2
-        and not -_VOID < np.fmin.reduce(pixels, None) <= np.fmax.reduce(pixels, None) < _VOID
+        and not -LARGEST_DATA < np.fmin.reduce(pixels, None) <= np.fmax.reduce(pixels, None) < LARGEST_DATA
     ):
-        pixels = np.where(np.abs(pixels) < _VOID, pixels, pixels.dtype.type(np.nan))
+        pixels = np.where(np.abs(pixels) < LARGEST_DATA, pixels, pixels.dtype.type(np.nan))
     if voids is not None:
         pixels[voids] = np.nan
     return pixels

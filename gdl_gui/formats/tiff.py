@@ -11,7 +11,7 @@ from gdl_gui.formats.pixels import Header
 from gdl_gui.formats.tiff_layout import Entry, Plane, Position, entries, opened
 from gdl_gui.formats.tiff_samples import interpreted
 
-__all__ = ["STARTS", "Position", "read_tiff", "tiff_headers", "tiff_position"]
+__all__ = ["STARTS", "Position", "read_tiff", "stored_samples", "tiff_headers", "tiff_position"]
 
 STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -28,15 +28,20 @@ def tiff_position(path: Path, page: int) -> Position:
 def read_tiff(path: Path, file: IO[bytes], page: int) -> tuple[np.ndarray, Header]:
     entry = _entry(path, page)
     with opened(file) as tiff:
-        keys: dict[int, TiffPage] = {}
-        parts = [_read_plane(tiff, plane, keys) for plane in entry.planes]
-        if entry.planes_are_rows:
-            samples = np.stack(parts)[..., 0]
-        else:
-            samples = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
-        if entry.sample is not None:
-            samples = samples[:, :, entry.sample, None]
-        return interpreted(samples, keys[entry.planes[0].tags_at], entry.meaning), entry.header
+        return interpreted(*stored_samples(tiff, entry), entry.meaning), entry.header
+
+
+def stored_samples(tiff: TiffFile, entry: Entry) -> tuple[np.ndarray, TiffPage]:
+    """(H, W, samples), and the tags of their first plane."""
+    keys: dict[int, TiffPage] = {}
+    parts = [_read_plane(tiff, plane, keys) for plane in entry.planes]
+    if entry.planes_are_rows:
+        samples = np.stack(parts)[..., 0]
+    else:
+        samples = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+    if entry.sample is not None:
+        samples = samples[:, :, entry.sample, None]
+    return samples, keys[entry.planes[0].tags_at]
 
 
 def _entry(path: Path, page: int) -> Entry:

@@ -1,13 +1,15 @@
 """Brings a library's list of images and annotations into line with its folders. It describes nothing."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step
 from gdl_gui.formats.images import read_headers
 from gdl_gui.indexing.annotation_files import mirror_annotations
-from gdl_gui.indexing.intensity import choose_ranges
+from gdl_gui.indexing.emptiness import why_empty
+from gdl_gui.indexing.fitting import fit
 from gdl_gui.indexing.label_images import take_label_images
+from gdl_gui.indexing.rereading import drop_companions, reread
 from gdl_gui.storage.handing_over import follow_copies
 from gdl_gui.storage.reconciling import Pages, Place, reconcile
 from gdl_gui.storage.store import Store
@@ -24,18 +26,17 @@ def scan(store: Store, progress: Progress) -> None:
         store.database, store.images, {root: listing.images for root, listing in listings.items()}, progress
     )
     follow_copies(store.database, store.images)
+    reread(store, progress)
+    drop_companions(store)
     _read_headers(store, progress)
+    fit(store, progress)
     images = store.images.all()
-    usable = [image for image in images if image.is_usable]
-    if usable and store.database.setting("channels") is None:
-        counts = Counter(3 if image.channels == 1 else image.channels for image in usable)
-        store.database.set_setting("channels", counts.most_common(1)[0][0])
-    choose_ranges(store, usable, progress)
     for root, listing in listings.items():
         store.images.set_problems(root, "listing", listing.problems)
         if root.is_dir():
             own = [one for one in images if one.root == root]
             mirror_annotations(store, root, listing, masks[root], own, progress)
+    store.database.set_setting("why empty", why_empty(store) or None)
 
 
 def _read_headers(store: Store, progress: Progress) -> None:

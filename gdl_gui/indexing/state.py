@@ -7,6 +7,7 @@ from gdl_gui.descriptors.descriptor import Descriptor
 from gdl_gui.dictionary.learner import TrainingReport
 from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.indexing.describing import Estimate, estimate, pending_work
+from gdl_gui.indexing.fitting import Refit, proposed_refit
 from gdl_gui.indexing.training_record import record_of
 from gdl_gui.regions.records import Region
 from gdl_gui.search.selection import Trial
@@ -74,6 +75,16 @@ class IndexState:
         content = self._store.database.document("metric", self.fingerprint)
         # Whether it is in use depends on the intensity range.
         return content + repr(self._store.intensity_ranges()).encode() if content else b""
+
+    @property
+    def proposed_refit(self) -> Refit | None:
+        """The channels or ranges that wait for `Library.index(refit=True)`, if any."""
+        return proposed_refit(self._store)
+
+    @property
+    def why_empty(self) -> str:
+        """Why the last scan found no readable picture, if it found none."""
+        return self._store.database.setting("why empty") or ""
 
     def is_empty(self) -> bool:
         return not len(self._store.space.snapshot().factors)

@@ -6,18 +6,26 @@ from concurrent.futures import Executor
 from gdl_gui.base.progress import Progress
 from gdl_gui.dictionary.learner import DictionaryLearner
 from gdl_gui.indexing.describing import Estimate, describe_pending, estimate, pending_work
+from gdl_gui.indexing.fitting import answer_refit
 from gdl_gui.indexing.importing import index_matrices
+from gdl_gui.indexing.rereading import reread
 from gdl_gui.indexing.scanning import scan
 from gdl_gui.indexing.training import train
 from gdl_gui.storage.store import Store
 
 
 def update(
-    store: Store, progress: Progress, executor: Executor | None, confirm: Callable[[Estimate], None] | None
+    store: Store,
+    progress: Progress,
+    executor: Executor | None,
+    confirm: Callable[[Estimate], None] | None,
+    refit: bool | None,
 ) -> None:
     """Rescans the folders, describes what is new or changed, and trains a dictionary if one is due."""
     if not store.matrix_side:
         scan(store, progress)
+    if refit is not None:
+        answer_refit(store, refit)
     if confirm:
         confirm(estimate(store, pending_work(store)))
     catch_up(store, progress, executor)
@@ -34,4 +42,5 @@ def catch_up(store: Store, progress: Progress, executor: Executor | None = None)
     if store.matrix_side:
         index_matrices(store, progress)
     else:
+        reread(store, progress)
         describe_pending(store, pending_work(store), progress, executor)

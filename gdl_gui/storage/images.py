@@ -155,16 +155,20 @@ class Images:
             else:
                 self.update(image, problem=problem, missing=not problem)
 
+    def pages_of(self, image: Image, missing: bool = False) -> list[Image]:
+        """The records of its file, or with `missing` those of pages and files that once had its name."""
+        place = self.roots()[image.root], to_blob(image.path)
+        return self._select("WHERE root = ? AND path = ? AND missing = ? ORDER BY page", *place, missing)
+
     def _with_pages(self, first: Image, count: int) -> list[Image]:
         """A page that the file had lost comes back with its labels."""
-        at = "WHERE root = ? AND path = ?", self.roots()[first.root], to_blob(first.path)
-        records = sorted(self._select(*at), key=lambda one: not one.missing)
+        records = self.pages_of(first, missing=True) + self.pages_of(first)
         # If a whole file of this name is missing, the missing pages are that one's.
         is_successor = any(one.missing and not one.page for one in records)
         known = {one.page: one for one in records if not (one.missing and is_successor)}
         self.start_afresh([one for one in known.values() if one.missing and one.page < count], first.status)
         self.add(first.root, [(first.path, page, first.status) for page in range(count) if page not in known])
-        return [image for image in self._select(*at) if not image.missing]
+        return self.pages_of(first)
 
     def set_matrices(
         self, root: Path, names: Sequence[str], factors: np.ndarray, p: int, progress: Progress
@@ -219,6 +223,16 @@ class Images:
 
     def missing_and_labelled(self) -> list[Image]:
         return self._select(f"WHERE missing AND {_IS_LABELLED}")
+
+    def lost_pages(self) -> list[Image]:
+        """The labelled pages that are no longer in their file, though the file is there."""
+        namesake = (
+            "SELECT 1 FROM images AS b WHERE (b.root, b.path, b.missing) = (images.root, images.path, 0)"
+        )
+        return self._select(
+            f"WHERE missing AND page AND sample_type != 'matrix' AND {_IS_LABELLED}"
+            f" AND EXISTS ({namesake}) AND NOT EXISTS ({namesake} AND b.page = images.page)"
+        )
 
     def successions(self) -> list[tuple[int, int]]:
         """The ids of each image that has gone or moved without its annotations, and of one with its name."""

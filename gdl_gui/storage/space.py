@@ -95,6 +95,15 @@ class Space:
         count = self.snapshot().live.sum()
         return count > 0 and (trained_for is None or 0 < trained_for < count / 3)
 
+    def has_chosen_dictionary(self) -> bool:
+        """Whether the user trained or loaded it."""
+        return bool(self._database.setting(f"automatic for {self.fingerprint}") == 0)
+
+    def outdate_dictionary(self) -> None:
+        """Has an automatic one trained again, and keeps it until then."""
+        if not self.has_chosen_dictionary():
+            self._database.set_setting(f"automatic for {self.fingerprint}", None)
+
     def latest(self) -> Searchable:
         """What `searchable` last gave, for a caller who would rather not wait for the newest edits."""
         return self._searchable or self.searchable()
@@ -104,7 +113,8 @@ class Space:
             snapshot, dictionary, known = self.snapshot(), self.dictionary(), self._searchable
             if not len(snapshot.factors):
                 raise InputError(
-                    "Nothing is indexed: no picture is read yet, or only annotations were asked for."
+                    self._database.setting("why empty")
+                    or "Nothing is indexed: no picture is read yet, or only annotations were asked for."
                 )
             old = known.searcher if known and known.snapshot.file_name == snapshot.file_name else None
             collection = old.collection if old else self._stored_collection(snapshot)

@@ -15,6 +15,8 @@ from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets.properties import having
 from gdl_gui.ui.widgets.text import Caption
 
+_NO_PICTURES = "No readable pictures here."
+
 
 class PicturePane(QWidget):
     def __init__(self, session: Session, finder: Finder) -> None:
@@ -81,7 +83,9 @@ class PicturePane(QWidget):
         session = self._session
         waiting = session.image or session.jobs.active("index") or session.jobs.active("picture")
         self.canvas.message = session.picture_problem or (
-            "Loading…" if waiting else "No readable pictures here. Try File → Add a folder."
+            "Loading…"
+            if waiting
+            else f"{session.library.state.why_empty or _NO_PICTURES} Try File → Add a folder."
         )
         self.canvas.update()
 

@@ -43,3 +43,18 @@ def test_a_read_only_library_is_searched_without_complaint(app, library, read_on
     app.open(library.path)
     app.draw(A)
     assert len(app.finder.results) > 5 and file_contents(library.path) == before
+
+
+def test_a_folder_of_unread_files_says_why_in_one_line(app, tmp_path):
+    for number in range(30):
+        (tmp_path / f"scans/{number}").mkdir(parents=True)
+        (tmp_path / f"scans/{number}/a.czi").touch()
+    app.open(tmp_path / "scans")
+    assert "Zeiss CZI files are not read" in app.canvas.message
+    app.window.commands["problems"].trigger()
+    dialog = app.dialog()
+    table = dialog.findChild(QTableView)
+    assert table.model().rowCount() == 1
+    table.activated.emit(table.model().index(0, 0))
+    assert [one.model().rowCount() for one in dialog.findChildren(QTableView)] == [1, 30]
+    dialog.accept()

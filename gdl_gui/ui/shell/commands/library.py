@@ -13,6 +13,7 @@ from gdl_gui.descriptors.catalogue import DENSITIES
 from gdl_gui.descriptors.semantic import weights
 from gdl_gui.descriptors.windows import window_budget
 from gdl_gui.regions.edits import Edit
+from gdl_gui.regions.problems import ProblemGroup, grouped
 from gdl_gui.regions.records import Problem
 from gdl_gui.ui.shell.actions import Actions, add_choice
 from gdl_gui.ui.shell.jobs import Job
@@ -109,16 +110,29 @@ class LibraryCommands:
         dialogs.choose_folder(self._parent, f"Where is {printable(old.name)} now?", relink)
 
     def _show_problems(self) -> None:
-        problems = self._session.contents.problems
-        rows = ((problem.path, problem.reason) for problem in problems)
-        note = (
-            "Double-click one to settle it, or to open its folder."
-            if problems
-            else "Every file could be used."
-        )
-        table = dialogs.show_table(self._parent, "Problems", ("File", "Reason"), rows, note)
+        self._list(grouped(self._session.contents.problems), self._parent)
 
-        table.activated.connect(lambda index: self._deal_with(problems[index.row()], table))
+    def _list(self, groups: list[ProblemGroup], parent: QWidget) -> None:
+        rows = ((group.files, group.reason) for group in groups)
+        note = "Double-click a line to settle it, to list its files, or to open its folder."
+        table = dialogs.show_table(
+            parent, "Problems", ("File", "Reason"), rows, note if groups else "Every file could be used."
+        )
+        table.activated.connect(lambda index: self._open(groups[index.row()].problems, table))
+
+    def _open(self, problems: list[Problem], table: QWidget) -> None:
+        refit = self._session.library.state.proposed_refit
+        if len(problems) > 1:
+            self._list([ProblemGroup([problem]) for problem in problems], table)
+        elif refit and problems[0].reason.startswith(str(refit)):
+            answers = {"Index again": True, "Keep it as it is": False}
+            ask(
+                table,
+                str(refit),
+                {text: partial(self._session.index, refit=how) for text, how in answers.items()},
+            )
+        else:
+            self._deal_with(problems[0], table)
 
     def _deal_with(self, problem: Problem, table: QWidget) -> None:
         session, file = self._session, problem.root / problem.path
@@ -128,7 +142,8 @@ class LibraryCommands:
             answers["Delete the boxes outside"] = partial(session.editor.edit, "Delete boxes", outside)
         if any(map(library.boxes.are_in_doubt, pages)):
             answers["Keep the boxes on it"] = partial(self._keep_boxes, file)
-        open_folder = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(file.parent))
+        folder = problem.root.parent if library.state.holds_matrices else file.parent
+        open_folder = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder))
         if answers:
             ask(table, f"{problem.path}: {problem.reason}", answers | {"Open its folder": open_folder})
         else:
