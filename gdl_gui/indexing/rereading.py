@@ -53,7 +53,7 @@ def drop_companions(store: Store) -> None:
     known, problems = store.images.by_id(), defaultdict[Path, set[tuple[str, str]]](set)
     gone = [known[id] for id in _waiting(store, missing=True) if id in known]
     listed = {(image.root, image.path) for image in known.values() if not image.missing} if gone else set()
-    left_out = [image for image in gone if (image.root, image.path) not in listed and _is_as_listed(image)]
+    left_out = [image for image in gone if (image.root, image.path) not in listed and image.file.is_file()]
     with store.database.transaction():
         for image in left_out:
             if store.images.is_labelled(image):

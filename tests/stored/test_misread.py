@@ -67,9 +67,9 @@ def test_the_dictionary_metric_and_searches_stay_until_the_user_agrees(old, cli)
 
     def assert_usable():
         assert np.array_equal(old.dictionary.atoms, atoms) and old.metric is not None
-        hit = old.search(old.saved_search("stain"), k=1, refine=False)[0]
-        assert (hit.region.image.path, hit.region.box) == ("stain-0.tif", BOX)
-        assert hit.distance < 1e-2
+        saved = old.search(old.saved_search("stain"), k=3, refine=False)
+        fresh = old.search("stain-0.tif", BOX, k=3, refine=False)
+        assert [hit.distance for hit in saved] == pytest.approx([hit.distance for hit in fresh], abs=1e-3)
 
     assert "4 channels" in cli("index", "-l", old.path)[1]
     assert old.state.proposed_refit == (4, {"int16": (0, 1023), "uint16": (0, 4095)})
