@@ -14,9 +14,10 @@ from PyInstaller.depend.bindepend import get_imports
 # PyInstaller's: the place in the bundle, the source, and the kind.
 Entry = tuple[str, str, str]
 
-# Those that tifffile decodes with. imagecodecs imports each on first use.
+# Those that tifffile decodes with, and that for colour profiles. imagecodecs imports each on first use.
 _CODECS = (
-    "shared shared_cython imcd ccitt deflate zlib zstd lzma lerc png webp jpeg8 ljpeg jpeg2k jpegxl jpegxr"
+    "shared shared_cython cms imcd ccitt deflate zlib zstd lzma lerc png webp jpeg8 ljpeg jpeg2k "
+    "jpegxl jpegxr"
 )
 UNUSED_MODULES = [
     *("tkinter", "readline", "curses", "setuptools", "pkg_resources", "PyInstaller", "hf_xet"),

@@ -74,6 +74,7 @@ def check_bundle(installed: Installed, weights: Path | None) -> None:
     expected = len(list((installed.folder / "formats").iterdir()))
     require(indexed["images"] == expected and not indexed["problems"], f"Not all were read: {indexed}")
     installed.cli("import", "matrices.mat", "--library", "imported")
+    installed.cli("import", "large.mat", "--library", "imported")
     _check_learning(installed)
     _check_measures_and_exports(installed)
 

@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 
 import cv2
+import h5py
 import numpy as np
 import tifffile
 from PIL import Image
@@ -24,13 +25,18 @@ def write_inputs(folder: Path) -> None:
     tifffile.imwrite(formats / "float.tif", pixels.astype(np.float32), compression="zlib", predictor=True)
     cv2.imwrite(str(formats / "deep.png"), pixels.astype(np.uint16) * 257)
     Image.fromarray(pixels).convert("1").save(formats / "fax.tif", compression="group4")
-    for suffix in ("bmp", "gif", "ppm"):
+    for suffix in ("bmp", "gif", "ppm", "jp2"):
         Image.fromarray(pixels).save(formats / f"cat.{suffix}")
+    shutil.copy(ROOT / "tests/input-cases/icc-wide-gamut/folder/prophoto.png", formats)
     factors = np.random.default_rng(0).normal(size=(60, 4, 12))
     # The sparse variable is passed over, but reading it takes scipy.sparse.
     savemat(
         folder / "matrices.mat", {"matrices": factors @ factors.transpose(0, 2, 1), "other": eye_array(3)}
     )
+    with h5py.File(folder / "large.mat", "w", userblock_size=512) as file:
+        file.create_dataset("matrices", data=factors @ factors.transpose(0, 2, 1), compression="gzip")
+    with (folder / "large.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
 
     for name in ("brick", "grass", "gravel"):
         (tiles := folder / "classes" / name).mkdir(parents=True)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gdl_gui.base.progress import Progress, Step
 from gdl_gui.formats.annotations.label_image_pairs import candidates, fitting_pictures
 from gdl_gui.formats.annotations.own_exports import ExportedOutlines
+from gdl_gui.indexing.fitting import review_range
 from gdl_gui.regions.records import Status
 from gdl_gui.storage.store import Store
 from gdl_gui.storage.walking import Listing
@@ -46,6 +47,8 @@ def take_label_images(
     with store.database.transaction():
         if verdicts != before and root.is_dir():
             store.database.set_setting(setting, verdicts)
-        mistaken = [(one.id,) for one in records if one.path in found]
-        store.database.write_many("DELETE FROM images WHERE id = ?", mistaken)
+        mistaken = [one for one in records if one.path in found]
+        store.database.write_many("DELETE FROM images WHERE id = ?", [(one.id,) for one in mistaken])
+        for sample_type in {one.sample_type for one in mistaken}:
+            review_range(store, sample_type)
     return found

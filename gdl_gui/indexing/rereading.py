@@ -49,7 +49,7 @@ def reread(store: Store, progress: Progress) -> None:
 
 
 def drop_companions(store: Store) -> None:
-    """After a scan: files that are still there but no longer listed, like overviews and label images."""
+    """After a scan: files that are still there but no longer listed, such as GDAL's overviews."""
     known, problems = store.images.by_id(), defaultdict[Path, set[tuple[str, str]]](set)
     gone = [known[id] for id in _waiting(store, missing=True) if id in known]
     listed = {(image.root, image.path) for image in known.values() if not image.missing} if gone else set()

@@ -128,7 +128,7 @@ def test_links_and_odd_names(folder, tmp_path, cli):
     with gdl.Library(tmp_path / "library") as library:
         library.index(folder, regions="whole").draw(odd[0], A, "odd")
         assert set(paths(library)) == {*BALLS, *odd, "out/d.png", "out/e.png", "out/f.png"}
-        assert [problem.path for problem in library.problems()] == ["gone.png"]
+        assert [problem.path for problem in library.problems()] == ["gone.png", "raw.nef"]
     assert cli("list", "-l", library.path)[0] == 0
     for format in ("coco", "csv", "voc", "yolo", "html", "npz", "crops"):
         assert cli("export", tmp_path / format, "-l", library.path, "--format", format)[0] == 0
