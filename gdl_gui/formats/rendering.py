@@ -19,8 +19,13 @@ def displayed(
     crop = picture.unit_crop(level, rows, columns)
     # A file that has changed since it was indexed may have other channels.
     if display is None or len(display) != picture.channels or _is_as_stored(picture, display):
-        return cv2.convertScaleAbs(np.maximum(as_colour(crop), 0), alpha=255)
-    return cv2.convertScaleAbs(composite(crop, picture.range, display))
+        shown = cv2.convertScaleAbs(np.maximum(as_colour(crop), 0), alpha=255)
+    else:
+        shown = cv2.convertScaleAbs(composite(crop, picture.range, display))
+    # For the filters' sake, pixels without data were given the colour of their surroundings.
+    if display and (valid := picture.valid_crop(level, rows, columns)) is not None:
+        shown[~valid] = 0
+    return shown
 
 
 def _is_as_stored(picture: Picture, display: Display) -> bool:

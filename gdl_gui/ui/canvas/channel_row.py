@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import (
     QCheckBox,
     QColorDialog,
@@ -42,12 +42,11 @@ class ChannelRow(QObject):
         span = min(span, float(np.ptp(samples.astype(np.float64))) or span) if len(samples) else span
         self._decimals = max(0, 4 - math.floor(math.log10(span))) if samples.dtype.kind == "f" else 0
         self.low, self.high = (
-            having(
-                QDoubleSpinBox(), decimals=self._decimals, keyboardTracking=False, toolTip=tip, fixedWidth=72
-            )
+            having(QDoubleSpinBox(), decimals=self._decimals, keyboardTracking=False, toolTip=tip)
             for tip in ("The raw value that is shown as black", "The raw value that is shown at full colour")
         )
         for field in (self.low, self.high):
+            field.setFixedWidth(field.fontMetrics().horizontalAdvance("0" * max(6, self._decimals + 3)) + 28)
             field.setRange(-1e12, 1e12)
             field.setSingleStep(max(span / 100, 10.0**-self._decimals))
         self.auto = having(QToolButton(), text="Auto", toolTip="Fit this channel's contrast to this picture")
@@ -108,5 +107,7 @@ class ChannelRow(QObject):
 
 def _swatch(colour: Colour) -> QIcon:
     square = QPixmap(14, 14)
-    square.fill(QColor(*colour))
+    square.fill(QColor("#666666"))
+    with QPainter(square) as painter:
+        painter.fillRect(1, 1, 12, 12, QColor(*colour))
     return QIcon(square)

@@ -64,6 +64,7 @@ class PicturePane(QWidget):
 
     def _show_picture(self) -> None:
         picture, canvas = self._session.picture, self.canvas
+        self.readout.clear()
         canvas.abandon_gesture()
         canvas.set_picture(picture)
         canvas.active = None

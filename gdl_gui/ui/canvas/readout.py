@@ -5,19 +5,21 @@ import math
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QMouseEvent
 
-from gdl_gui.descriptors.picture import Picture
 from gdl_gui.ui.canvas.picture_view import PictureView
 from gdl_gui.ui.widgets.text import Caption
 
 
-def pixel_text(picture: Picture, names: tuple[str, ...], x: int, y: int) -> str:
-    """Empty outside the picture. Without `names`, the values stand alone."""
-    if not (0 <= x < picture.width and 0 <= y < picture.height):
+def _pixel_text(view: PictureView, x: int, y: int) -> str:
+    """Of the channels that are shown. A matrix has none: its false colours are no values."""
+    picture, display = view.picture, view.display
+    if not picture or not display or not (0 <= x < picture.width and 0 <= y < picture.height):
         return ""
+    names = view.calibration.channel_names
     samples = picture.as_read(slice(y, y + 1), slice(x, x + 1))[0, 0].tolist()
     values = ["no data" if math.isnan(value) else f"{value:.7g}" for value in samples]
-    named = map(" ".join, zip(names, values, strict=True)) if len(names) == len(values) else values
-    return f"x {x}, y {y}:  {'  ·  '.join(named)}"
+    named = map(": ".join, zip(names, values, strict=True)) if len(names) == len(values) else values
+    shown = (text for text, channel in zip(named, display, strict=False) if channel.is_shown)
+    return "  ·  ".join([f"x {x}, y {y}", *shown])
 
 
 class Readout(Caption):
@@ -29,15 +31,15 @@ class Readout(Caption):
         self.hide()
         view.installEventFilter(self)
 
+    def clear(self) -> None:
+        self._show("")
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Leave:
-            self._show("")
+            self.clear()
         elif event.type() == QEvent.Type.MouseMove and isinstance(event, QMouseEvent):
-            view, point = self._view, self._view.to_picture(event.position())
-            x, y = math.floor(point.x()), math.floor(point.y())
-            picture, names = view.picture, view.calibration.channel_names
-            # A matrix has no display: its false colours are no values.
-            self._show(pixel_text(picture, names, x, y) if picture and view.display else "")
+            point = self._view.to_picture(event.position())
+            self._show(_pixel_text(self._view, math.floor(point.x()), math.floor(point.y())))
         return False
 
     def _show(self, text: str) -> None:

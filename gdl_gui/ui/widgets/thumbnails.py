@@ -79,6 +79,8 @@ class Thumbnails(QObject):
         self._to_sharpen: OrderedDict[Key, Region] = OrderedDict()
         self._in_hand: set[Key] = set()
         self._lock = threading.Lock()
+        self._is_sharpening_due = False
+        jobs.changed.connect(self._resume_sharpening)
 
     def get(self, region: Region) -> QImage | None:
         """None for now, if it has to be made; `ready` then follows. A null image means it cannot be."""
@@ -88,6 +90,9 @@ class Thumbnails(QObject):
             self._used_at[key] = time.monotonic()
         if not made or made.version != self._version:
             self._ask(self._to_draft, key, region)
+        elif not made.is_sharp and self._jobs.active("search"):
+            # Decoding would slow the search, which is about to move these boxes.
+            self._is_sharpening_due = True
         elif not made.is_sharp:
             self._ask(self._to_sharpen, key, region)
         return made.image if made else None
@@ -111,6 +116,11 @@ class Thumbnails(QObject):
             return {key: draft for key, draft in drafts.items() if draft}
 
         job.deliver(self._keep, dict(ChainMap(*map_slices(make, len(wanted), 1))))
+
+    def _resume_sharpening(self) -> None:
+        if self._is_sharpening_due and not self._jobs.active("search"):
+            self._is_sharpening_due = False
+            self.ready.emit()
 
     def _ask(self, waiting: OrderedDict[Key, Region], key: Key, region: Region) -> None:
         with self._lock:

@@ -7,6 +7,10 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 import gdl_gui as gdl
+from gdl_gui.descriptors.picture import Picture
+from gdl_gui.formats.display import plain_display
+from gdl_gui.formats.rendering import render
+from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.calibration import Calibration
 from gdl_gui.regions.records import Region
 from gdl_gui.ui.canvas.calibration_form import CalibrationForm
@@ -105,7 +109,13 @@ def test_the_readout_and_the_scale_bar_follow_what_is_typed(app, stained):
     app.settle()
     assert caption()[1] == "m" and bar_in_pixels() * 3 == pytest.approx(float(caption()[0]), rel=0.03)
     QTest.mouseMove(app.canvas, app.at(60.5, 30.5))
-    assert app.picture.readout.text().strip() == "x 60, y 30:  DAPI 0  ·  Ki67 300  ·  actin 0  ·  <b>CD3&8 0"
+    assert (
+        app.picture.readout.text().strip()
+        == "x 60, y 30  ·  DAPI: 0  ·  Ki67: 300  ·  actin: 0  ·  <b>CD3&8: 0"
+    )
+    app.press("]")
+    app.settle()
+    assert not app.picture.readout.isVisible() and caption()[1] == "µm"
     with gdl.Library(app.session.library.path) as library:
         assert library.pictures.calibration(library.images()[1]) == ((0.5, 0.5), "µm", tuple(NAMES))
 
@@ -116,3 +126,17 @@ def test_the_readout_and_the_scale_bar_follow_what_is_typed(app, stained):
 )
 def test_the_scale_bar_is_a_round_length(size, unit, scale, expected):
     assert scale_bar(Calibration((size, size), unit), scale) == (pytest.approx(expected[0]), expected[1])
+
+
+def test_photographs_look_as_stored_and_missing_data_is_black():
+    photograph = np.random.default_rng(0).integers(0, 256, (9, 9, 3), np.uint8)
+    picture, whole = Picture(photograph), Box(0, 0, 9, 9)
+    red, green, blue = plain = plain_display(3, picture.range)
+    assert np.array_equal(render(picture, whole, 9, plain), photograph)
+    assert np.array_equal(
+        render(picture, whole, 9, (red, green._replace(is_shown=False), blue)), photograph * (1, 0, 1)
+    )
+    holed = Picture(np.where(np.eye(9), np.nan, 1.0))
+    assert np.array_equal(
+        render(holed, whole, 9, plain_display(1, holed.range))[:, :, 0], 255 * (1 - np.eye(9))
+    )
