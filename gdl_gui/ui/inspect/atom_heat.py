@@ -37,7 +37,8 @@ class AtomHeat:
         self._shown, descriptor = wanted, session.library.state.descriptor
 
         def show(grid: Sweep) -> None:
-            self._layer.show(grid, grid.values, 0, grid.values.max(), f"coefficient of atom {atom}")
+            title = f"coefficient of atom {atom}" if grid.values.any() else f"no atom {atom} here"
+            self._layer.show(grid, grid.values, 0, grid.values.max(), title)
             self._canvas.update()
 
         session.jobs.start(

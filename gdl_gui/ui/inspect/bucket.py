@@ -19,6 +19,7 @@ from gdl_gui.ui.shell.jobs import Job
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets.chips import ChipRow
 from gdl_gui.ui.widgets.painting import paint_line
+from gdl_gui.ui.widgets.properties import having
 from gdl_gui.ui.widgets.table import Index
 from gdl_gui.ui.widgets.text import Caption, tuple_text
 
@@ -104,8 +105,7 @@ class BucketPanel(Panel):
         self._view: _View | None = None
         self.scope = choice("Whose buckets", "Of the query", "Of the selection")
         self.summary, self.help, self.chips = headline(), Caption(wraps=True), ChipRow()
-        self.tree = QTreeWidget(headerHidden=True, indentation=12)
-        self.tree.setAccessibleName("Buckets")
+        self.tree = having(QTreeWidget(), accessibleName="Buckets", headerHidden=True, indentation=12)
         self.tree.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
         self._delegate = _Delegate(self.tree, session, book)
         self.tree.setItemDelegate(self._delegate)
@@ -165,7 +165,7 @@ class BucketPanel(Panel):
         in_company = [item for item in own if len(item.branch.rows)]
         self.summary.setText(self._sentence(view, len(in_company)))
         self.help.setText(_HELP.format(name=view.name) if view.path else "")
-        if first := (in_company[::-1] or own or [self.tree.topLevelItem(0)])[0]:
+        if first := in_company[-1] if in_company else self.tree.topLevelItem(0):
             self.tree.setCurrentItem(first)
         else:
             self.chips.set_atoms(())
