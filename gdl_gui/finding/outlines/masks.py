@@ -10,7 +10,6 @@ from gdl_gui.descriptors.picture import Picture
 from gdl_gui.finding.outlines.segmenting import log_odds
 from gdl_gui.regions.boxes import Box
 
-OUTLINING = "Outlining"
 # A larger box is reduced until it has the area of a square this wide.
 _WORKING_SIDE = 64
 # A part smaller than this share of the largest is something else that lies in the box.

@@ -1,7 +1,7 @@
 """The outlines of all the objects in a picture."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,8 @@ from gdl_gui.base.arguments import SEVERAL, TEXT, WHOLE_NUMBER, require, require
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.descriptors.picture import Picture
-from gdl_gui.finding.outlines.masks import OUTLINING, margins, object_mask
-from gdl_gui.finding.outlines.parting import lies_in, parted
+from gdl_gui.finding.outlines.masks import margins, object_mask
+from gdl_gui.finding.outlines.parting import BESIDE, Claim, give_a_pixel, parted, relations
 from gdl_gui.formats.images import read_image
 from gdl_gui.regions.boxes import Box, clipped_boxes
 from gdl_gui.regions.outlines import Outline
@@ -20,8 +20,8 @@ from gdl_gui.regions.overlaps import overlapping_pairs
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.storage.store import Store
 
-# Outlines before parting, by the box and then its neighbours'. It holds for one picture and its channels.
-Memo = dict[tuple[Box, ...], Outline]
+# Outlines before and after parting, by all that decides them. It holds for one picture and its channels.
+Memo = dict[Hashable, Outline]
 
 
 def outline(
@@ -110,27 +110,48 @@ def outlines_in(
     """As `outlines_of`, for `boxes` within `picture` that have these `labels`, and the outlines `stored`."""
     corners = np.array(boxes, np.int64).reshape(-1, 4)
     reaches = margins(corners)
-    near: list[list[int]] = [[] for _ in boxes]
-    for rows, columns, _ in overlapping_pairs(corners + reaches[:, None] * (-1, -1, 2, 2), corners, 1e-12):
-        for own, other in zip(rows.tolist(), columns.tolist(), strict=True):
-            if own != other:
-                near[own].append(other)
-    memo = {} if memo is None else memo
-    outlines, used = [], set()
-    for own, (box, margin) in enumerate(zip(boxes, reaches.tolist(), strict=True)):
-        if box in stored:
-            outlines.append(stored[box])
-            continue
-        others = (boxes[other] for other in near[own])
-        beside = sorted(one for one in others if not (one == box or lies_in(one, box) or lies_in(box, one)))
-        used.add(key := (box, *beside))
+    beside, meeting = _surroundings(corners, reaches)
+    memo, used = {} if memo is None else memo, set[Hashable]()
+
+    def remembered(key: Hashable, work: Callable[..., Outline], *arguments: Any) -> Outline:
+        used.add(key)
         if (found := memo.get(key)) is None:
-            progress(Step(OUTLINING, own, len(boxes)))
-            mask = object_mask(picture, box, margin, beside, channels or range(picture.channels))
-            found = memo[key] = Outline.of(mask)
-        outlines.append(found)
+            progress(Step("Outlining", min(len(used), len(boxes)), len(boxes)))
+            found = memo[key] = work(*arguments)
+        return found
+
+    def alone(box: Box, margin: int, others: Sequence[Box]) -> Outline:
+        return Outline.of(object_mask(picture, box, margin, others, channels or range(picture.channels)))
+
+    claims = []
+    for box, label, margin, near in zip(boxes, labels, reaches.tolist(), beside, strict=True):
+        others = sorted(boxes[other] for other in near if boxes[other] != box)
+        found = stored.get(box) or remembered((box, *others), alone, box, margin, others)
+        claims.append(Claim(box, label, found, box in stored))
+    outlines = [claim.outline for claim in claims]
+    for own, claim in enumerate(claims):
+        if meeting[own] and not claim.is_fixed:
+            rivals = [(claims[n], how, (claim.box, own) < (boxes[n], n)) for n, how in meeting[own].items()]
+            outlines[own] = remembered((claim, frozenset(rivals)), parted, claim, rivals)
+    for own, claim in enumerate(claims):
+        if outlines[own] != claim.outline and not outlines[own].mask.any():
+            give_a_pixel(own, claims, outlines, list(meeting[own]))
     # Some that are out of use are kept, for an undo or a threshold that moves back.
-    for key in [key for key in list(memo) if key not in used][: -max(len(boxes), 1000)]:
+    for key in [key for key in list(memo) if key not in used][: -max(len(used), 1000)]:
         memo.pop(key, None)
-    fixed = {own for own, box in enumerate(boxes) if box in stored}
-    return parted(boxes, labels, outlines, fixed, near, progress)
+    return outlines
+
+
+def _surroundings(boxes: np.ndarray, reaches: np.ndarray) -> tuple[list[list[int]], list[dict[int, int]]]:
+    """For each box: those beside it, within its reach; and its relation to each that meets it."""
+    beside, meeting = [list[int]() for _ in boxes], [dict[int, int]() for _ in boxes]
+    for rows, columns, _ in overlapping_pairs(boxes + reaches[:, None] * (-1, -1, 2, 2), boxes, 1e-12):
+        facts = rows, columns, *relations(boxes[rows], boxes[columns])
+        for own, other, meets, relation in zip(
+            *(one[rows != columns].tolist() for one in facts), strict=True
+        ):
+            if relation == BESIDE:
+                beside[own].append(other)
+            if meets:
+                meeting[own][other] = relation
+    return beside, meeting

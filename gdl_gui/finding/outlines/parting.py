@@ -1,74 +1,61 @@
 """Shares out the pixels that several objects claim."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from gdl_gui.base.progress import Progress, Step
-from gdl_gui.finding.outlines.masks import OUTLINING, without_crumbs
-from gdl_gui.regions.boxes import Box
+from gdl_gui.finding.outlines.masks import without_crumbs
+from gdl_gui.regions.boxes import Box, intersection_over_smaller
 from gdl_gui.regions.outlines import Outline
 
 # An object with this share of its box inside another's lies in that one, and not beside it.
 _INSIDE = 0.8
+BESIDE, LIES_IN, HOLDS = 0, 1, -1
 
 
-def lies_in(box: Box, other: Box) -> bool:
-    """Whether `box` is the smaller, and nearly all of it is inside `other`."""
-    shared = _shared(box, other)
-    return box.w * box.h < other.w * other.h and shared.w * shared.h >= _INSIDE * box.w * box.h
+class Claim(NamedTuple):
+    """An object's outline before it is parted."""
+
+    box: Box
+    label: str
+    outline: Outline
+    # It stays as it is, and the others give way to it.
+    is_fixed: bool
 
 
-def parted(
-    boxes: Sequence[Box],
-    labels: Sequence[str],
-    outlines: Sequence[Outline],
-    fixed: Collection[int],
-    near: Sequence[Sequence[int]],
-    progress: Progress,
-) -> list[Outline]:
-    """The outlines, none of them empty, and with no pixel in two unless one is nested in another class's.
+def relations(boxes: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For (n, 4) pairs: whether they meet, and whether the first LIES_IN, HOLDS or is BESIDE the other."""
+    shared = intersection_over_smaller(boxes, others)
+    return shared > 0, np.sign(others[:, 2:].prod(axis=1) - boxes[:, 2:].prod(axis=1)) * (shared >= _INSIDE)
 
-    boxes, labels, outlines: one for each object.
-    fixed: the places of those that stay as they are. The others give way to them.
-    near: for each, the places of at least all others whose boxes meet its own.
+
+def parted(claim: Claim, rivals: Sequence[tuple[Claim, int, bool]]) -> Outline:
+    """What is left of `claim`, which may be nothing. It shares pixels only if nested with another class.
+
+    rivals: those whose boxes meet its own; each with its relation to that one, and whether it wins a tie.
     """
-    result, emptied = list(outlines), []
-    for own, box in enumerate(boxes):
-        if not own % 64:
-            progress(Step(OUTLINING, len(boxes), len(boxes)))
-        rivals = [other for other in near[own] if _shared(box, boxes[other]).w]
-        if own in fixed or not rivals:
+    box, mask = claim.box, claim.outline.mask
+    lost = np.zeros_like(mask)
+    for rival, relation, wins_ties in rivals:
+        theirs, shared = rival.outline.mask, _shared(box, rival.box)
+        both = _cut(mask, box, shared) & _cut(theirs, rival.box, shared)
+        if not (count := np.count_nonzero(both)):
             continue
-        mask = outlines[own].mask
-        kept = mask.copy()
-        for other in rivals:
-            theirs, shared = outlines[other].mask, _shared(box, boxes[other])
-            both = _cut(mask, box, shared) & _cut(theirs, boxes[other], shared)
-            if not both.any():
-                continue
-            is_inner, is_outer = lies_in(box, boxes[other]), lies_in(boxes[other], box)
-            is_nested = (is_inner or is_outer) and 2 * both.sum() > (mask if is_inner else theirs).sum()
-            if is_nested and labels[own] != labels[other]:
-                continue
-            if other not in fixed and not is_outer:
-                lead = np.inf if is_inner else _depths(box, shared) - _depths(boxes[other], shared)
-                both &= lead < 0 if (box, own) < (boxes[other], other) else lead <= 0
-            _cut(kept, box, shared)[both] = False
-        if not kept.any():
-            emptied.append(own)
-        if not np.array_equal(kept, mask):
-            result[own] = Outline.of(without_crumbs(kept))
-    for own in emptied:
-        _give_a_pixel(own, boxes, result, fixed, near[own])
-    return result
+        may_nest = relation != BESIDE and claim.label != rival.label
+        if may_nest and 2 * count > np.count_nonzero(mask if relation == LIES_IN else theirs):
+            continue
+        if not rival.is_fixed and relation != HOLDS:
+            lead = np.inf if relation == LIES_IN else _depths(box, shared) - _depths(rival.box, shared)
+            both &= lead < 0 if wins_ties else lead <= 0
+        _cut(lost, box, shared)[both] = True
+    return Outline.of(without_crumbs(mask & ~lost)) if np.count_nonzero(lost) else claim.outline
 
 
 def _shared(box: Box, other: Box) -> Box:
-    """All zeros if they do not meet."""
     x, y = max(box.x, other.x), max(box.y, other.y)
     w, h = min(box.x + box.w, other.x + other.w) - x, min(box.y + box.h, other.y + other.h) - y
-    return Box(x, y, w, h) if w > 0 < h else Box(0, 0, 0, 0)
+    return Box(x, y, w, h)
 
 
 def _cut(mask: np.ndarray, box: Box, part: Box) -> np.ndarray:
@@ -82,19 +69,20 @@ def _depths(box: Box, part: Box) -> np.ndarray:
     return (1 - across**2 - down[:, None] ** 2) * (box.w * box.h)
 
 
-def _give_a_pixel(
-    own: int, boxes: Sequence[Box], outlines: list[Outline], fixed: Collection[int], near: Sequence[int]
-) -> None:
-    """The most central that nobody has, or else one that its owner can spare."""
-    box = boxes[own]
+def give_a_pixel(own: int, claims: Sequence[Claim], outlines: list[Outline], near: Sequence[int]) -> None:
+    """To an object that parting has emptied: the most central that is free, or else that can be spared.
+
+    own, near: its place in `claims` and the parted `outlines`, and those of its rivals.
+    """
+    box = claims[own].box
     costs = np.zeros((box.h, box.w))
     for other in near:
-        can_spare = other not in fixed and outlines[other].mask.sum() > 1
-        costs += outlines[other].reframed(boxes[other], box).mask * (1 if can_spare else len(near) + 1)
+        can_spare = not claims[other].is_fixed and outlines[other].mask.sum() > 1
+        costs += outlines[other].reframed(claims[other].box, box).mask * (1 if can_spare else len(near) + 1)
     y, x = divmod(int(np.where(costs == costs.min(), _depths(box, box), -np.inf).argmax()), box.w)
     pixel, dot = Box(box.x + x, box.y + y, 1, 1), Outline.of([[True]])
     outlines[own] = dot.reframed(pixel, box)
     for other in near:
-        rest = outlines[other].mask & ~dot.reframed(pixel, boxes[other]).mask
-        if other not in fixed and rest.any():
+        rest = outlines[other].mask & ~dot.reframed(pixel, claims[other].box).mask
+        if not claims[other].is_fixed and rest.any():
             outlines[other] = Outline.of(rest)

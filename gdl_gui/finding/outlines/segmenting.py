@@ -29,6 +29,8 @@ _COMMONER, _MOST_LOG_RATIO, _RAREST = 2.0, 2.3, 0.02
 _HALF_WAY_SLOPE, _HALF_WAY_LIMIT = 8.4, 1.1
 # The most that a row or column with no object in it is raised.
 _MOST_LIFT = 2.7
+# A box smaller than this square has no parts for symmetry to restore.
+_LEAST_MIRRORED = 20
 _BIAS = -0.3
 _ROUNDS = 3
 
@@ -74,7 +76,7 @@ def log_odds(patch: np.ndarray, box: np.ndarray, neighbours: np.ndarray) -> np.n
     odds, ties, lifts = np.empty((h, w)), _TIE / (1 + steps), np.zeros(h + w)
     state = numbers[within].copy(), around, colours, roundness, prior, ties, lifts, belief, odds
     _refine(*state)
-    if roundness < 1 and (mirrored := _mirrored(belief)) is not None:
+    if roundness < 1 and w * h >= _LEAST_MIRRORED**2 and (mirrored := _mirrored(belief)) is not None:
         prior += _MIRRORED * (1 - roundness) * (mirrored - 0.4)
     _refine(*state)
     # With doubt against a pixel limited, blurring closes narrow gaps and spares thin parts.
