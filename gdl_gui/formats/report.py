@@ -47,7 +47,7 @@ figcaption { padding: .55rem .7rem .65rem; color: var(--soft); font-size: .82rem
 .rank, strong { color: var(--accent); }
 table { min-width: min(28rem, 100%); border-spacing: 0; }
 th, td { padding: .4rem .9rem; text-align: left; }
-th { color: var(--soft); font-weight: 500; }
+th { color: var(--soft); font-weight: 500; min-width: 6rem; }
 tr + tr > * { border-top: 1px solid var(--line); }
 .note { padding-left: .7rem; border-left: 3px solid #e69f00; }
 .counts { width: fit-content; max-width: 100%; max-height: 20rem; overflow: auto; }
@@ -55,9 +55,13 @@ tr + tr > * { border-top: 1px solid var(--line); }
 .counts tr > * { overflow-wrap: normal; }
 thead { position: sticky; top: 0; background: var(--card); }
 thead tr + tr > *, thead th { color: var(--ink); font-weight: 600; }
+.beside { display: flex; flex-wrap: wrap; gap: 0 2rem; }
+.beside > :first-child { max-width: 100%; }
+.beside > :last-child { flex: 1 1 22rem; }
+.counts table { min-width: 0; }
 .plot { margin-top: .9rem; padding: .9rem; }
 .pictures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(30rem, 100%), 1fr));
-  gap: .9rem; }
+  gap: .9rem; align-items: start; }
 .pictures img { height: auto; max-height: 36rem; }
 @media print { .counts { max-height: none; } }
 </style>
@@ -95,15 +99,11 @@ class Cards(NamedTuple):
 
 def write_report(out: Path, overview: Overview, cards: Cards, progress: Progress = silent) -> None:
     """The file `out` appears whole, or is left as it was."""
-    accuracy = overview.accuracy or {"Not measured": "It is measured for a count that has checked pictures."}
     page = chain(
         [_HEAD],
         _counts(overview),
         _pictures(overview, progress),
         _table("How it was made", overview.method),
-        _table(
-            "Accuracy on checked pictures that taught nothing" if overview.accuracy else "Accuracy", accuracy
-        ),
         _grid("Query" if len(cards.queries) == 1 else "Queries", cards.queries, cards, progress),
         _grid(cards.title, cards.regions, cards, progress),
         ["</body>\n</html>\n"],
@@ -127,12 +127,15 @@ def _counts(overview: Overview) -> Iterator[str]:
 
     headings = [_key(label, colour) for label, colour in class_colours(classes).items()]
     headings += ["All"] * (len(classes) != 1)
-    yield '<h2>Counts</h2>\n<div class="counts"><table>\n<thead><tr><th>Picture</th>'
+    yield '<div class="beside"><div>\n<h2>Counts</h2>\n<div class="counts"><table>\n<thead><tr><th>Picture</th>'
     yield "".join(f'<th scope="col">{heading}</th>' for heading in headings)
     yield f"</tr>\n{row('All pictures', counts.sum(axis=0).tolist())}</thead>\n"
     yield from map(row, names, rows)
     chart = counts_chart(list(map(escaped, names)), classes, counts)
-    yield f'</table></div>\n<figure class="plot">{chart}</figure>\n'
+    yield "</table></div></div>\n<div>\n"
+    unmeasured = {"Not measured": "Only a count with checked pictures has one."}
+    yield from _table("Accuracy, on checked pictures held out from teaching", overview.accuracy or unmeasured)
+    yield f'</div></div>\n<figure class="plot">{chart}</figure>\n'
 
 
 def _key(label: str, colour: str) -> str:

@@ -117,7 +117,7 @@ def test_every_export_of_a_count_agrees_and_an_unread_picture_gets_no_zero(count
     page = (tmp_path / "html").read_text("utf-8")
     assert "19 objects in 4 pictures" in page and "too few checked pictures" in page
     assert all(heading in page for heading in count.method())
-    assert re.findall("<h2>(.*)</h2>", page)[:3] == ["Counts", "Pictures", "How it was made"]
+    assert re.findall(r"<h2>(\w+)", page)[:4] == ["Counts", "Accuracy", "Pictures", "How"]
 
 
 def test_an_unfinished_count_is_refused(counted, tmp_path):

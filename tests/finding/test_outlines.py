@@ -107,6 +107,13 @@ def test_touching_discs_are_parted_at_their_necks_in_any_order():
     assert np.array_equal(placed(pixels, boxes[::-1])[::-1], masks)
 
 
+def test_a_cell_in_a_clump_of_its_own_colour_is_round():
+    true = shape("disc")
+    texture = cv2.GaussianBlur(np.random.default_rng(1).normal(0, 40, true.shape), (0, 0), 2)
+    pixels = 100 + texture - 25 * (true & ~shape("disc", 14))
+    assert overlap(placed(pixels[:, :, None], [box_of(true)])[0], true) > 0.85
+
+
 def test_a_nucleus_nests_in_a_cell_only_if_their_classes_differ():
     cell, nucleus = shape("disc", 24), shape("disc", 10, centre=(36, 30))
     pixels, boxes = painted(cell, colour=(90,)) + 140 * nucleus[:, :, None], [box_of(cell), box_of(nucleus)]

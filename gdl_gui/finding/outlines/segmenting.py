@@ -31,6 +31,9 @@ _HALF_WAY_SLOPE, _HALF_WAY_LIMIT = 8.4, 1.1
 _MOST_LIFT = 2.7
 # A box smaller than this square has no parts for symmetry to restore.
 _LEAST_MIRRORED = 20
+# The share of its colours that the background has too, and the edges' support, over which the guess sets in.
+_SHARED_COLOURS, _MAYBE_ROUND = (0.1, 0.4), (0.35, 0.5)
+_GUESS_SLOPE, _GUESS_RADIUS = 100.0, 0.95
 _BIAS = -0.3
 _ROUNDS = 3
 
@@ -46,7 +49,7 @@ def log_odds(patch: np.ndarray, box: np.ndarray, neighbours: np.ndarray) -> np.n
     within = np.s_[top : top + h, left : left + w]
     cues.standardise(patch, box)
     lean, support = cues.best_ellipse(patch, box)
-    roundness = min(max((support - _NOT_ROUND) / (_ROUND - _NOT_ROUND), 0.0), 1.0)
+    roundness = _ramp(support, _NOT_ROUND, _ROUND)
 
     u, v = _coordinates(left, w, patch.shape[1]), _coordinates(top, h, patch.shape[0])[:, None]
     squares = u * u + v * v
@@ -82,7 +85,16 @@ def log_odds(patch: np.ndarray, box: np.ndarray, neighbours: np.ndarray) -> np.n
     # With doubt against a pixel limited, blurring closes narrow gaps and spares thin parts.
     np.maximum(odds, -1.1, out=odds)
     blurred = cv2.GaussianBlur(np.minimum(odds, 4), (0, 0), math.sqrt(w * h) / 58)
-    return odds + (2.4 + 2 * roundness) * blurred
+    odds += (2.4 + 2 * roundness) * blurred
+    # Where the object's colours are its surroundings' too, as in a clump, an ellipse is the better guess.
+    own = np.bincount(state[0].ravel(), belief[1:-1, 1:-1].ravel(), COLOURS)
+    shared = np.minimum(own / own.sum(), around / around.sum()).sum()
+    doubt = _ramp(shared, *_SHARED_COLOURS) * _ramp(support, *_MAYBE_ROUND)
+    return odds + doubt * _GUESS_SLOPE * (_GUESS_RADIUS - leaning)
+
+
+def _ramp(value: float, low: float, high: float) -> float:
+    return min(max((value - low) / (high - low), 0.0), 1.0)
 
 
 def _coordinates(start: int, length: int, limit: int) -> np.ndarray:
