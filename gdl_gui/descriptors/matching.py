@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gdl_gui.base.progress import Progress, Step, silent
+from gdl_gui.descriptors.colour_model import ColourModel, learn_colour_model
 from gdl_gui.descriptors.descriptor import Descriptor
-from gdl_gui.descriptors.outline import Outline, learn_outline
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.regions.boxes import Box
 from gdl_gui.spd.factors import factorize
@@ -37,7 +37,7 @@ class Target(NamedTuple):
     descriptor: Descriptor
     factors: np.ndarray
     size: np.ndarray
-    outline: Outline | None = None
+    colour_model: ColourModel | None = None
 
     @staticmethod
     def of(descriptor: Descriptor, picture: Picture, box: np.ndarray) -> "Target":
@@ -45,7 +45,10 @@ class Target(NamedTuple):
         corners[:, 2:] = np.maximum(corners[:, 2:], corners[:, :2] + 1)
         boxes = _as_boxes(corners.clip(0, (picture.width, picture.height) * 2)).astype(np.int64)
         return Target(
-            descriptor, factorize(descriptor.describe(picture, boxes)), box[2:], learn_outline(picture, box)
+            descriptor,
+            factorize(descriptor.describe(picture, boxes)),
+            box[2:],
+            learn_colour_model(picture, box),
         )
 
 
@@ -61,14 +64,14 @@ def _as_boxes(corners: np.ndarray) -> np.ndarray:
 class Tightened(NamedTuple):
     box: Box
     factor: np.ndarray
-    # The whole object that the box lies on, if its outline was found.
+    # The whole object that the box lies on, if its colours show it.
     extent: Box | None
 
 
 def tighten(target: Target, picture: Picture, box: np.ndarray, distance: float) -> Tightened:
     """A better box for the hit at `box`, which is that far from the query.
 
-    The object's own outline is taken if the query has one, unless that is much less like the query.
+    The object's own extent is taken if the query has a colour model, unless that is much less like the query.
     """
 
     def described(corners: np.ndarray) -> tuple[Box, np.ndarray]:
@@ -77,8 +80,11 @@ def tighten(target: Target, picture: Picture, box: np.ndarray, distance: float) 
         whole = np.concatenate([near, corners[2:].round().clip(near + 1, size) - near]).astype(np.int64)
         return Box._make(whole.tolist()), factorize(target.descriptor.describe(picture, whole[None]))[0]
 
-    def outlined(start: np.ndarray) -> Tightened | None:
-        if not target.outline or (corners := target.outline.fit(picture, start, target.size)) is None:
+    def by_colour(start: np.ndarray) -> Tightened | None:
+        if (
+            not target.colour_model
+            or (corners := target.colour_model.fit(picture, start, target.size)) is None
+        ):
             return None
         extent, factor = described(corners)
         return Tightened(extent, factor, extent)
@@ -86,11 +92,11 @@ def tighten(target: Target, picture: Picture, box: np.ndarray, distance: float) 
     def is_near(found: Tightened) -> bool:
         return distances_from(target.factors[0], found.factor[None])[0] <= SLACK * distance
 
-    if (first := outlined(box)) and is_near(first):
+    if (first := by_colour(box)) and is_near(first):
         return first
     moved = described(_pattern_search(target, picture, box))
     # The search may have crept onto an object that the first box did not touch.
-    last = outlined(np.array(moved[0]))
+    last = by_colour(np.array(moved[0]))
     return last if last and is_near(last) else Tightened(*moved, last.box if last else None)
 
 

@@ -111,7 +111,7 @@ class Queries:
         preview, patch = render(picture, box, PREVIEW_SIDE), patch_of(self._store, picture, box)
         kind = picture.level(0).dtype.name
         ranges = {} if kind == "uint8" else {kind: picture.range}
-        return Example(target.factors, target.size, preview, region, target.outline, patch, ranges)
+        return Example(target.factors, target.size, preview, region, target.colour_model, patch, ranges)
 
     def example_of(self, region: Region) -> Example:
         picture = self._store.picture(region.image)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gdl_gui.descriptors.colour_model import ColourModel
 from gdl_gui.descriptors.descriptor import Descriptor
 from gdl_gui.descriptors.matching import Target
-from gdl_gui.descriptors.outline import Outline
 from gdl_gui.finding.detector.lesson import Detector
 from gdl_gui.finding.detector.patches import Patch
 from gdl_gui.finding.detector.view import View
@@ -30,7 +30,7 @@ class Example(NamedTuple):
     preview: np.ndarray
     # None for a picture or matrix from outside the library.
     region: Region | None
-    outline: Outline | None = None
+    colour_model: ColourModel | None = None
     # What a detector learns from. None for a matrix.
     patch: Patch | None = None
     # That of its own picture. Empty if that has 8 bits.
@@ -121,8 +121,8 @@ class Query:
         return bool(self.size.prod() < 0.6 * image.width * image.height)
 
     def target(self, descriptor: Descriptor) -> Target:
-        outlines = (example.outline for example in self.examples if example.outline)
-        return Target(descriptor, self.factors, self.size, next(outlines, None))
+        models = (example.colour_model for example in self.examples if example.colour_model)
+        return Target(descriptor, self.factors, self.size, next(models, None))
 
     def marked(self, relevant: bool) -> list[Mark]:
         return [mark for mark in self.marks if mark.relevant == relevant]

@@ -11,7 +11,7 @@ import numpy as np
 from gdl_gui.base.arguments import choices_for
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, read_archive, write_archive
-from gdl_gui.descriptors.outline import Outline
+from gdl_gui.descriptors.colour_model import ColourModel
 from gdl_gui.descriptors.picture import IntensityRange, as_pixels
 from gdl_gui.finding.detector.patches import Patch
 from gdl_gui.finding.queries import Queries
@@ -48,7 +48,8 @@ def search_to_bytes(store: Store, query: Query) -> bytes:
         "filters": asdict(query.filters),
         "examples": [name(example.region) for example in query.examples],
         "outlines": [
-            example.outline and [part.tolist() for part in example.outline] for example in query.examples
+            example.colour_model and [part.tolist() for part in example.colour_model]
+            for example in query.examples
         ],
         "patches": [
             one.patch and [one.patch.box.tolist(), one.patch.scale, _listed(one.patch.token)]
@@ -105,7 +106,7 @@ def read_search(store: Store, source: PathLike | IO[bytes], any_descriptor: bool
                 stored["sizes"][number],
                 stored[f"preview_{number}"],
                 found(name),
-                _outline(stored["outlines"][number]),
+                _colour_model(stored["outlines"][number]),
                 _patch(stored, number),
                 _ranges(stored["example_ranges"][number]) if "example_ranges" in stored else {},
             )
@@ -152,5 +153,5 @@ def _patch(stored: dict[str, Any], number: int) -> Patch | None:
     return Patch(pixels, np.reshape(box, 4) * 1.0, float(scale), token and np.array(token, np.float32))
 
 
-def _outline(parts: list[list[float]] | None) -> Outline | None:
-    return Outline(np.reshape(parts[0], 4) * 1.0, np.reshape(parts[1], 2) * 1.0) if parts else None
+def _colour_model(parts: list[list[float]] | None) -> ColourModel | None:
+    return ColourModel(np.reshape(parts[0], 4) * 1.0, np.reshape(parts[1], 2) * 1.0) if parts else None

@@ -127,7 +127,8 @@ def _counts(overview: Overview) -> Iterator[str]:
 
     headings = [_key(label, colour) for label, colour in class_colours(classes).items()]
     headings += ["All"] * (len(classes) != 1)
-    yield '<div class="beside"><div>\n<h2>Counts</h2>\n<div class="counts"><table>\n<thead><tr><th>Picture</th>'
+    yield '<div class="beside"><div>\n<h2>Counts</h2>\n<div class="counts">'
+    yield "<table>\n<thead><tr><th>Picture</th>"
     yield "".join(f'<th scope="col">{heading}</th>' for heading in headings)
     yield f"</tr>\n{row('All pictures', counts.sum(axis=0).tolist())}</thead>\n"
     yield from map(row, names, rows)

@@ -24,7 +24,7 @@ _QUERY_SIZE_SHARE = 0.25
 _MOST_STRETCH = 1.5
 
 
-class Outline(NamedTuple):
+class ColourModel(NamedTuple):
     # Of the three logarithmic colours, and a constant.
     weights: np.ndarray
     # The query's width and height over those of the rectangle found in it: how loosely the user draws.
@@ -45,7 +45,7 @@ class Outline(NamedTuple):
         return np.concatenate([box[:2] + (box[2:] - sides) / 2, box[:2] + (box[2:] + sides) / 2])
 
 
-def learn_outline(picture: Picture, box: np.ndarray) -> Outline | None:
+def learn_colour_model(picture: Picture, box: np.ndarray) -> ColourModel | None:
     """None for a box on a texture, or on one of a crowd of like things."""
     patch = _Patch(picture, box, box[2:], 1.1 * box[2:])
     left, top, right, bottom = patch.start
@@ -59,7 +59,7 @@ def learn_outline(picture: Picture, box: np.ndarray) -> Outline | None:
     if np.mean(likeness[around] > 0) > _MOST_AROUND or np.mean(likeness[within] > 0) < _LEAST_WITHIN:
         return None
     found = patch.best_rectangle(likeness)
-    return None if found is None else Outline(weights, box[2:] / (found[2:] - found[:2]))
+    return None if found is None else ColourModel(weights, box[2:] / (found[2:] - found[:2]))
 
 
 def _logistic(samples: np.ndarray, inside: np.ndarray) -> np.ndarray:
