@@ -57,6 +57,12 @@ class Queries:
             return query
         return self._described_again(replace(query, metric=None), list(map(self.example_of, query.origins)))
 
+    def with_marks_renewed(self, query: Query) -> Query:
+        """As `renewed`, for a query whose marks may come from an earlier descriptor or range than its own."""
+        renewed = self.renewed(query)
+        is_stale = renewed.factors is query.factors and query.descriptor == self._store.space.fingerprint
+        return self._described_again(renewed, renewed.examples) if is_stale else renewed
+
     def at_present_range(self, query: Query) -> Query:
         """As `renewed`, but only for the range. It refuses what depends on pictures that are not here."""
         store = self._store

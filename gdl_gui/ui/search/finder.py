@@ -177,6 +177,9 @@ class Finder(QObject):
             for hit in hits:
                 # A view would keep the factors of all the results alive.
                 query = query.with_mark(hit.region, hit.factor.copy(), None if undone else relevant)
+            # For a moment after a change of descriptor, the cards are still those of the one before.
+            if self.results is not None and self.results.query.descriptor != query.descriptor:
+                query = self._library.queries.with_marks_renewed(query)
             self._revise_undoably("Mark", query)
 
     def clear_marks(self) -> None:
@@ -194,7 +197,7 @@ class Finder(QObject):
         if (steps := self._history.steps_to(wanted.is_of)) is not None:
             self._history.step(steps)
             self._pending_query = None
-            self.revise(wanted.put_on(self._history.current))
+            self.revise(wanted.put_on(self._history.current, self._library.queries))
 
     def adjust(self, hit: Region, moved: Region) -> None:
         """The results show the user's own box in place of a hit."""

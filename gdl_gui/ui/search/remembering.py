@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
+from gdl_gui.finding.queries import Queries
 from gdl_gui.finding.query import Query, TrainedClass
 
 _HISTORY, _HISTORY_BYTES = 50, 100 * 2**20
@@ -55,14 +56,16 @@ class Marking:
     """A query's marks at one moment. The undo stack is endless, so this does not hold the examples."""
 
     def __init__(self, query: Query) -> None:
-        self._factors, self._marks = weakref.ref(query.factors), query.marks
+        self._id, self._factors, self._marks = query.id, weakref.ref(query.factors), query.marks
         self.trained: tuple[TrainedClass, ...] = query.trained
 
     def is_of(self, query: Query) -> bool:
-        return self._factors() is query.factors
+        return query.id == self._id
 
-    def put_on(self, query: Query) -> Query:
-        return replace(query.with_marks(self._marks), trained=self.trained)
+    def put_on(self, query: Query, queries: Queries) -> Query:
+        """If the query has been described again since, so are the marks."""
+        marked = replace(query.with_marks(self._marks), trained=self.trained)
+        return marked if self._factors() is query.factors else queries.with_marks_renewed(marked)
 
 
 class Markings:

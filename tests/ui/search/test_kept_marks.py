@@ -84,6 +84,30 @@ def test_new_boxes_and_another_descriptor_lose_no_marks(app, library):
     assert marks(app.finder.query) == of_balls
 
 
+def test_marks_can_be_undone_and_redone_after_a_change_of_descriptor(app):
+    first, both = mark(app, 0, True), mark(app, 6, False)
+    for descriptor, step, expected in (("texture", "undo", first), ("objects", "redo", both)):
+        app.session.index(descriptor=descriptor)
+        app.settle()
+        getattr(app.session.undo_stack, step)()
+        app.settle()
+        assert marks(app.finder.query) == expected and app.grid.hits and not app.finder.problem
+
+
+def test_a_card_left_from_the_descriptor_before_can_be_marked(app):
+    made, descriptor = [], app.finder.query.descriptor
+
+    def mark_at_once():
+        if app.finder.query.descriptor != descriptor and not made:
+            made.append((app.grid.hits[1].region.id, True))
+            app.finder.mark(app.grid.hits[1:2], True)
+
+    app.finder.query_changed.connect(mark_at_once)
+    app.session.index(descriptor="texture")
+    app.settle()
+    assert made and marks(app.finder.query) == made and app.grid.hits and not app.finder.problem
+
+
 def test_a_read_only_library_can_be_marked(app, library, read_only):
     made = mark(app, 0, True)
     read_only(library.path)
