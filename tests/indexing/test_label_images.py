@@ -82,6 +82,7 @@ def test_a_stack_of_labels_goes_page_by_page(library):
         ("a_masks.tif", PICTURE * (CELLS > 0)),
         ("a_label.png", np.tile(np.arange(64, dtype=np.uint8) // 2, (48, 1))),
         ("a_mask.png", np.random.default_rng(1).poisson(0.3, (48, 64)).astype(np.uint8)),
+        ("a_mask.png", np.kron(PICTURE[:12, :16] % 50, np.ones((4, 4))).astype(np.uint8)),
         ("labels/a.png", np.full((48, 64), 200, np.uint8)),
         ("a_masks.tif", CELLS[:40]),
         ("b_masks.tif", CELLS),

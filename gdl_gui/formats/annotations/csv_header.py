@@ -41,9 +41,15 @@ _HEADINGS = {
 _CORNERS = tuple(f"{axis}{corner}" for corner in "1234" for axis in "xy")
 _HEADINGS |= {name: name for name in _CORNERS}
 IMAGE_HEADINGS = _HEADINGS["image"].split()
+
+
+def _around(*values: float) -> Edges:
+    return edges_around(values[0::2], values[1::2])
+
+
 _LAYOUTS: dict[tuple[str, ...], Callable[..., Edges]] = {
-    _CORNERS: lambda *values: edges_around(values[0::2], values[1::2]),
-    ("left", "top", "right", "bottom"): lambda x1, y1, x2, y2: edges_around((x1, x2), (y1, y2)),
+    _CORNERS: _around,
+    ("left", "top", "right", "bottom"): _around,
     ("centre_x", "centre_y", "box_width", "box_height"): edges_from_centre,
     ("left", "top", "box_width", "box_height"): edges_from_corner,
 }

@@ -65,9 +65,9 @@ def _features(tree: Any) -> Iterator[dict[str, Any]]:
     """QuPath writes a collection, a plain list or a single feature, and may nest objects in their parents."""
     for one in map(as_dict, tree if isinstance(tree, list) else [tree]):
         properties = as_dict(one.get("properties"))
-        if one.get("type") == "FeatureCollection":
+        if "features" in one and "type" in one:
             yield from _features(as_list(one.get("features")))
-        elif one.get("type") == "Feature":
+        elif "geometry" in one and ("type" in one or properties):
             if properties.get("objectType") != "root":
                 yield one
             yield from _features(as_list(properties.get("childObjects")))

@@ -28,6 +28,8 @@ _SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".pgm")
 _FLAT = 0.8
 # In a smooth picture, nearly all steps between two values are no higher than this.
 _GENTLE_STEP = 2
+# More values than a few are objects, each in a piece or so, or else classes, whose pieces are large.
+_FEW_VALUES, _PIECES_OF_AN_OBJECT, _MOST_CLASSES, _LEAST_AREA = 5, 2, 40, 100
 
 
 def candidates(paths: Collection[str]) -> dict[str, list[str]]:
@@ -121,9 +123,13 @@ def _holds_labels(values: np.ndarray) -> bool:
     if np.count_nonzero(in_block & (values > 0)) < _FLAT * np.count_nonzero(values):
         return False
     neighbours = ((values[:, :-1], values[:, 1:]), (values[:-1], values[1:]))
-    pairs = np.hstack(
-        [np.array([one[one != other], other[one != other]], np.float64) for one, other in neighbours]
-    )
-    if len(np.unique(pairs)) <= 16:
+    steps = np.hstack([np.array([a[a != b], b[a != b]], np.float64) for a, b in neighbours])
+    count = len(np.unique(steps))
+    if count <= _FEW_VALUES:
         return True
-    return bool(np.mean((np.abs(pairs[0] - pairs[1]) <= _GENTLE_STEP) & pairs.all(axis=0)) < 0.8)
+    # Euler's formula gives the number of pieces less their holes.
+    joins = sum(np.count_nonzero((a == b) & (a > 0)) for a, b in neighbours)
+    pieces = np.count_nonzero(values) - joins + np.count_nonzero(is_flat & (corner > 0))
+    are_classes = count <= _MOST_CLASSES and np.count_nonzero(values) >= _LEAST_AREA * pieces
+    is_smooth = np.mean((np.abs(steps[0] - steps[1]) <= _GENTLE_STEP) & steps.all(axis=0)) >= _FLAT
+    return bool(pieces <= _PIECES_OF_AN_OBJECT * count or are_classes) and not (is_smooth and count > 16)

@@ -1,10 +1,8 @@
 """Label Studio's exports as JSON, JSON-MIN, CSV and TSV, in percent of the image's size. Read only."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -19,7 +17,15 @@ from gdl_gui.formats.annotations.document import (
     recorded_size,
 )
 from gdl_gui.formats.annotations.pacing import READING, paced
-from gdl_gui.formats.annotations.parsing import Fault, SourceFile, as_dict, as_list, as_text, number
+from gdl_gui.formats.annotations.parsing import (
+    Fault,
+    SourceFile,
+    as_dict,
+    as_list,
+    as_text,
+    number,
+    parse_json,
+)
 
 TELLING_NAME = re.compile(r"^project-\d+-at-")
 TELLING_CONTENT = re.compile(rb'"(original_width|rectanglelabels|polygonlabels)"')
@@ -31,7 +37,7 @@ _GEOMETRY = {"x", "points", "rle"}
 
 def read(file: SourceFile) -> Document | None:
     """The regions in `file`, or None if it is not Label Studio's."""
-    if not _MARK.search(file.text):
+    if not _MARK.search(file.text) or "[" not in file.text:
         return None
     document = Document()
     if file.suffix == ".json":
@@ -61,22 +67,21 @@ def read(file: SourceFile) -> Document | None:
             f"{place}, region", enumerate(regions, 1), lambda *found: sheet.shapes.append(_shape(*found))
         )
 
-    if not any("data" in task or "result" in task or _flat_regions(task) for task in tasks):
-        return None
     document.read_each("task", paced(enumerate(tasks, 1), READING, file.progress), read_task)
-    return document
+    return document if document.sheets or document.faults else None
 
 
 def _rows(text: str, faults: list[str]) -> Iterator[dict[str, Any]]:
     """Each row of a table as JSON-MIN would give it."""
     start = text[: text.find("[")]
     separator = max(SEPARATORS, key=start.count)
-    for _, cells in numbered_rows(text, separator, faults):
-        row: dict[str, Any] = dict(zip(map(str, range(len(cells))), cells, strict=True))
+    for line, cells in numbered_rows(text, separator, faults):
+        row: dict[str, Any] = {str(column): cell for column, cell in enumerate(cells)}
         for key, cell in row.items():
-            if cell.startswith("[{"):
-                with suppress(ValueError, RecursionError):
-                    row[key] = json.loads(cell)
+            try:
+                row[key] = parse_json(cell) if _MARK.search(cell) else cell
+            except Fault as fault:
+                faults.append(f"line {line} has a cell that {fault}")
         yield row
 
 

@@ -86,7 +86,8 @@ class RowReader:
                 columns.add(column)
             elif len({*ids}) == len(ids) and not self._task:
                 others = [row[column] for row in self._others]
-                if all(map(_is_id, others)) and (len(others) >= _ENOUGH_POINTS or max(others, default=0) > 1):
+                is_one_track = len(others) >= _ENOUGH_POINTS and all(map(_may_end_in_score, self._long))
+                if all(map(_is_id, others)) and (is_one_track or max(others, default=0) > 1):
                     columns.add(column)
         return columns
 
@@ -94,9 +95,9 @@ class RowReader:
         return column in self._id_columns
 
     def _may_be_tracked(self, row: Row) -> bool:
-        if len(row) % 2 or len(self._long) > 1 or not all(_is_id(one[-1]) for one in self._others):
-            return False
-        return _fits(row) if len(row) == 6 else _is_apart(_ring(row), -1)
+        return (
+            len(self._long) == 1 and _may_end_in_score(row) and all(_is_id(one[-1]) for one in self._others)
+        )
 
     @cached_property
     def _are_poses(self) -> bool | None:
@@ -104,10 +105,10 @@ class RowReader:
         length = len(self._long[0])
         if length > _LONGEST_POSE or any(len(row) != length for row in self._long):
             return False
-        rows = [row[:-1] if self._has_ids_at(-1) else row for row in self._long[:50]]
+        rows = [row[:-1] if _is_id(row[-1]) and row[-1] and length > 6 else row for row in self._long[:50]]
         if not _look_like_poses(rows):
             return False
-        alike = [row[: len(rows[0])] for row in self._others if len(row) == length]
+        alike = [row[: min(map(len, rows))] for row in self._others if len(row) == length]
         if len(self._others) >= 2 * _ENOUGH_ROWS:
             return 2 * len(alike) > len(self._others) and _look_like_poses(alike[:50])
         is_sure = max(len(rows), len(alike)) >= _ENOUGH_ROWS or len(rows[0]) >= 4 + 2 * _ENOUGH_POINTS
@@ -136,6 +137,11 @@ def _is_id(value: float) -> bool:
 def _fits(row: Row) -> bool:
     left, top, right, bottom = edges_from_centre(*row[:4])
     return -_OVERHANG <= left < right <= 1 + _OVERHANG and -_OVERHANG <= top < bottom <= 1 + _OVERHANG
+
+
+def _may_end_in_score(row: Row) -> bool:
+    """Whether the last two numbers could be a confidence and a track id, rather than a corner."""
+    return _fits(row) if len(row) == 6 else not len(row) % 2 and _is_apart(_ring(row), -1)
 
 
 def _has_visibility_flags(row: Row) -> bool:

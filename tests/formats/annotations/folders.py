@@ -1,7 +1,12 @@
 """Small annotated folders, made on the spot. Their images exist only as ImageInfo."""
 
+import csv
+import io
 import json
+import zipfile
 from pathlib import Path
+
+from roifile import ROI_TYPE, ImagejRoi
 
 from gdl_gui.formats.annotations import SUFFIXES, ImageInfo, Reading, read_annotations
 
@@ -9,6 +14,10 @@ HEADER = "filename,xmin,ymin,xmax,ymax,label\n"
 # On the 200×100 images used here, this row and the defaults below are all BOX.
 YOLO_ROW = "0 0.15 0.4 0.2 0.4\n"
 BOX = (10, 20, 40, 40)
+RING = [[10, 20], [50, 20], [50, 60], [10, 60], [10, 20]]
+PERCENT = {"x": 5, "y": 20, "width": 20, "height": 40}
+SIZE = {"original_width": 200, "original_height": 100}
+CAT = {"rectanglelabels": ["cat"]}
 
 
 def read_folder(root: Path, files=None, images=("a.jpg",), library_id="", masks=None) -> Reading:
@@ -47,3 +56,34 @@ def coco(*names, **entry) -> str:
 def labelme(path="a.jpg", **shape) -> str:
     rectangle = {"label": "cat", "points": [[10, 20], [50, 60]], "shape_type": "rectangle"}
     return json.dumps({"imagePath": path, "shapes": [rectangle | shape]})
+
+
+def cvat(shape, image='name="a.jpg"'):
+    return f'<annotations><image {image} width="200" height="100">{shape}</image></annotations>'
+
+
+def studio(*values, image="/data/upload/3/0a1b2c3d-a.jpg", **annotation):
+    result = [{"id": "r", "value": value} | SIZE for value in values]
+    return json.dumps([{"data": {"image": image}, "annotations": [{"result": result} | annotation]}])
+
+
+def table(*rows, **options):
+    csv.writer(text := io.StringIO(), **options).writerows(rows)
+    return text.getvalue()
+
+
+def feature(properties=None, **geometry):
+    properties = properties or {"objectType": "annotation", "classification": {"name": "cat"}}
+    geometry = {"type": "Polygon", "coordinates": [RING]} | geometry
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def roi(name="cat", roitype=ROI_TYPE.RECT, **fields):
+    return ImagejRoi(roitype=roitype, name=name, left=10, top=20, right=50, bottom=60, **fields).tobytes()
+
+
+def archive(*contents, name="{}.roi"):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as zipped:
+        for number, content in enumerate(contents):
+            zipped.writestr(name.format(number), content)
+    return file.getvalue()

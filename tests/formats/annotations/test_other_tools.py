@@ -1,10 +1,8 @@
 """Files as other tools write them: each is read rightly or reported, and unrelated ones are left alone."""
 
 import base64
-import csv
 import io
 import json
-import zipfile
 
 import numpy as np
 import pytest
@@ -13,43 +11,27 @@ from PIL import Image
 from roifile import ROI_TYPE, ImagejRoi
 
 from gdl_gui.formats.annotations import ImageInfo
-from tests.formats.annotations.folders import BOX, HEADER, boxes, coco, labelme, read_folder, voc
+from tests.formats.annotations.folders import (
+    BOX,
+    CAT,
+    HEADER,
+    PERCENT,
+    RING,
+    SIZE,
+    archive,
+    boxes,
+    coco,
+    cvat,
+    feature,
+    labelme,
+    read_folder,
+    roi,
+    studio,
+    table,
+    voc,
+)
 
-RING = [[10, 20], [50, 20], [50, 60], [10, 60], [10, 20]]
-PERCENT = {"x": 5, "y": 20, "width": 20, "height": 40}
-SIZE = {"original_width": 200, "original_height": 100}
 STACK = ImageInfo("s.tif", 200, 100, 1, ((200, 100),) * 5)
-
-
-def cvat(shape, image='name="a.jpg"'):
-    return f'<annotations><image {image} width="200" height="100">{shape}</image></annotations>'
-
-
-def studio(*values, image="/data/upload/3/0a1b2c3d-a.jpg", **annotation):
-    result = [{"id": "r", "value": value} | SIZE for value in values]
-    return json.dumps([{"data": {"image": image}, "annotations": [{"result": result} | annotation]}])
-
-
-def table(*rows, **options):
-    csv.writer(text := io.StringIO(), **options).writerows(rows)
-    return text.getvalue()
-
-
-def feature(properties=None, **geometry):
-    properties = properties or {"objectType": "annotation", "classification": {"name": "cat"}}
-    geometry = {"type": "Polygon", "coordinates": [RING]} | geometry
-    return {"type": "Feature", "geometry": geometry, "properties": properties}
-
-
-def roi(name="cat", roitype=ROI_TYPE.RECT, **fields):
-    return ImagejRoi(roitype=roitype, name=name, left=10, top=20, right=50, bottom=60, **fields).tobytes()
-
-
-def archive(*contents, name="{}.roi"):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as zipped:
-        for number, content in enumerate(contents):
-            zipped.writestr(name.format(number), content)
-    return file.getvalue()
 
 
 def png(mask):
@@ -57,7 +39,6 @@ def png(mask):
     return base64.b64encode(file.getvalue()).decode()
 
 
-CAT = {"rectanglelabels": ["cat"]}
 ROTATION = "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes></object>"
 DISC, WEDGE = np.pi * 400, 800
 
@@ -216,6 +197,15 @@ def test_yolo_rows_of_every_layout(tmp_path, kind, tail):
     np.testing.assert_allclose(found, [edges for some in rows.values() for _, edges in some], atol=0.51)
 
 
+@pytest.mark.parametrize(
+    ("row", "box"),
+    [("0 0.15 0.4 0.2 0.4 0.9 1", BOX), ("0 0.5 0.5 0.7 0.5 0.7 0.9 0.5 1", (100, 50, 40, 50))],
+)
+def test_one_tracked_object_is_told_from_a_polygon_on_the_edge(tmp_path, row, box):
+    reading = read_folder(tmp_path, {f"{name}.txt": row for name in "abc"}, ["a.jpg", "b.jpg", "c.jpg"])
+    assert ([one.box for one in reading.annotations], reading.problems) == ([box] * 3, [])
+
+
 def test_a_track_id_before_the_box(tmp_path):
     reading = read_folder(tmp_path, {"a.txt": "0 1 0.15 0.4 0.2 0.4"})
     assert boxes(reading) == [("a.jpg", BOX, "0")]
@@ -257,6 +247,7 @@ UNREAD = {
     "boxes.xlsx": archive("<t>file</t><t>xmin</t><t>ymin</t><t>a.jpg</t>", name="xl/sharedStrings.xml"),
     "a.geojson": json.dumps(feature({"id": 1}, coordinates=[[[8.51, 47.31], [8.52, 47.31], [8.52, 47.32]]])),
     "brush.json": studio({"rle": [0, 1], "brushlabels": ["cat"]}),
+    "cut.csv": table(["image", "label"], ["a.jpg", json.dumps([PERCENT | CAT])[:-2]]),
     "a.zip": archive(b"Iout"),
     "b_rois.zip": archive(roi()),
     "a.roi": roi(roitype=ROI_TYPE.LINE),

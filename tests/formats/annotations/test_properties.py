@@ -5,10 +5,26 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from roifile import ImagejRoi
 
 from gdl_gui.formats.annotations import ExportImage, ExportRegion, ImageInfo, Terms, write_annotations
 from gdl_gui.regions.boxes import Box
-from tests.formats.annotations.folders import HEADER, YOLO_ROW, boxes, coco, labelme, read_folder, voc
+from tests.formats.annotations.folders import (
+    CAT,
+    HEADER,
+    PERCENT,
+    YOLO_ROW,
+    archive,
+    boxes,
+    coco,
+    cvat,
+    feature,
+    labelme,
+    read_folder,
+    roi,
+    studio,
+    voc,
+)
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=50)
 
@@ -20,6 +36,16 @@ SAMPLES = {
     "c.json": coco("a.jpg"),
     "a.txt": YOLO_ROW * 2,
     "data.yaml": "names:\n  0: cat\n  1: [dog]\n",
+    "p.txt": "0 0.1 0.1 0.5 0.2 0.3 0.8 0.9 2\n",
+    "d.txt": "30 20 50 40 30 60 10 40 cat 0",
+    "m.json": coco("a.jpg", bbox=None, segmentation={"size": [100, 200], "counts": [150, 20, 19830]}),
+    "s.json": studio(PERCENT | CAT | {"rotation": 5}),
+    "a.geojson": json.dumps(feature(plane={"z": 0})),
+    "v.xml": cvat(
+        '<mask rle="1, 3" left="1" top="2" width="2" height="2"/><ellipse cx="9" cy="9" rx="4" ry="2"/>'
+    ),
+    "a.roi": ImagejRoi.frompoints([[1.5, 2], [30, 2], [9, 40]], name="cat").tobytes(),
+    "a.zip": archive(roi()),
     "t.csv": HEADER + 'a.jpg,10,20,50,60,"cat"\n',
 }
 pieces = st.binary(max_size=4) | st.sampled_from(
@@ -48,11 +74,12 @@ def assert_sound(files):
 @seeded
 @given(edits=st.lists(st.tuples(st.integers(0, 999), st.integers(0, 4), pieces), min_size=1, max_size=3))
 def test_damaged_bytes_give_sound_boxes_or_a_problem(file, edits):
-    content = SAMPLES[file].encode()
+    content = SAMPLES[file]
+    content = content.encode() if isinstance(content, str) else content
     for position, length, piece in edits:
         start = position % (len(content) + 1)
         content = content[:start] + piece + content[start + length :]
-    assert_sound({"a.txt": YOLO_ROW, file: content})
+    assert_sound({"a.txt": YOLO_ROW, file.replace("p.", "a.").replace("d.", "a."): content})
 
 
 @seeded
@@ -69,7 +96,7 @@ def slots(tree):
             yield from slots(tree[key])
 
 
-@pytest.mark.parametrize("file", ["a.json", "c.json"])
+@pytest.mark.parametrize("file", ["a.json", "c.json", "m.json", "s.json", "a.geojson"])
 @seeded
 @given(value=json_values)
 def test_any_value_anywhere_in_json_gives_sound_boxes_or_a_problem(file, value):
