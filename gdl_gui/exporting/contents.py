@@ -43,7 +43,8 @@ def within_pictures(regions: Iterable[ExportRegion], terms: Terms) -> list[Expor
 
 def losses(regions: Iterable[ExportRegion], kept: Traits) -> list[str]:
     """A sentence for each thing that annotation files said of `regions`, and that is not among `kept`."""
-    counts = Counter(trait for region in regions if region.traits for trait in region.traits & ~kept)
+    said = (region.traits | Traits.SHAPED if region.outline else region.traits for region in regions)
+    counts = Counter(trait for traits in said if traits for trait in traits & ~kept)
     return [
         sentence.format(counted(counts[trait], "region"))
         for trait, sentence in _LOSSES.items()

@@ -26,10 +26,10 @@ def test_case_from_the_command_line(case, cli, tmp_path):
         assert read_image(folder / path).shape[2] == count
     annotated = [one for one in listed["regions"] if one["source"] == "annotation"]
     found, wanted = (
-        sorted((one["image"], one["box"], one["label"]) for one in regions)
-        for regions in (annotated, expected["regions"])
+        sorted((one["image"], one.get("page", 0), one["box"], one["label"]) for one in regions)
+        for regions in (annotated, expected["regions"] or ())
     )
-    assert found == wanted
+    assert found == wanted if expected["regions"] is not None else found
     assert file_contents(folder) == before
     for first, second in expected.get("same_pixels", ()):
         one, other = gdl.describe(folder / first), gdl.describe(folder / second)

@@ -101,6 +101,13 @@ def test_one_that_was_taken_for_a_picture_goes_unless_it_has_boxes(library, is_d
     assert scanned(library, {"a.tif": PICTURE}) == ["a.tif", *["a_masks.tif"] * is_drawn_on]
 
 
+def test_a_range_that_a_label_image_had_set_is_chosen_again(library):
+    scanned(library, {"a.tif": PICTURE, "b_masks.tif": CELLS})
+    assert library.store.intensity_range("uint16").low < 15_000
+    scanned(library, {"b.tif": PICTURE[::-1]})
+    assert library.store.intensity_range("uint16").low > 15_000
+
+
 def test_a_rescan_decodes_only_what_has_changed(library, monkeypatch):
     scanned(library, {"a.tif": PICTURE, "a_masks.tif": CELLS})
     with monkeypatch.context() as patched:

@@ -33,6 +33,8 @@ class Stamp(NamedTuple):
     digest: str = ""
     # Likewise of the outlines, if it was written with any.
     outlines: str = ""
+    # "yes" if every shape is an outline. Otherwise a rectangle stands for a box that has none.
+    outlined: str = ""
 
 
 def digest_of(boxes: Iterable[tuple[str, int, Sequence[int], str]]) -> str:

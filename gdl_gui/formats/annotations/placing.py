@@ -58,7 +58,7 @@ class Placer:
         self.size_differs = sheet.size not in (None, self.size) and not as_stored and not sheet.in_fractions
         self._orientation = image.orientation if as_stored else 1
         self._scale = (self.size[::-1] if as_stored else self.size) if sheet.in_fractions else (1, 1)
-        self._is_outlined = bool(sheet.stamp and sheet.stamp.outlines)
+        self._is_outlined = bool(sheet.stamp and sheet.stamp.outlined)
 
     def box(self, edges: Edges) -> Box:
         (width, height), (across, down) = self.size, self._scale

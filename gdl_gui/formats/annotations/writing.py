@@ -105,7 +105,7 @@ class Export:
         return target
 
     @cached_property
-    def _digests_of_all(self) -> tuple[str, str]:
+    def _digests_of_all(self) -> tuple[str, ...]:
         return _digests(self.regions)
 
 
@@ -209,7 +209,10 @@ def _prepared(region: ExportRegion, row: Format) -> ExportRegion:
     return region.outlined() if region.outline and not row.holds_boxes else region
 
 
-def _digests(regions: Sequence[ExportRegion]) -> tuple[str, str]:
+def _digests(regions: Sequence[ExportRegion]) -> tuple[str, ...]:
+    """The last fields of a stamp."""
     boxes = digest_of((one.image.path, one.image.page, one.box, one.label) for one in regions)
     outlines = [(one.image.path, one.image.page, one.box, one.outline) for one in regions if one.outline]
-    return boxes, digest_of_outlines(outlines) if outlines else ""
+    if not outlines:
+        return (boxes,)
+    return boxes, digest_of_outlines(outlines), "yes" * (len(outlines) == len(regions))

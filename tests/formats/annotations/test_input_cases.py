@@ -25,14 +25,17 @@ def load(case):
         if path.endswith(".jpg"):
             with Image.open(case / "folder" / path) as image:
                 orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-        images.append(ImageInfo(path, *size, orientation))
+        later_pages = (tuple(size),) * (expected.get("pages", {}).get(path, 1) - 1)
+        images.append(ImageInfo(path, *size, orientation, later_pages))
     return expected, images, read_folder(case / "folder", images=images)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case_gives_its_regions_and_problems(case):
     expected, _, reading = load(case)
-    assert boxes(reading) == sorted((r["image"], tuple(r["box"]), r["label"]) for r in expected["regions"])
+    assert boxes(reading) == sorted(
+        (r["image"], tuple(r["box"]), r["label"]) for r in expected["regions"] or ()
+    )
     assert [file for file, _ in reading.problems] == [
         file for file in expected["problems"] if Path(file).suffix in SUFFIXES
     ]

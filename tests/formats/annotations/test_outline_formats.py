@@ -72,6 +72,12 @@ def test_every_pixel_comes_back(format, regions, tmp_path):
     assert (own.annotations, own.problems) == ([], [])
 
 
+@pytest.mark.parametrize("format", sorted({*FORMATS} - {"masks"}))
+def test_a_box_among_outlines_comes_back_as_a_box(format, regions, tmp_path):
+    export(format, tmp_path, [regions[0], regions[4]._replace(outline=None)])
+    assert [one.outline for one in read(tmp_path).annotations] == [regions[0].outline, None]
+
+
 @pytest.mark.parametrize("traits", [Traits.NONE, Traits.CROWD])
 def test_pycocotools_sees_the_same_pixels(traits, regions, tmp_path):
     dataset = COCO(*export("coco", tmp_path, [one._replace(traits=traits) for one in regions]))
