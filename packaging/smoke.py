@@ -100,7 +100,8 @@ def _check_measures_and_exports(installed: Installed) -> None:
     installed.cli(*search, "--relevant", first["id"], "--irrelevant", last["id"])
     for measure in ("logdet", "jensen-bregman", "log-euclidean", "frobenius", "pyramid-match"):
         installed.cli(*search, "--measure", measure)
-    for kind, target in (("html", "report.html"), ("yolo", "yolo"), ("crops", "crops")):
+    folders = ((name, name) for name in ("yolo", "crops", "imagej", "overlays"))
+    for kind, target in (("html", "report.html"), ("objects", "objects.csv"), *folders):
         installed.cli(*search, "--export", target, "--format", kind)
         require_present(installed.folder / target)
     require("cutoff" in installed.run("gdl-cli", "search", "--help"), "The help is missing.")

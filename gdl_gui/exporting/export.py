@@ -29,9 +29,6 @@ from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES, PICTURE_EX
 from gdl_gui.regions.traits import Traits
 from gdl_gui.storage.store import Store
 
-# The formats with outlines that are as often used for plain boxes.
-_ALSO_FOR_BOXES = ("coco", "geojson")
-
 
 class Exported(int):
     """How many regions were written. `notes` has a sentence for each thing that was left out or changed."""
@@ -112,7 +109,7 @@ def _is_outlined(format: str, what: Exportable, asked: bool | None) -> bool:
         return asked is not False
     if not row or not row.wants_outlines:
         return False
-    if format not in _ALSO_FOR_BOXES:
+    if not row.is_also_for_boxes:
         return asked is not False
     # A guess must not pass for part of what someone annotated, and a hit on a texture has no outline.
     are_objects = isinstance(what, Count) or (isinstance(what, Results) and what.are_detections)

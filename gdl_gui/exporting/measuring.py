@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.counting.rules import Rules
+from gdl_gui.descriptors.picture import Picture
 from gdl_gui.finding.outlines.measurements import Measurement, measurement_of
 from gdl_gui.finding.outlines.outlining import Memo, outlines_of
+from gdl_gui.formats.images import read_without_profile
 from gdl_gui.regions.calibration import Calibration
 from gdl_gui.regions.outlines import Outline
 from gdl_gui.regions.records import Image, Region
@@ -61,6 +63,8 @@ class Measuring:
         outlines = self.outlines(image, regions, progress) if outlines is None else outlines
         pixel_size = (calibration or calibration_of(self._store, image)).pixel_size or (1.0, 1.0)
         picture, measured = self._store.picture(image), []
+        if (raw := read_without_profile(image.file, image.page)) is not None:
+            picture = Picture(raw, picture.range)
         for done, (region, outline) in enumerate(zip(regions, outlines, strict=True)):
             if not done % 64:
                 progress(Step("Measuring", done, len(regions)))

@@ -1,18 +1,17 @@
 """Tables of numbers as SVG pictures."""
 
 from collections.abc import Sequence
-from itertools import count, cycle
+from itertools import count
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
+from gdl_gui.base.colours import class_colour
 from gdl_gui.base.files import PathLike, write_whole
 
 _LINE, _NAMES, _BAR, _CHART = 22, 110, 130, 190
 _MOST_BARS = 50
-# They stay apart for the colour-blind, and show on dark and light pictures.
-_CLASS_COLOURS = ("#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00", "#b8a1ff", "#8fd9a8")
 
 
 def write_bar_charts(path: PathLike, rows: Sequence[Any]) -> None:
@@ -49,7 +48,7 @@ def write_bar_charts(path: PathLike, rows: Sequence[Any]) -> None:
 
 def class_colours(classes: Sequence[str]) -> dict[str, str]:
     """As #rrggbb, given out in turn."""
-    return dict(zip(classes, cycle(_CLASS_COLOURS)))
+    return {label: class_colour(number) for number, label in enumerate(classes)}
 
 
 def counts_chart(names: Sequence[str], classes: Sequence[str], counts: np.ndarray) -> str:

@@ -94,6 +94,18 @@ def read_image(path: Path, page: int = 0, reduction: int = 1, progress: Progress
         return as_pixels(upright(pixels, header.orientation))
 
 
+def read_without_profile(path: Path, page: int) -> np.ndarray | None:
+    """The values that a colour profile would change, for measuring. None if `read_image` gives them."""
+    with reading(path) as file:
+        if is_tiff(file):
+            read = tiff.read_without_profile(path, file, page)
+        elif _is_jpeg2000(file) or not has_profile_applied(file):
+            return None
+        else:
+            read = _read_with_pillow(file, 1, uses_profile=False)
+        return as_pixels(upright(read[0], read[1].orientation)) if read else None
+
+
 def stack_position(path: Path, page: int) -> tiff.Position:
     """The series, slice and time point of a `page` of the TIFF `path`."""
     with reading(path):
@@ -211,8 +223,12 @@ def _pillow_header(image: ImageFile.ImageFile) -> Header:
     return checked_header(*image.size, tag, dtype, 1 if image.mode[0] in "1LIF" else 3)
 
 
-def _read_with_pillow(file: IO[bytes], reduction: int) -> tuple[np.ndarray, Header]:
+def _read_with_pillow(
+    file: IO[bytes], reduction: int, uses_profile: bool = True
+) -> tuple[np.ndarray, Header]:
     image = _open_with_pillow(file)
+    if not uses_profile:
+        del image.info["icc_profile"]
     header, profile = _pillow_header(image), image.info.get("icc_profile")
     samples = np.atleast_3d(_samples(image, file, header, reduction))
     if samples.shape[2] > header.channels and image.mode != "CMYK":

@@ -31,6 +31,14 @@ def read_tiff(path: Path, file: IO[bytes], page: int) -> tuple[np.ndarray, Heade
         return interpreted(*stored_samples(tiff, entry), entry.meaning), entry.header
 
 
+def read_without_profile(path: Path, file: IO[bytes], page: int) -> tuple[np.ndarray, Header] | None:
+    entry = _entry(path, page)
+    if entry.meaning.profile is None:
+        return None
+    with opened(file) as tiff:
+        return interpreted(*stored_samples(tiff, entry), entry.meaning._replace(profile=None)), entry.header
+
+
 def stored_samples(tiff: TiffFile, entry: Entry) -> tuple[np.ndarray, TiffPage]:
     """(H, W, samples), and the tags of their first plane."""
     keys: dict[int, TiffPage] = {}

@@ -1,14 +1,20 @@
 import csv
+import json
 import re
 from dataclasses import replace
 
+import cv2
+import imagecodecs
 import numpy as np
 import PIL.Image
 import pytest
+import roifile
 import tifffile
+from pycocotools.coco import COCO
 
 import gdl_gui as gdl
 from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES
+from gdl_gui.regions.outlines import Outline
 from tests.crowds import DISC, PURPLE, write_crowds
 from tests.scenes import BALLS
 
@@ -107,7 +113,7 @@ def test_every_export_of_a_count_agrees_and_an_unread_picture_gets_no_zero(count
     assert [float(row["area_px2"]) for row in objects] == pytest.approx([np.pi * 11.5**2] * 19, rel=0.1)
 
     drawn = np.array(PIL.Image.open(tmp_path / "overlays" / "1-outlines.png"))
-    ys, xs = np.nonzero((drawn == (0, 158, 115)).all(axis=2))
+    ys, xs = np.nonzero((drawn == (0, 196, 140)).all(axis=2))
     centres = [(float(row["centre_x_px"]), float(row["centre_y_px"])) for row in objects[9:15]]
     radii = np.linalg.norm(np.column_stack([xs, ys])[:, None] - centres, axis=2)
     assert (abs(radii.min(axis=1) - 11) < 2).all() and np.bincount(
@@ -118,6 +124,56 @@ def test_every_export_of_a_count_agrees_and_an_unread_picture_gets_no_zero(count
     assert "19 objects in 4 pictures" in page and "too few checked pictures" in page
     assert all(heading in page for heading in count.method())
     assert re.findall(r"<h2>(\w+)", page)[:4] == ["Counts", "Accuracy", "Pictures", "How"]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_every_format_holds_the_outlines_that_were_measured(counted, tmp_path):
+    library, count, _ = counted
+    for format in ("masks", "coco", "geojson", "imagej", "yolo-seg"):
+        library.export(tmp_path / format, format, count)
+    rows = [row for row in library.measure(count) if row["image"] == "1.png"]
+    areas, numbers = [row["area_px2"] for row in rows], tifffile.imread(tmp_path / "masks" / "1_masks.tif")
+    assert [(numbers == row["object"]).sum() for row in rows] == areas
+    assert not tifffile.imread(tmp_path / "masks" / "3_masks.tif").any()
+    coco = COCO(str(tmp_path / "coco"))
+    own = [one for one in coco.anns.values() if coco.imgs[one["image_id"]]["file_name"] == "1.png"]
+    assert np.array_equal(sum(n * coco.annToMask(one) for n, one in enumerate(own, 1)), numbers)
+    features = json.loads((tmp_path / "geojson" / "1.geojson").read_bytes())["features"]
+    lines = next((tmp_path / "yolo-seg").glob("labels/*/1.txt")).read_text().splitlines()
+    for rings in (
+        [one["geometry"]["coordinates"][0] for one in features],
+        [one.coordinates() for one in roifile.roiread(tmp_path / "imagej" / "1.zip")],
+        [np.array(line.split()[1:], float).reshape(-1, 2) * (200, 150) for line in lines],
+    ):
+        assert [cv2.contourArea(np.float32(ring)) for ring in rings] == pytest.approx(areas, abs=0.1)
+
+
+def test_saved_boxes_stay_boxes_in_coco_unless_outlines_are_asked_for(quick, cli, tmp_path):
+    box = quick.draw("a.png", BALLS["a.png"], "ball").box
+    for options, share in (((), 1), (("--outlines",), np.pi * 0.45**2)):
+        out = tmp_path / f"{share}.json"
+        assert cli("export", out, "-l", quick.path, "--format", "coco", *options)[0] == 0
+        (one,) = json.loads(out.read_bytes())["annotations"]
+        assert (one["bbox"], one["area"]) == (list(box), pytest.approx(share * box.w * box.h, rel=0.02))
+
+
+def test_an_outline_made_by_hand_is_what_is_measured(quick):
+    region = quick.draw("a.png", BALLS["a.png"], "ball")
+    mask = np.tri(region.box.h, region.box.w, dtype=bool)
+    quick.boxes.apply(quick.boxes.outlining(region, region.box, Outline.of(mask)))
+    assert [row["area_px2"] for row in quick.measure()] == [mask.sum()]
+
+
+def test_a_colour_profile_changes_no_intensity(tmp_path):
+    (folder := tmp_path / "scans").mkdir()
+    picture = PIL.Image.fromarray(np.full((40, 40), 60, np.uint8))
+    for name in ("a.png", "b.tif"):
+        picture.save(folder / name, icc_profile=imagecodecs.cms_profile("gray", gamma=1.0))
+    with gdl.Library(tmp_path / "library") as library:
+        for image in library.index(folder, regions="annotations").images():
+            assert library.pictures.read(image).level(0).min() > 100
+            library.draw(image.path, (10, 10, 20, 20), "spot")
+        assert [row["mean_grey"] for row in library.measure()] == [60, 60]
 
 
 def test_an_unfinished_count_is_refused(counted, tmp_path):

@@ -53,23 +53,51 @@ def standardise(values: np.ndarray, box: np.ndarray) -> None:
 
 
 @kernel
-def fill_palette(values: np.ndarray, numbers: np.ndarray, gaps: np.ndarray, colours: np.ndarray) -> None:
-    """Picks pixels that are far apart in colour, numbers all by the nearest, and sums each one's colours."""
-    height, width, channels = values.shape
-    next_y, next_x = height // 2, width // 2
+def fill_palette(
+    planes: np.ndarray, as_ground: np.ndarray, numbers: np.ndarray, around: np.ndarray, colours: np.ndarray
+) -> None:
+    """Picks pixels that are far apart in colour, and numbers every pixel by the nearest of them.
+
+    planes, as_ground: (channels, n) values, and how much each of the n pixels counts as background.
+    numbers, around, colours: zeros. They get each pixel's number, each colour's weight in the background,
+        and its mean less the background's median colour.
+    """
+    channels, count = planes.shape
+    least, gaps, pick = np.zeros(count), np.zeros(count), count // 2
     for number in range(COLOURS):
-        at_y, at_x, widest = next_y, next_x, 0.0
-        for y in range(height):
-            for x in range(width):
-                gap = _apart(values, y, x, at_y, at_x)
-                if number == 0 or gap < gaps[y, x]:
-                    numbers[y, x], gaps[y, x] = number, gap
-                if gaps[y, x] > widest:
-                    next_y, next_x, widest = y, x, gaps[y, x]
-    for y in range(height):
-        for x in range(width):
+        for c in range(channels):
+            picked = planes[c, pick]
+            for n in range(count):
+                gaps[n] += (planes[c, n] - picked) ** 2
+        widest = 0.0
+        for n in range(count):
+            is_nearer = (gaps[n] < least[n]) | (number == 0)
+            numbers[n] = number if is_nearer else numbers[n]
+            least[n], gaps[n] = gaps[n] if is_nearer else least[n], 0.0
+        for n in range(count):
+            if least[n] > widest:
+                pick, widest = n, least[n]
+    members = np.zeros(COLOURS)
+    for n in range(count):
+        own = numbers[n]
+        members[own] += 1
+        around[own] += as_ground[n]
+        for c in range(channels):
+            colours[own, c] += (planes[c, n] - colours[own, c]) / members[own]
+    median, nearest = 0, np.inf
+    for number in range(COLOURS):
+        total = 0.0
+        for other in range(COLOURS):
+            squared = 0.0
             for c in range(channels):
-                colours[numbers[y, x], c] += values[y, x, c]
+                squared += (colours[number, c] - colours[other, c]) ** 2
+            total += around[other] * math.sqrt(squared)
+        if members[number] and total < nearest:
+            median, nearest = number, total
+    for c in range(channels):
+        level = colours[median, c]
+        for number in range(COLOURS):
+            colours[number, c] -= level
 
 
 @kernel

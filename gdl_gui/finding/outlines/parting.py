@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdl_gui.base.compiled import kernel, routine
 from gdl_gui.finding.outlines.masks import without_crumbs
 from gdl_gui.regions.boxes import Box, intersection_over_smaller
 from gdl_gui.regions.outlines import Outline
@@ -46,8 +47,9 @@ def parted(claim: Claim, rivals: Sequence[tuple[Claim, int, bool]]) -> Outline:
         if may_nest and 2 * count > np.count_nonzero(mask if relation == LIES_IN else theirs):
             continue
         if not rival.is_fixed and relation != HOLDS:
-            lead = np.inf if relation == LIES_IN else _depths(box, shared) - _depths(rival.box, shared)
-            both &= lead < 0 if wins_ties else lead <= 0
+            if relation == LIES_IN:
+                continue
+            _keep_deeper(both, *shared[:2], tuple(box), tuple(rival.box), wins_ties)
         _cut(lost, box, shared)[both] = True
     return Outline.of(without_crumbs(mask & ~lost)) if np.count_nonzero(lost) else claim.outline
 
@@ -59,14 +61,26 @@ def _shared(box: Box, other: Box) -> Box:
 
 
 def _cut(mask: np.ndarray, box: Box, part: Box) -> np.ndarray:
-    return mask[part.y - box.y :, part.x - box.x :][: part.h, : part.w]
+    return mask[part.y - box.y : part.y - box.y + part.h, part.x - box.x : part.x - box.x + part.w]
 
 
-def _depths(box: Box, part: Box) -> np.ndarray:
-    """How far inside the box's ellipse the pixels of `part` are. Two discs' are equal along their chord."""
-    across = (2 * (np.arange(part.w) + part.x - box.x) + 1) / box.w - 1
-    down = (2 * (np.arange(part.h) + part.y - box.y) + 1) / box.h - 1
-    return (1 - across**2 - down[:, None] ** 2) * (box.w * box.h)
+@routine
+def _depth(x: int, y: int, box: tuple[int, ...]) -> float:
+    """How far inside the box's ellipse a pixel is. Two discs' depths are equal along their chord."""
+    across, down = (2 * (x - box[0]) + 1) / box[2] - 1, (2 * (y - box[1]) + 1) / box[3] - 1
+    return (1 - across * across - down * down) * (box[2] * box[3])
+
+
+@kernel
+def _keep_deeper(
+    lost: np.ndarray, left: int, top: int, box: tuple[int, ...], rival: tuple[int, ...], wins_ties: bool
+) -> None:
+    """Clears those of `lost`, whose corner is at `left`, `top`, that lie deeper in `box` than in `rival`."""
+    for y in range(lost.shape[0]):
+        for x in range(lost.shape[1]):
+            lead = _depth(left + x, top + y, box) - _depth(left + x, top + y, rival)
+            if lead > 0 or (lead == 0 and wins_ties):
+                lost[y, x] = False
 
 
 def give_a_pixel(own: int, claims: Sequence[Claim], outlines: list[Outline], near: Sequence[int]) -> None:
@@ -79,7 +93,8 @@ def give_a_pixel(own: int, claims: Sequence[Claim], outlines: list[Outline], nea
     for other in near:
         can_spare = not claims[other].is_fixed and outlines[other].mask.sum() > 1
         costs += outlines[other].reframed(claims[other].box, box).mask * (1 if can_spare else len(near) + 1)
-    y, x = divmod(int(np.where(costs == costs.min(), _depths(box, box), -np.inf).argmax()), box.w)
+    cheapest = np.argwhere(costs == costs.min())
+    y, x = cheapest[((2 * cheapest + 1 - costs.shape) ** 2).sum(axis=1).argmin()].tolist()
     pixel, dot = Box(box.x + x, box.y + y, 1, 1), Outline.of([[True]])
     outlines[own] = dot.reframed(pixel, box)
     for other in near:

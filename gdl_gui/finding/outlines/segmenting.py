@@ -125,13 +125,10 @@ def _enclosed(steps: np.ndarray) -> np.ndarray:
 
 def _palette(patch: np.ndarray, as_ground: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each pixel's colour number, each colour's weight in the background, and the colours less its median."""
-    numbers, colours = np.empty(patch.shape[:2], np.int64), np.zeros((COLOURS, patch.shape[2]))
-    cues.fill_palette(patch, numbers, np.empty(patch.shape[:2]), colours)
-    members = np.bincount(numbers.ravel(), minlength=COLOURS)
-    colours /= np.maximum(members, 1)[:, None]
-    around = np.bincount(numbers.ravel(), as_ground.ravel(), COLOURS)
-    remoteness = (np.sqrt(((colours[:, None] - colours) ** 2).sum(axis=2)) * around).sum(axis=1)
-    return numbers, around, colours - colours[np.where(members, remoteness, np.inf).argmin()]
+    numbers, around = np.zeros(as_ground.shape, np.int64), np.zeros(COLOURS)
+    colours, planes = np.zeros((COLOURS, patch.shape[2])), patch.reshape(numbers.size, -1).T.copy()
+    cues.fill_palette(planes, as_ground.ravel(), numbers.ravel(), around, colours)
+    return numbers, around, colours
 
 
 def _mirrored(belief: np.ndarray) -> np.ndarray | None:

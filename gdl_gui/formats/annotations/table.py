@@ -39,6 +39,8 @@ class Format:
     holds_pictures: bool = False
     # It writes `ExportRegion.outline`, so an export works one out for each region that has none.
     wants_outlines: bool = False
+    # It is as often used for plain boxes, so saved boxes are outlined only on request.
+    is_also_for_boxes: bool = False
     # False if an outline stands in place of its box, which is then read back as the smallest round it.
     holds_boxes: bool = True
 
@@ -76,6 +78,7 @@ FORMATS = (
         first_class=1,
         keeps=Traits.CROWD | Traits.SHAPED,
         wants_outlines=True,
+        is_also_for_boxes=True,
     ),
     # Before YOLO, which takes any rows of numbers.
     Format("dota", "dota", reads={".txt": 64}),
@@ -93,7 +96,12 @@ FORMATS = (
     Format("voc", "voc", "Pascal VOC", reads={".xml": 64}, keeps=Traits.DIFFICULT),
     Format("labelme", "labelme_json", "labelme", reads={".json": 2000}),
     Format(
-        "geojson", "geojson", "GeoJSON for QuPath", reads={".geojson": 2000, ".json": 2000}, **_OUTLINES_ONLY
+        "geojson",
+        "geojson",
+        "GeoJSON for QuPath",
+        reads={".geojson": 2000, ".json": 2000},
+        is_also_for_boxes=True,
+        **_OUTLINES_ONLY,
     ),
     Format("imagej", "imagej", "ImageJ ROI sets", reads={".zip": 500, ".roi": 64}, **_OUTLINES_ONLY),
     # They have the suffixes of pictures, so `label_image_pairs` picks out those to read.

@@ -4,15 +4,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
+from gdl_gui.base.colours import class_colour
+
 QUERY = QColor("#e69f00")
 HIT = QColor("#56b4e9")
 GOOD = QColor("#009e73")
 BAD = QColor("#d55e00")
 NEUTRAL = QColor("#999999")
-# Bright enough for a thin line on a picture.
-_LABELS = [
-    QColor(name) for name in ("#00c48c", "#f0e442", "#ff6ec7", "#3d8bff", "#ff5c26", "#b8a1ff", "#9ff0ff")
-]
 
 _Role = QPalette.ColorRole
 # Light, then dark.
@@ -32,8 +30,7 @@ _given: dict[str, QColor] = {}
 def label_colour(label: str) -> QColor:
     """Given out in turn, so that no two labels share one."""
     if label and label not in _given:
-        number = len(_given)
-        _given[label] = _LABELS[number] if number < len(_LABELS) else atom_colour(number)
+        _given[label] = QColor(class_colour(len(_given)))
     return _given[label] if label else QColor("#ffffff")
 
 
