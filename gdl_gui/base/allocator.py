@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import sys
 
 _M_ARENA_MAX = -8
 
@@ -12,5 +13,5 @@ def share_one_heap() -> None:
     glibc deals threads out among up to eight heaps for each core, and each heap stays as large as it ever
     was. Jobs run on short-lived threads, so in time every heap would hold a whole search's working memory.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

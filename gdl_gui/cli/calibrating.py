@@ -20,11 +20,11 @@ def calibrate(
     as_json: JsonOption = False,
 ) -> None:
     """Type a pixel size or channel names, and list those that the pictures then have."""
-    size: float | list[float] | None = None
+    size: float | tuple[float, float] | None = None
     if pixel_size is not None:
         is_pair = "," in pixel_size
         sides = terminal.numbers(pixel_size, "WIDTH,HEIGHT" if is_pair else "SIZE")
-        size = sides if is_pair else sides[0]
+        size = (sides[0], sides[1]) if is_pair else sides[0]
     with opened(library) as target:
         if size is not None or unit or channel or clear:
             target.calibrate(size, unit, channel or None, images=images or None, clear=clear)
