@@ -1,6 +1,7 @@
 """The folders of a library, their images, and the files that could not be used."""
 
 import hashlib
+import itertools
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -176,8 +177,10 @@ class Images:
         """Stores imported matrices, one image each with its row as the page, and returns their ids."""
         with self._database.transaction() as connection:
             id = self.roots()[root]
-            count = connection.execute("SELECT count(*) FROM images WHERE root = ?", (id,)).fetchone()[0]
-            self.add(root, ((names[row], row, Status(0, 0, 0)) for row in range(count, len(names))))
+            taken = self._follow_names(id, names)
+            self.add(
+                root, ((name, row, Status(0, 0, 0)) for row, name in enumerate(names) if row not in taken)
+            )
             connection.execute(
                 "UPDATE images SET width = ?1, height = ?1, sample_type = 'matrix', missing = page >= ?2"
                 " WHERE root = ?3",
@@ -201,6 +204,18 @@ class Images:
                     "REPLACE INTO matrices VALUES (?, ?)", (ids[row], factors[row].astype("<f8").tobytes())
                 )
         return ids[: len(names)]
+
+    def _follow_names(self, root: int, names: Sequence[str]) -> set[int]:
+        """Moves known matrices to the rows that now have their names, if names tell. Returns the rows taken."""
+        known = self._database.read("SELECT id, path, page, missing FROM images WHERE root = ?", root)
+        rows = {to_blob(name): row for row, name in enumerate(names)}
+        are_unique = len(rows) == len(names) and len({one[1] for one in known}) == len(known)
+        if not are_unique or not any(name in rows for _, name, _, missing in known if not missing):
+            return {one[2] for one in known}
+        spare = itertools.count(len(names))
+        moves = [(rows[name] if name in rows else next(spare), id) for id, name, _, _ in known]
+        self._database.write_many("UPDATE images SET page = ?1 WHERE id = ?2 AND page != ?1", moves)
+        return {row for row, _ in moves}
 
     def annotations_signature(self, root: Path) -> str | None:
         """Of the files and images as they were when the folder's annotations were last read."""

@@ -170,3 +170,17 @@ def test_channel_names_name_the_rows(tmp_path):
             library.import_matrices(S, channel_names=CHANNELS[1:])
         assert library.import_matrices(S, channel_names=CHANNELS[::-1]).state.row_names == tuple(CHANNELS)
         assert "may not be comparable" in library.problems()[0].reason
+
+
+def test_a_label_follows_its_name_when_rows_are_dropped_added_or_shuffled(tmp_path):
+    names, rows = np.array([f"trial {n}" for n in range(30)]), [29, 7, 25, 3, 1]
+    np.savez(file := tmp_path / "a.npz", S=S[:20], names=names[:20])
+    with gdl.Library(tmp_path / "L") as library:
+        library.import_matrices(file)
+        for row in (2, 3):
+            library.label(library.search(S[row], k=1)[:1], f"was {row}")
+        np.savez(file, S=S[rows], names=names[rows])
+        assert [image.path for image in library.import_matrices(file).images()] == names[rows].tolist()
+        assert [library.search(S[row], k=1)[0].region.label for row in rows] == ["", "", "", "was 3", ""]
+        np.savez(file, S=S, names=names)
+        assert library.import_matrices(file).search(S[2], k=1)[0].region.label == "was 2"
