@@ -182,6 +182,8 @@ def _lesson(
     examples += _patches(
         store, view, [one for one in said.objects if one.id not in given], said.checked, progress
     )
+    # A search of format 1 holds only previews, which must do if its pictures have gone.
+    examples = examples or [Patch.of_preview(one.preview, one.size) for one in asked]
     if not examples:
         raise InputError("The pictures that hold the examples cannot be read; rescan the library.")
     # A box of another class may be on the same object, or of a size that is never looked for.

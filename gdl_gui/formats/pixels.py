@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import cv2
+import cv2
 import numpy as np
 
 from gdl_gui.base.errors import InputError
@@ -66,6 +67,13 @@ def white_of(pixels: np.ndarray) -> float:
     return float(np.iinfo(pixels.dtype).max) if pixels.dtype.kind in "iu" else 1.0
 
 
+def from_inks(cmyk: np.ndarray) -> np.ndarray:
+    """RGB, for inks that no profile describes."""
+    white = white_of(cmyk)
+    paper = cmyk.dtype.type(white) - cmyk
+    return cv2.multiply(paper[:, :, :3], paper[:, :, [3, 3, 3]], scale=1 / white)
+
+
 def over_white(colour: np.ndarray, alpha: np.ndarray, premultiplied: bool = False) -> np.ndarray:
     """What a viewer shows: the colours hidden under transparent pixels are arbitrary."""
     white = white_of(colour)
@@ -90,9 +98,8 @@ def is_opacity(values: np.ndarray, is_by_default: bool) -> bool:
         return False
     white = white_of(values)
     opaque = (values >= _NEARLY_OPAQUE * white) & (values <= white)
-    if is_by_default:
-        return bool(opaque.mean() >= _OPAQUE_IN_A_CUT_OUT)
-    return bool(opaque.mean() >= _OPAQUE_IN_A_FADE or values.min() == values.max())
+    is_veil = white / 4 <= values.min() == values.max()
+    return bool(is_veil or opaque.mean() >= (_OPAQUE_IN_A_CUT_OUT if is_by_default else _OPAQUE_IN_A_FADE))
 
 
 def without_voids(pixels: np.ndarray, voids: np.ndarray | None = None) -> np.ndarray:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from tifffile import PHOTOMETRIC, PLANARCONFIG, TiffPage, TiffPageSeries
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffPage, TiffPageSeries
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.formats.pixels import is_opacity, over_white, white_of, without_voids
+from gdl_gui.formats.pixels import from_inks, is_opacity, over_white, white_of, without_voids
 from gdl_gui.formats.profiles import to_srgb
 
 _COLOUR_SAMPLES = {
@@ -87,8 +87,7 @@ def interpreted(pixels: np.ndarray, key: TiffPage, meaning: Meaning) -> np.ndarr
     if meaning.is_cmyk or pixels.shape[2] < 4:
         pixels = to_srgb(pixels, meaning.profile)
     if meaning.is_cmyk and pixels.shape[2] == 4:
-        paper = pixels.dtype.type(white) - pixels
-        pixels = cv2.multiply(paper[:, :, :3], paper[:, :, [3, 3, 3]], scale=1 / white)
+        pixels = from_inks(pixels)
     if alpha is not None:
         pixels = over_white(pixels, alpha, premultiplied=key.extrasamples[0] == 1)
     return without_voids(pixels, voids)
@@ -102,14 +101,15 @@ def _has_alpha(series: TiffPageSeries) -> bool:
     key = series.keyframe
     if not is_tagged_alpha(key) or series.axes.endswith("CYX"):
         return False
-    # These two tag any fourth sample as alpha. Other programs that sign their files mean it.
+    # These tag any fourth sample as alpha. Other programs that sign their files mean it.
     is_from_gdal = key.is_geotiff or "GDAL_METADATA" in key.tags or "GDAL_NODATA" in key.tags
     is_by_default = is_from_gdal or key.is_shaped or key.software.startswith(("tifffile", "OME", "MATLAB"))
     if key.software and not is_by_default:
         return True
     # The ends of a stack are often empty.
     middle = None if series.is_truncated else series[len(series) // 2]
-    return is_opacity(_last_samples(key if middle is None else middle.aspage()), is_by_default)
+    values = _last_samples(key if middle is None else middle.aspage())
+    return is_opacity(values, is_by_default and key.extrasamples[0] == EXTRASAMPLE.UNASSALPHA)
 
 
 def _last_samples(page: TiffPage) -> np.ndarray:

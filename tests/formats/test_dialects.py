@@ -223,7 +223,9 @@ def test_jpeg_2000_keeps_every_bit_unless_it_is_cut_short(container, pixels, tmp
         read_image(path)
 
 
-def test_a_jpeg_2000_cut_out_shows_white(tmp_path):
+def test_jpeg_2000_in_inks_or_cut_out(tmp_path):
+    Image.fromarray(RGB).convert("CMYK").save(tmp_path / "inks.jp2")
+    assert_pages(tmp_path / "inks.jp2", RGB)
     Image.fromarray(np.dstack([RGB, 255 * (GREY > 99).astype(np.uint8)])).save(path := tmp_path / "a.jp2")
     assert_pages(path, np.where(GREY[:, :, None] > 99, RGB, 255))
 

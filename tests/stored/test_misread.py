@@ -91,3 +91,11 @@ def test_the_window_asks_before_it_indexes_again(old, app):
     assert old.store.channels == 3
     settle_first_problem(app, "Index again")
     assert (old.store.channels, old.state.proposed_refit) == (4, None)
+
+
+def test_a_saved_search_outlives_its_picture(old, stored):
+    (stored / "pictures/stain-0.tif").unlink()
+    assert (
+        len(old.index(regions="all", density="sparse").search(old.saved_search("stain"), k=3, thorough=True))
+        == 3
+    )
