@@ -4,7 +4,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import cv2
-import cv2
 import numpy as np
 
 from gdl_gui.base.errors import InputError

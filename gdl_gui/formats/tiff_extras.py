@@ -5,7 +5,7 @@ import numpy as np
 from tifffile import TiffFile, TiffPage, TiffPageSeries
 
 # What scanners, and the programs that convert their files, call the small pictures of a slide.
-_EXTRAS = {"thumbnail", "label", "macro", "map", "overview"}
+_EXTRAS = {"thumbnail", "label", "macro"}
 # A larger page is not decoded just to be compared. If it is tiled, what follows it is its pyramid.
 _MOST_COMPARED_SAMPLES = 50_000_000
 _SAME_PICTURE = 0.9
@@ -30,6 +30,8 @@ def _is_extra(tiff: TiffFile, series: TiffPageSeries) -> bool:
         return True
     if tiff.is_svs:
         return key.shape != tiff.pages.first.shape
+    if series.kind == "ndpi" and series.name == "Map":
+        return True
     return series.name.lower().removesuffix(" image") in _EXTRAS and series.kind != "shaped"
 
 

@@ -4,13 +4,13 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-_BIO_FORMATS = "export it as OME-TIFF, with Fiji or Bio-Formats' bfconvert"
-_VOLUME = "save its slices as a TIFF stack, with Fiji or SimpleITK"
-_RESAVE = "save it as TIFF or PNG"
-_GDAL = "convert it to GeoTIFF, with gdal_translate"
+_BIO_FORMATS = "export them as OME-TIFF, with Fiji or Bio-Formats' bfconvert"
+_VOLUME = "save their slices as a TIFF stack, with Fiji or SimpleITK"
+_RESAVE = "save them as TIFF or PNG"
+_GDAL = "convert them to GeoTIFF, with gdal_translate"
 # The name, what to do, and the suffixes.
 _FORMATS = (
-    ("DICOM", "convert it to 16-bit PNG or TIFF, with dcmtk or Fiji", "dcm dicom"),
+    ("DICOM", "convert them to 16-bit PNG or TIFF, with dcmtk or Fiji", "dcm dicom"),
     ("Zeiss CZI", _BIO_FORMATS, "czi"),
     ("Zeiss ZVI", _BIO_FORMATS, "zvi"),
     ("Nikon ND2", _BIO_FORMATS, "nd2"),
@@ -19,16 +19,16 @@ _FORMATS = (
     ("Imaris", _BIO_FORMATS, "ims"),
     ("DeltaVision", _BIO_FORMATS, "r3d"),
     ("Gatan DigitalMicrograph", _BIO_FORMATS, "dm3 dm4"),
-    ("Whole-slide", "export the part that you need as TIFF, with QuPath", "mrxs vms vmu isyntax"),
-    ("Zarr", "save the pictures in it as OME-TIFF", "zarr"),
+    ("Whole-slide", "export the parts that you need as TIFF, with QuPath", "mrxs vms vmu isyntax"),
+    ("Zarr", "save the pictures in them as OME-TIFF", "zarr"),
     ("MRC", _VOLUME, "mrc mrcs"),
     ("NIfTI", _VOLUME, "nii nii.gz"),
     ("NRRD", _VOLUME, "nrrd nhdr"),
     ("MetaImage", _VOLUME, "mha mhd"),
-    ("FITS", "save it as TIFF, with Fiji or Siril", "fits fts"),
+    ("FITS", "save them as TIFF, with Fiji or Siril", "fits fts"),
     (
         "Camera raw",
-        "develop it to TIFF or JPEG, with darktable or RawTherapee",
+        "develop them to TIFF or JPEG, with darktable or RawTherapee",
         "3fr arw cr2 cr3 crw dng erf iiq kdc mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw x3f",
     ),
     ("ECW", _GDAL, "ecw"),
@@ -38,8 +38,8 @@ _FORMATS = (
     ("ENVI", _GDAL, "bil bip bsq"),
     ("Photoshop", _RESAVE, "psd psb"),
     ("GIMP", _RESAVE, "xcf"),
-    ("OpenEXR", "save it as a float TIFF", "exr"),
-    ("Radiance HDR", "save it as a float TIFF", ""),
+    ("OpenEXR", "save them as float TIFF", "exr"),
+    ("Radiance HDR", "save them as float TIFF", ""),
     ("JPEG XL", _RESAVE, "jxl"),
     ("JPEG XR", _RESAVE, "jxr wdp"),
     ("Targa", _RESAVE, "tga"),

@@ -17,7 +17,8 @@ class ProblemGroup(NamedTuple):
 
     @property
     def files(self) -> str:
-        first, count = self.problems[0].path, len({problem[:2] for problem in self.problems})
+        (root, path, _), count = self.problems[0], len({problem[:2] for problem in self.problems})
+        first = root.name if path == "." else path
         return first if count == 1 else f"{first} and {count - 1:,} more"
 
     @property

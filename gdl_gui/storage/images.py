@@ -206,7 +206,7 @@ class Images:
         return ids[: len(names)]
 
     def _follow_names(self, root: int, names: Sequence[str]) -> set[int]:
-        """Moves known matrices to the rows that now have their names, if names tell. Returns the rows taken."""
+        """Moves known matrices to the rows that now have their unique names. Returns the rows taken."""
         known = self._database.read("SELECT id, path, page, missing FROM images WHERE root = ?", root)
         rows = {to_blob(name): row for row, name in enumerate(names)}
         are_unique = len(rows) == len(names) and len({one[1] for one in known}) == len(known)

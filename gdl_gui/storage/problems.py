@@ -8,9 +8,7 @@ _REPLACED = (
     "it returns. If it is the same, use keep-boxes."
 )
 _KEPT = "{} If its boxes still fit, use keep-boxes."
-_LOST = (
-    "The file no longer has this page as a picture. Its boxes are kept, and are exported but not searched."
-)
+_LOST = "The file no longer has this page as a picture. Its boxes are kept."
 _OUTSIDE = "The picture has shrunk, and {:,} of its boxes reach past its edge; move or delete them."
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QHeaderView, QWidget
 
 from gdl_gui.base.text import printable
 from gdl_gui.descriptors.catalogue import DENSITIES
@@ -20,6 +20,8 @@ from gdl_gui.ui.shell.jobs import Job
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import dialogs
 from gdl_gui.ui.widgets.text import ask
+
+_MOST_WRAPPED = 200
 
 
 class LibraryCommands:
@@ -118,6 +120,10 @@ class LibraryCommands:
         table = dialogs.show_table(
             parent, "Problems", ("File", "Reason"), rows, note if groups else "Every file could be used."
         )
+        # Reasons end with what to do, so they are shown whole unless measuring them all would take long.
+        if len(groups) <= _MOST_WRAPPED:
+            table.setWordWrap(True)
+            table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         table.activated.connect(lambda index: self._open(groups[index.row()].problems, table))
 
     def _open(self, problems: list[Problem], table: QWidget) -> None:
