@@ -84,7 +84,7 @@ def as_pixels(values: Any) -> np.ndarray:
 
 def _valid_pixels(pixels: np.ndarray) -> np.ndarray | None:
     """(H, W, 1), or None if all count."""
-    valid = np.isfinite(np.asarray(pixels)) if pixels.dtype.kind == "f" else np.True_
+    valid: Any = np.isfinite(np.asarray(pixels)) if pixels.dtype.kind == "f" else np.True_
     if np.ma.is_masked(pixels):
         valid = valid & ~np.ma.getmaskarray(pixels)
     return None if valid.all() else valid.all(axis=2, keepdims=True)

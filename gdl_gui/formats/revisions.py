@@ -27,7 +27,7 @@ def successors(path: Path, progress: Progress) -> list[Successor]:
     with images.reading(path, progress) as file:
         if not images.is_tiff(file):
             return [Successor(0, not images.has_profile_applied(file))]
-        now, found = entries(path), []
+        now, found = entries(path), list[Successor]()
         starting_at = {entry.planes[0].offsets: page for page, entry in reversed(list(enumerate(now)))}
         with opened(file) as opened_tiff:
             for planes, key in _former_pages(opened_tiff):

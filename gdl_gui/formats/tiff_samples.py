@@ -116,7 +116,8 @@ def _last_samples(page: TiffPage) -> np.ndarray:
     """Those other than 0, from strips or tiles all over the page."""
     count = len(page.dataoffsets)
     first = count - count // page.samplesperpixel if page.planarconfig == PLANARCONFIG.SEPARATE else 0
-    file, parts, held = page.parent.filehandle, [np.empty(0, page.dtype)], 0
+    file, held = page.parent.filehandle, 0
+    parts: list[np.ndarray] = [np.empty(0, page.dtype)]
     for done, index in enumerate(np.random.default_rng(0).permutation(range(first, count)).tolist()):
         if done >= _ENOUGH_SEGMENTS and held >= _ENOUGH_VALUES:
             break
@@ -125,7 +126,8 @@ def _last_samples(page: TiffPage) -> np.ndarray:
         file.seek(page.dataoffsets[index])
         content = file.read(page.databytecounts[index]) or None
         if (segment := page.decode(content, index, jpegtables=page.jpegtables)[0]) is not None:
-            parts.append(segment[..., -1][segment[..., -1] != 0])
+            last = np.asarray(segment)[..., -1]
+            parts.append(last[last != 0])
             held += len(parts[-1])
     return np.concatenate(parts)
 
@@ -155,8 +157,11 @@ def _is_colour_mapped(series: TiffPageSeries) -> bool:
 
 def _no_data(key: TiffPage) -> float | None:
     """Windows programs' spellings of NaN and infinity give None, and such samples never count anyway."""
+    value = key.tags.valueof("GDAL_NODATA")
     with suppress(ValueError):
-        return float(str(key.tags.valueof("GDAL_NODATA")).strip("\0 ").replace(",", "."))
+        return float(
+            (value.decode() if isinstance(value, bytes) else str(value)).strip("\0 ").replace(",", ".")
+        )
     return None
 
 

@@ -112,7 +112,7 @@ def test_a_display_table_is_ignored_and_a_palette_is_not(tmp_path):
         ("float32", -2147483648, "-2.14748e+09"),
         ("float32", np.nan, "-1.#IND"),
         ("int16", -32768, "-32768.0"),
-        ("uint16", 65535, "65535"),
+        ("uint16", 65535, b"65535"),
         ("int32", -2147483647, "-2147483647"),
         ("uint8", 255, "255"),
     ],
@@ -120,7 +120,11 @@ def test_a_display_table_is_ignored_and_a_palette_is_not(tmp_path):
 def test_no_data_counts_for_nothing_and_zero_counts(dtype, value, text, tmp_path):
     holed = np.minimum(GREY, 254).astype(dtype)
     holed[:5], holed[40:60, 50:90] = 0, value
-    tifffile.imwrite(path := tmp_path / "a.tif", holed, extratags=[(42113, "s", 0, text)] if text else [])
+    tifffile.imwrite(
+        path := tmp_path / "a.tif",
+        holed,
+        extratags=[(42113, "s" if isinstance(text, str) else "B", len(text), text)] if text else [],
+    )
     picture = Picture(pixels := read_image(path))
     assert pixels.dtype.name == read_headers(path)[0].sample_type
     assert picture.range == (0, 255)
