@@ -150,7 +150,7 @@ def _is_colour_mapped(series: TiffPageSeries) -> bool:
         return not (is_ramp and np.ptp(colours[-1]) > 0)
     # A table runs smoothly, or in flat steps, to its end. The palette of a photograph jumps about.
     steps = np.diff(colours, axis=0)
-    moves = steps.any(axis=1)
+    moves = np.abs(steps).max(axis=1) > 0
     jumps = (np.abs(np.diff(steps, axis=0)).max(axis=1) > 3) & moves[1:] & moves[:-1]
     return bool(jumps.mean() > 0.15 or not moves[64:].any())
 
