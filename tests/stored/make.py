@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 import gdl_gui as gdl
+from gdl_gui.regions.outlines import Outline
 from gdl_gui.storage.database import FILE_NAME
 from tests.scenes import BALLS, TILES, scene
 from tests.storage.contents import saved, spd_stack, write_coco
@@ -22,6 +23,14 @@ NAMES = list(BALLS)[:3]
 
 def quartered(box):
     return [value // 4 for value in box]
+
+
+def outlines(library):
+    return [
+        [image.path, *box, outline.mask.astype(int).tolist()]
+        for image in library.images()
+        for box, outline in library.boxes.outlines(image).items()
+    ]
 
 
 def write_library(out):
@@ -34,6 +43,8 @@ def write_library(out):
         library.label([relabelled], "bälle")
         library.delete([deleted])
         tile = library.draw("a.png", quartered(TILES["a.png"]), "tile")
+        wedge = Outline.of(np.tri(tile.box.h, tile.box.w))
+        library.boxes.apply(library.boxes.outlining(tile, tile.box, wedge))
         library.check("a.png")
         library.export(out / "export.json", "coco")
         (out / "export.json").unlink()
@@ -45,6 +56,7 @@ def write_library(out):
         expected = {"saved": saved(library), "ids": [region.id for region in library.regions(windows=False)]}
         expected |= {"marked": relabelled.id, "example": tile.id, "atoms": library.dictionary.atoms.tolist()}
         expected["checked"] = {image.path: sorted(labels) for image, labels in library.checked().items()}
+        expected["outlines"] = outlines(library)
         library.store.images.relink(pictures, Path("/gone/pictures"))
     with closing(sqlite3.connect(out / "library" / FILE_NAME)) as connection:
         connection.execute("VACUUM")

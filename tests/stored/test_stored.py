@@ -12,9 +12,10 @@ import gdl_gui as gdl
 from gdl_gui.base.errors import InputError
 from tests.scenes import ground
 from tests.storage.contents import class_numbers, file_contents, saved
+from tests.stored.make import outlines
 
 
-@pytest.fixture(params=["format-1", "format-2"])
+@pytest.fixture(params=["format-1", "format-2", "format-3"])
 def stored(request, tmp_path):
     return shutil.copytree(Path(__file__).with_name(request.param), tmp_path / "stored")
 
@@ -32,6 +33,7 @@ def test_the_library_opens_with_all_that_the_user_made(stored, expected):
         assert library.store.labels.classes.given() == {"ball": 7}
         assert library.dictionary.atoms.tolist() == expected["atoms"]
         assert library.metric.side == 5
+        assert outlines(library) == expected.get("outlines", [])
         for name in ("tiles", stored / "search.npz"):
             query = library.saved_search(name)
             assert query.examples[0].region.id == expected["example"]
@@ -44,6 +46,12 @@ def test_the_library_keeps_its_checks_and_takes_more(stored, expected):
         library.relink(stored / "pictures").check("c.png")
         checked = {image.path: sorted(labels) for image, labels in library.checked().items()}
     assert checked == expected.get("checked", {}) | {"c.png": ["ball", "bälle", "tile"]}
+
+
+@pytest.mark.parametrize("stored", ["format-2"], indirect=True)
+def test_annotation_files_are_read_again_for_their_outlines(stored):
+    with gdl.Library(stored / "library") as library:
+        assert library.store.images.annotations_signature(Path("/gone/pictures")) is None
 
 
 def test_classes_keep_the_numbers_of_the_last_export(stored):

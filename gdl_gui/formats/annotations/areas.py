@@ -32,7 +32,7 @@ class Polygons(NamedTuple):
         (left, top), (right, bottom) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
         return left, top, right, bottom
 
-    def mask(self, box: Box, scale: tuple[int, int]) -> np.ndarray:
+    def mask(self, box: Box, scale: tuple[float, float]) -> np.ndarray:
         """The pixels of `box` that it covers, once its coordinates are multiplied by `scale`."""
         parts = [rings for part in self.parts if (rings := [ring * scale for ring in part if len(ring) > 2])]
         if len(parts) == 1:
@@ -55,8 +55,18 @@ class Bitmap(NamedTuple):
         x, y, w, h = self.box
         return x, y, x + w, y + h
 
-    def mask(self, box: Box, _scale: tuple[int, int]) -> np.ndarray:
-        return (self.outline if box == self.box else self.outline.reframed(self.box, box)).mask
+    def mask(self, box: Box, scale: tuple[float, float]) -> np.ndarray:
+        """As for `Polygons`."""
+        if box == self.box and scale == (1, 1):
+            return self.outline.mask
+        columns, rows = (
+            np.clip(np.floor((start + np.arange(length) + 0.5) / factor) - own, -1, own_length).astype(int)
+            + 1
+            for start, length, factor, own, own_length in zip(
+                box[:2], box[2:], scale, self.box[:2], self.box[2:], strict=True
+            )
+        )
+        return np.pad(self.outline.mask, 1)[np.ix_(rows, columns)]
 
 
 Area = Polygons | Bitmap

@@ -57,7 +57,12 @@ class Placer:
         as_stored = image.orientation >= 5 and sheet.size != self.size and sheet.size == self.size[::-1]
         self.size_differs = sheet.size not in (None, self.size) and not as_stored and not sheet.in_fractions
         self._orientation = image.orientation if as_stored else 1
-        self._scale = (self.size[::-1] if as_stored else self.size) if sheet.in_fractions else (1, 1)
+        self._scale: tuple[float, float] = (1, 1)
+        self.is_resized = self.size_differs and _is_resized(sheet, self.size)
+        if sheet.in_fractions:
+            self._scale = self.size[::-1] if as_stored else self.size
+        elif self.is_resized and sheet.size:
+            self._scale = self.size[0] / sheet.size[0], self.size[1] / sheet.size[1]
         self._is_outlined = bool(sheet.stamp and sheet.stamp.outlined)
 
     def box(self, edges: Edges) -> Box:
@@ -87,6 +92,13 @@ class Placer:
         mask = upright(area.mask(box, self._scale), self._orientation)
         is_box = mask.all() and not (isinstance(area, Bitmap) or self._is_outlined)
         return Outline.of(mask) if mask.any() and not is_box else None
+
+
+def _is_resized(sheet: Sheet, size: tuple[int, int]) -> bool:
+    """Whether the proportions agree to a pixel. Boxes beyond the recorded size show that to be wrong."""
+    width, height = sheet.size or size
+    is_alike = abs(width * size[1] - height * size[0]) < max(width, height, *size)
+    return is_alike and all(one.edges[2] <= width + 1 and one.edges[3] <= height + 1 for one in sheet.shapes)
 
 
 def _whole_pixels(near: float, far: float, limit: int) -> tuple[int, int]:

@@ -222,9 +222,10 @@ def _place(claim: _Claim, reading: Reading, progress: Progress) -> None:
     if not sheet.shapes and not faults:
         reading.backgrounds.add((image.path, page))
     if placer.size_differs and sheet.size and sheet.shapes:
+        outcome = "were scaled with it" if placer.is_resized else "may be misplaced"
         faults.append(
             f"the image {quoted(image.path)} is {placer.size[0]}×{placer.size[1]} but was annotated at "
-            f"{sheet.size[0]}×{sheet.size[1]}, so its boxes may be misplaced"
+            f"{sheet.size[0]}×{sheet.size[1]}, so its boxes {outcome}"
         )
     for edges, written_label, place, traits, area in paced(sheet.shapes, READING, progress):
         label, outline = written_label if sheet.stamp else _tidied(written_label), None

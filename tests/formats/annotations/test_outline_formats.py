@@ -132,6 +132,14 @@ def test_a_bad_mask_costs_only_the_outline(counts, tmp_path):
     assert "only its box is kept" in dict(reading.problems)["c.json"]
 
 
+def test_an_outline_grows_with_its_picture(regions, tmp_path):
+    export("coco", tmp_path, regions)
+    found = read_folder(tmp_path, images=[ImageInfo("a.jpg", 400, 200, 1)]).annotations
+    assert [one.outline for one in found] == [
+        Outline.of(np.kron(one.outline.mask, np.ones((2, 2)))) for one in regions
+    ]
+
+
 def test_a_polygon_that_repeats_its_box_is_no_outline(tmp_path):
     text = coco("a.jpg", segmentation=[[10, 20, 50, 20, 50, 60, 10, 60]])
     assert [one[-2:] for one in read_folder(tmp_path, {"c.json": text}).annotations] == [(Traits.NONE, None)]

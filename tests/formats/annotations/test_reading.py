@@ -94,7 +94,9 @@ def test_the_table_itself_settles_thousands(tmp_path, row, right):
         ("t.csv", (HEADER + ROW).replace(",", ";") + "a.jpg;1;2;1.234;6;cat", "thousands or decimals"),
         ("a.txt", YOLO_ROW + "0 30 40 40 40", "not fractions"),
         ("a.txt", YOLO_ROW + "0 0.5 0.5", "fewer than four"),
-        ("a.xml", voc(size=(400, 200)), "annotated at 400×200"),
+        ("a.xml", voc(size=(400, 300)), "annotated at 400×300, so its boxes may be misplaced"),
+        ("a.xml", voc(size=(40, 20)), "may be misplaced"),
+        ("a.xml", voc(corners=(21, 41, 100, 120), size=(400, 200)), "were scaled"),
         ("c.json", coco("a.jpg", category_id=5), "category id 5, which has no name"),
     ],
 )
