@@ -12,8 +12,9 @@ from pyriemann.geometry.distance import distance_riemann
 from scipy.spatial.distance import cosine
 
 import gdl_gui as gdl
+from gdl_gui.descriptors.catalogue import descriptor_named
 from gdl_gui.descriptors.picture import Picture
-from gdl_gui.descriptors.semantic import network, weights
+from gdl_gui.descriptors.semantic import network
 from gdl_gui.inspection.bucket_tree import BucketTree
 from gdl_gui.inspection.comparing import Comparison
 from gdl_gui.inspection.locating import atoms_in_box
@@ -115,21 +116,29 @@ def test_buckets_narrow_atom_by_atom_and_leave_the_query_out(indexed, codes):
     assert {one.key: len(one.rows) for one in branches} == expected
 
 
-@pytest.mark.parametrize("descriptor", ["appearance", "semantic"])
-def test_a_things_own_atom_lies_on_it(indexed, _scenes, tmp_path, monkeypatch, descriptor):
+ON_AND_OFF = [
+    (BALLS["a.png"], (38, 0, 64, 120), np.s_[8:14, 3:13], np.s_[:3]),
+    (TILES["a.png"], (135, 135, 130, 60), np.s_[3:13, 10:15], np.s_[:, :5]),
+]
+
+
+@pytest.mark.parametrize(("thing", "around", "on", "off"), ON_AND_OFF)
+def test_a_things_own_atom_lies_on_it(indexed, thing, around, on, off):
+    image = indexed.images()[0]
+    grids = indexed.atoms.locate(Region(image, Box(*around)))
+    grid = grids[next(atom for atom in indexed.atoms.code(Region(image, Box(*thing))) if atom in grids)]
+    assert grid[on].mean() > 5 * grid[off].mean()
+
+
+def test_so_it_does_when_the_rows_come_from_a_network(monkeypatch):
     monkeypatch.setattr(network, "pretrained", ColourNetwork)
-    monkeypatch.setattr(weights, "location", lambda: tmp_path)
-    with gdl.Library(tmp_path / "library") as fresh:
-        library = fresh.index(_scenes, descriptor=descriptor) if descriptor == "semantic" else indexed
-        image = library.images()[0]
-        for thing, around, on, off in (
-            (BALLS["a.png"], (38, 0, 64, 120), np.s_[8:14, 3:13], np.s_[:3]),
-            (TILES["a.png"], (135, 135, 130, 60), np.s_[3:13, 10:15], np.s_[:, :5]),
-        ):
-            grids = library.atoms.locate(Region(image, Box(*around)))
-            own = library.atoms.code(Region(image, Box(*thing)))
-            grid = grids[next(atom for atom in own if atom in grids)]
-            assert grid[on].mean() > 5 * grid[off].mean()
+    descriptor, picture = descriptor_named("semantic"), Picture(scene("a.png"))
+    windows = np.array([(x, y, 40, 40) for x in range(0, 281, 20) for y in range(0, 201, 20)])
+    learner = gdl.DictionaryLearner(48, 0.033, n_iter=20).fit(descriptor.describe(picture, windows))
+    for thing, around, on, off in ON_AND_OFF:
+        atom = learner.transform(descriptor.describe(picture, np.array([thing])))[0].argmax()
+        grid = atoms_in_box(descriptor, learner.dictionary_, range(48), picture, Box(*around))[atom]
+        assert grid[on].mean() > 5 * grid[off].mean()
 
 
 def test_a_large_box_is_explained_at_the_scale_that_described_it(indexed):
