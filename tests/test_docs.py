@@ -29,6 +29,12 @@ def test_the_examples_on_inspecting_run(folder, monkeypatch):
     assert "“stripes”" in run_examples("inspecting.md")["match"].sentence()
 
 
+def test_the_examples_on_measuring_run(folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    names = run_examples("measuring.md")
+    assert names["ball"]["area_um2"] == names["masks"][0].sum() / 4
+
+
 def test_every_link_leads_to_a_file():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):

@@ -38,8 +38,8 @@ def draw_outlines(
         )
         if not (part := pixels[rows, columns]).size:
             continue
-        mask = region.outline.mask.view(np.uint8) if region.outline else np.ones((1, 1), np.uint8)
-        mask = cv2.resize(mask, part.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        own = region.outline.mask.view(np.uint8) if region.outline else np.ones((1, 1), np.uint8)
+        mask = cv2.resize(own, part.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         inner = cv2.erode(mask, brush, iterations=width, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
         part[mask > inner] = colours[region.label]
 

@@ -12,6 +12,7 @@ from gdl_gui.exporting.pictures import export_images, require_unchanged, within_
 from gdl_gui.exporting.selection import Selection
 from gdl_gui.finding.outlines.measurements import Measurement
 from gdl_gui.regions.calibration import PIXELS, Calibration, checked_unit
+from gdl_gui.regions.records import Image
 from gdl_gui.storage.calibrations import calibration_of
 from gdl_gui.storage.store import Store
 
@@ -36,7 +37,7 @@ def measurements_of(
     if store.matrix_side:
         raise InputError("A library of matrices has no objects to measure.")
     by_image = {image: own for image, own in selection.by_image().items() if own}
-    names, calibrations = export_images(store.images.all()), {}
+    names, calibrations = export_images(store.images.all()), dict[Image, Calibration]()
     for image in by_image:
         within_step(progress, len(calibrations), len(by_image))
         calibrations[image] = calibration_of(store, image) if image.is_usable else Calibration()

@@ -10,7 +10,7 @@ _FIRST = ("image", "page", "count")
 
 def write(export: Export) -> Files:
     """The one table of how many regions of each class each image of `export` has, zeros included."""
-    headings = []
+    headings: list[str] = []
     for label in export.classes:
         heading = label or "no label"
         while heading in _FIRST or (heading != label and heading in (*export.classes, *headings)):
