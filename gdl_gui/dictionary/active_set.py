@@ -36,17 +36,21 @@ def _steepest(
     size: int,
     descent: np.ndarray,
 ) -> int:
-    """Fills `descent` with b − Gc, two vectors at a time, and returns where it is largest."""
+    """Fills `descent` with b − Gc, four vectors at a time, and returns where it is largest."""
     width = gram.shape[1] // DOUBLES
     best = spread(-np.inf)
-    for block in range(0, width, 2):
-        first, second = load(linear, block), load(linear, block + 1)
-        for i in range(size):
-            first -= weights[i] * load(gram, atoms[i] * width + block)
-            second -= weights[i] * load(gram, atoms[i] * width + block + 1)
-        store(descent, block, first)
-        store(descent, block + 1, second)
-        best = larger(best, larger(first, second))
+    for block in range(0, width, 4):
+        a, b = load(linear, block), load(linear, block + 1)
+        c, d = load(linear, block + 2), load(linear, block + 3)
+        for i in range(np.uint64(size)):
+            weight, at = weights[i], atoms[i] * width + block
+            a, b = a - weight * load(gram, at), b - weight * load(gram, at + 1)
+            c, d = c - weight * load(gram, at + 2), d - weight * load(gram, at + 3)
+        store(descent, block, a)
+        store(descent, block + 1, b)
+        store(descent, block + 2, c)
+        store(descent, block + 3, d)
+        best = larger(best, larger(larger(a, b), larger(c, d)))
     peak, atom = largest(best), 0
     for block in range(width - 1, -1, -1):
         found = bits(spread(peak) <= load(descent, block))
@@ -81,7 +85,7 @@ def _drop(inverse: np.ndarray, stride: int, size: int, leaving: int, mirror: np.
 
 @kernel
 def solve(gram: np.ndarray, linear_terms: np.ndarray, rank: int, codes: np.ndarray) -> None:
-    """Adds each solution into its row of `codes`. The rows of `gram` are padded to a multiple of 16."""
+    """Adds each solution into its row of `codes`. The rows of `gram` are padded to a multiple of 32."""
     count, width = gram.shape[0], gram.shape[1] // DOUBLES
     stride = rank // DOUBLES + 1
     inverse, projection = scratch((rank + 1) * stride), scratch(stride)
@@ -108,19 +112,25 @@ def solve(gram: np.ndarray, linear_terms: np.ndarray, rank: int, codes: np.ndarr
                 for block in range(blocks):
                     part = spread(0.0)
                     for i in range(size):
-                        part += gram[atom, atoms[i]] * load(inverse, i * stride + block)
+                        part += gram[np.uint64(atom), np.uint64(atoms[i])] * load(inverse, i * stride + block)
                     store(projection, block, part)
                     squares += part * part
                 curvature = gram[atom, atom] - total(squares)
                 independent = size < rank and curvature > 1e-13 * gram[atom, atom]
-                step, leaving = slope / curvature if independent else np.inf, integer(-1)
+                # The atom whose weight falls fastest, found without a branch that could be mispredicted.
+                fastest, leaving = 0.0, integer(-1)
                 for i in range(size):
                     inner = spread(0.0)
                     for block in range(blocks):
                         inner += load(inverse, i * stride + block) * load(projection, block)
                     direction[i] = total(inner)
-                    if direction[i] > 0 and weights[i] < step * direction[i]:
-                        step, leaving = weights[i] / direction[i], i
+                    rate = direction[i] / max(weights[i], 1e-300)
+                    leaving, fastest = i if rate > fastest else leaving, max(fastest, rate)
+                step = slope / curvature if independent else np.inf
+                if fastest * step > 1:
+                    step = weights[leaving] / direction[leaving]
+                else:
+                    leaving = integer(-1)
                 if step == np.inf:
                     break
                 weight += step
@@ -133,7 +143,7 @@ def solve(gram: np.ndarray, linear_terms: np.ndarray, rank: int, codes: np.ndarr
                     for i in range(size):
                         if size % DOUBLES == 0:
                             store(inverse, i * stride + size // DOUBLES, 0.0)
-                        inverse[i * stride * DOUBLES + size] = -direction[i] * scale
+                        inverse[np.uint64(i * stride * DOUBLES + size)] = -direction[i] * scale
                     inverse[size * stride * DOUBLES + size] = scale
                     atoms[size], weights[size] = atom, weight
                     size += 1

@@ -22,7 +22,7 @@ class Coder:
     def __init__(self, atoms: np.ndarray) -> None:
         p, self.count = atoms.shape
         self._rank = min(self.count, p * (p + 1) // 2)
-        self._padded_gram = aligned_zeros((self.count, padded(self.count, 16)), np.float64)
+        self._padded_gram = aligned_zeros((self.count, padded(self.count, 32)), np.float64)
         self.gram = self._padded_gram[:, : self.count]
         self.gram[:] = (atoms.T @ atoms) ** 2
 
