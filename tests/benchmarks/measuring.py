@@ -9,19 +9,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 
-def each_seconds(work, inputs):
+def each_seconds(work, inputs, clock=time.perf_counter):
     """The time of each call, after one to warm up."""
     work(inputs[0])
     times = []
     for one in inputs:
-        start = time.perf_counter()
+        start = clock()
         work(one)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return times
 
 
-def seconds(work, repeats=3):
-    return float(np.median(each_seconds(lambda _: work(), range(repeats))))
+def seconds(work, repeats=3, clock=time.perf_counter):
+    return float(np.median(each_seconds(lambda _: work(), range(repeats), clock)))
 
 
 @contextmanager

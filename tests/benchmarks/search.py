@@ -1,4 +1,7 @@
-"""Exact search, index building, sparse coding, training and hashing, each beside its peer on one thread."""
+"""Exact search, index building, sparse coding, training and hashing, each beside its peer.
+
+Times are CPU time on one thread, except those of the methods and of a batch on all cores.
+"""
 
 import time
 from functools import partial
@@ -14,91 +17,110 @@ from gdl_gui.dictionary.model import preprocess
 from gdl_gui.search.accuracy import recall
 from gdl_gui.search.evaluation import compare_methods
 from gdl_gui.search.methods import METHODS
-from gdl_gui.spd.factors import factorize
+from gdl_gui.spd.factors import factorize, unpack
+from gdl_gui.spd.geometry import log_spectra, rough_mean_factor, tangent_vectors
 from tests.benchmarks import matrix_sets
 from tests.benchmarks.measuring import Table, each_seconds, one_thread, seconds
 
 K = 10
+each_cpu_seconds, cpu_seconds = (partial(timer, clock=time.process_time) for timer in (each_seconds, seconds))
 
 
 class Hnsw:
-    """FAISS on log-Euclidean vectors, whitened as ours are, then geodesic re-ranking with LAPACK."""
+    """FAISS on log-Euclidean vectors, whitened as ours are. It re-ranks with our distance kernel."""
 
     def __init__(self, matrices, links):
-        self.matrices, self.upper = matrices, np.triu_indices(matrices.shape[1])
-        self.weights = np.where(self.upper[0] == self.upper[1], 1, np.sqrt(2))
-        self.whitener = np.linalg.inv(np.linalg.cholesky(gdl.karcher_mean(matrices[:256], tolerance=0.02)))
+        self.matrices, self.factors = matrices, factorize(matrices)
+        self.lower = np.tril_indices(matrices.shape[1])
+        self.weights = np.where(self.lower[0] == self.lower[1], 1, np.sqrt(2))
+        self.reference = rough_mean_factor(self.factors)
+        self.whitener = np.linalg.inv(unpack(self.reference))
         self.index = faiss.IndexHNSWFlat(len(self.weights), links)
         self.index.add(self.vectors(matrices))
 
     def vectors(self, matrices):
         values, vectors = np.linalg.eigh(self.whitener @ matrices @ self.whitener.T)
         logs = vectors * np.log(values)[:, None] @ vectors.swapaxes(1, 2)
-        return (logs[:, *self.upper] * self.weights).astype(np.float32)
+        return (logs[:, *self.lower] * self.weights).astype(np.float32)
 
-    def shortlist(self, query, count):
-        return self.index.search(self.vectors(query[None]), count)[1][0]
+    def search(self, queries, count):
+        """As a user could write it, with `gdl.geodesic_distance`."""
+        rows = self.index.search(self.vectors(queries), count)[1]
+        return np.sort(gdl.geodesic_distance(self.matrices[rows], queries[:, None]))[:, :K]
 
-    def search(self, query, count):
-        inverse = np.linalg.inv(np.linalg.cholesky(query))
-        values = np.linalg.eigvalsh(inverse @ self.matrices[self.shortlist(query, count)] @ inverse.T)
-        return np.sort(np.linalg.norm(np.log(values), axis=1))[:K]
+    def search_with_our_internals(self, queries, count):
+        """Also with our logarithm, and with the matrices factorised and checked beforehand."""
+        factors = factorize(queries)
+        rows = self.index.search(tangent_vectors(factors, self.reference).astype(np.float32), count)[1]
+        logs = log_spectra(self.factors, rows.ravel(), factors, np.arange(len(rows)).repeat(count))
+        return np.sort(np.sqrt(np.vecdot(logs, logs)).reshape(rows.shape))[:, :K]
 
-    def search_with_our_distance(self, query, count):
-        return np.sort(gdl.geodesic_distance(self.matrices[self.shortlist(query, count)], query))[:K]
-
-    def cheapest_setting(self, queries, truth):
-        """(seconds, candidates, efSearch) of the quickest setting with recall ≥ 0.99."""
-        settings = []
-        for breadth in (1, 2, 4, 8):
+    def settings(self, queries, true_rows):
+        """(candidates, efSearch): for each breadth, the fewest candidates with recall ≥ 0.99."""
+        vectors = self.vectors(queries)
+        for breadth in (1, 2, 4):
             for count in (10, 12, 14, 16, 20, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512):
                 self.index.hnsw.efSearch = count * breadth
-                if (
-                    recall(truth, np.array([self.search_with_our_distance(q, count) for q in queries]))
-                    >= 0.99
-                ):
-                    taken = np.median(
-                        each_seconds(lambda q, count=count: self.search(q, count), queries[:50])
-                    )
-                    settings.append((taken, count, count * breadth))
+                if (self.index.search(vectors, count)[1][:, None] == true_rows[..., None]).any(
+                    2
+                ).mean() >= 0.99:
+                    yield count, count * breadth
                     break
-        return min(settings)
+
+
+def _singly(search, queries):
+    return np.median(each_cpu_seconds(search, queries[:, None]))
+
+
+def _in_a_batch(search, queries):
+    return cpu_seconds(partial(search, queries), 1) / len(queries)
+
+
+def _against(ours, peers, timer, queries):
+    """Our seconds, and the quickest peer's over ours. They take turns, so that both meet the same noise."""
+    peer = min(peers, key=lambda search: timer(search, queries[:50]))
+    rounds = np.array([[timer(search, queries) for search in (ours, peer)] for _ in range(5)])
+    return np.median(rounds[:, 0]), np.median(rounds[:, 1] / rounds[:, 0])
+
+
+def _at_setting(search, hnsw, count, effort, queries):
+    hnsw.index.hnsw.efSearch = effort
+    return search(hnsw, queries, count)
 
 
 def exact_search(sets):
-    table = Table("Exact top 10, one query a call", "ours µs", "mean µs", "measured", "recall", "× pyRiemann",
-                  "× HNSW", "× HNSW with our distance", "build s", "× HNSW build")  # fmt: skip
+    peers = "× HNSW", "× HNSW with our internals"
+    table = Table("Exact top 10", "µs singly", *peers, "µs in a batch", *peers,
+                  "measured", "recall", "× pyRiemann", "× HNSW build")  # fmt: skip
     for name, database, queries, _ in sets:
         queries = queries[:200]
         gdl.SPDIndex().fit(database[:100]).kneighbors(queries, K)
-        build = seconds(lambda database=database: gdl.SPDIndex().fit(database))
-        index = gdl.SPDIndex().fit(database)
-        found, _, compared = index.kneighbors(queries, K, return_compared=True)
-        truth = gdl.SPDIndex("scan").fit(database).kneighbors(queries, K)[0]
-        scan = each_seconds(
-            lambda q, database=database: np.sort(distance_riemann(database, q))[:K], queries[:3]
+        build, index = cpu_seconds(partial(gdl.SPDIndex().fit, database), 1), gdl.SPDIndex().fit(database)
+        found, rows, compared = index.kneighbors(queries, K, return_compared=True)
+        truth = gdl.SPDIndex("scan").fit(database).kneighbors(queries[:50], K)[0]
+        scan = _singly(
+            lambda q, database=database: np.sort(distance_riemann(database, q[0]))[:K], queries[:3]
         )
-        peers = []
+        settings, builds = [], []
         for links in (16, 32):
-            start = time.perf_counter()
+            start = time.process_time()
             hnsw = Hnsw(database, links)
-            hnsw_build = time.perf_counter() - start
-            peers.append((*hnsw.cheapest_setting(queries, truth), hnsw_build, hnsw))
-        _, count, effort, hnsw_build, hnsw = min(peers)
-        hnsw.index.hnsw.efSearch = effort
-        ours, theirs, helped = (
-            each_seconds(search, queries)
-            for search in (
-                lambda q, index=index: index.kneighbors(q[None], K),
-                lambda q, hnsw=hnsw, count=count: hnsw.search(q, count),
-                lambda q, hnsw=hnsw, count=count: hnsw.search_with_our_distance(q, count),
+            builds.append(time.process_time() - start)
+            settings += [(hnsw, *setting) for setting in hnsw.settings(queries, rows)]
+        cells = []
+        for timer in (_singly, _in_a_batch):
+            (ours, public), (_, internal) = (
+                _against(
+                    partial(index.kneighbors, k=K),
+                    [partial(_at_setting, search, *setting) for setting in settings],
+                    timer,
+                    queries,
+                )
+                for search in (Hnsw.search, Hnsw.search_with_our_internals)
             )
-        )
-        ratios = [np.median(peer) / np.median(ours) for peer in (scan, theirs, helped)]
-        microseconds = 1e6 * np.median(ours), 1e6 * np.mean(ours)
-        table.row(
-            name, *microseconds, compared.mean(), recall(truth, found), *ratios, build, hnsw_build / build
-        )
+            cells += [1e6 * ours, public, internal]
+        others = compared.mean(), recall(truth, found[:50]), 1e6 * scan / cells[0], min(builds) / build
+        table.row(name, *cells, *others)
 
 
 def _objective(matrices, atoms, codes, beta):
@@ -124,7 +146,8 @@ def sparse_coding(sets):
         gap = _objective(matrices, atoms, ours(), beta) - _objective(
             matrices, atoms, theirs().toarray().T, beta
         )
-        our_time, their_time = (1e6 * seconds(code, 5) / len(matrices) for code in (ours, theirs))
+        rounds = [[cpu_seconds(code, 1) for code in (ours, theirs)] for _ in range(5)]
+        our_time, their_time = 1e6 * np.median(rounds, axis=0) / len(matrices)
         table.row(name, our_time, their_time, their_time / our_time, gap)
 
 
@@ -149,14 +172,14 @@ def _plain_training(matrices, atoms, beta, rate, held_out, steps=60, batch=256):
     """Algorithm 1 as printed. Yields (seconds so far, held-out objective) after each mini-batch."""
     spent = 0.0
     for step in range(steps):
-        start = time.perf_counter()
+        start = time.process_time()
         chosen = matrices[np.arange(step * batch, (step + 1) * batch) % len(matrices)]
         gram, pulled = (atoms.T @ atoms) ** 2, chosen @ atoms
         codes = np.array([_plain_spg(gram, linear) for linear in (pulled * atoms).sum(axis=1) - beta])
         scaled = atoms * codes[:, None]
         atoms = atoms - rate / (1 + step / 60) * 2 * ((scaled @ atoms.T - chosen) @ scaled).mean(axis=0)
         atoms /= np.maximum(np.linalg.norm(atoms, axis=0), 1)
-        spent += time.perf_counter() - start
+        spent += time.process_time() - start
         yield spent, online.code_batch(held_out, atoms, beta).objectives.mean()
 
 
@@ -170,7 +193,7 @@ def training(sets):
         "default fit s",
     )
     for name, database, queries, n_atoms in sets:
-        default = seconds(partial(gdl.DictionaryLearner(n_atoms).fit, database))
+        default = cpu_seconds(partial(gdl.DictionaryLearner(n_atoms).fit, database))
         dictionary = gdl.DictionaryLearner(n_atoms).fit(database).dictionary_
         beta, random = dictionary.beta, np.random.default_rng(0)
         matrices = preprocess(random.permutation(database), dictionary.whitener)
@@ -187,9 +210,9 @@ def training(sets):
             online.code_batch(held_out, descent.atoms, beta).objectives.mean() > goal and descent.steps < 1000
         ):
             batch = matrices[np.arange(descent.steps * 256, (descent.steps + 1) * 256) % len(matrices)]
-            start = time.perf_counter()
+            start = time.process_time()
             descent.step(batch)
-            ours += time.perf_counter() - start
+            ours += time.process_time() - start
         table.row(name, goal, ours, theirs, theirs / ours if descent.steps < 1000 else "not reached", default)
 
 
@@ -222,10 +245,11 @@ def other_shapes():
     ):  # fmt: skip
         name, database, queries, _ = matrix_sets.synthetic(kind, count, p)
         with one_thread():
-            build = seconds(partial(gdl.SPDIndex().fit, database), 1)
+            build = cpu_seconds(partial(gdl.SPDIndex().fit, database), 1)
             index, scan = gdl.SPDIndex().fit(database), gdl.SPDIndex("scan").fit(database)
             ours, theirs = (
-                np.median(each_seconds(partial(one.kneighbors, k=K), queries[:15])) for one in (index, scan)
+                np.median(each_cpu_seconds(partial(one.kneighbors, k=K), queries[:15]))
+                for one in (index, scan)
             )
         compared = index.kneighbors(queries[:15], K, return_compared=True)[2].mean()
         batch = seconds(partial(index.kneighbors, queries, K), 1) / len(queries)
