@@ -22,6 +22,8 @@ _PREFIX = 32
 # A low byte counts this many parts of a high one.
 LOW_PARTS = 254
 _PCA_SAMPLE = 1024
+# The key of stored bounds. Raise it whenever their arrays change meaning.
+BOUNDS_VERSION = "2"
 
 
 class Bounds(NamedTuple):
@@ -34,7 +36,7 @@ class Bounds(NamedTuple):
     slot_rows: np.ndarray  # (leaves × 64)
     boxes: np.ndarray  # (leaves / 16, boxed dimensions, low and high, 16)
     whole: np.ndarray  # (high and low byte, slots, length padded to lanes or 0): the centred logarithm
-    # (slots or 0, 2): a high byte's unit, and the length of what high bytes leave out
+    # (slots or 0, 3): a high byte's unit, the length that high bytes leave out, and their sum of squares
     whole_scales: np.ndarray
     row_count: int
 
@@ -64,7 +66,7 @@ def empty_bounds(reference: np.ndarray, centre: np.ndarray, axes: np.ndarray, ke
         np.empty(0, np.int32),
         np.empty((0, min(prefix, _BOXED_DIMENSIONS), 2, SINGLES), np.float32),
         np.empty((2, 0, width), np.int8),
-        np.empty((0, 2), np.float32),
+        np.empty((0, 3), np.float32),
         0,
     )
 
@@ -74,7 +76,7 @@ def extend_bounds(bounds: Bounds, factors: np.ndarray, progress: Progress = sile
     known, count, length = bounds.row_count, len(factors), factors.shape[1]
     prefixes = np.empty((count - known, bounds.leaves.shape[1]), np.float32)
     width = bounds.whole.shape[2]
-    whole, scales = np.zeros((2, count - known, width), np.int8), np.zeros((count - known, 2), np.float32)
+    whole, scales = np.zeros((2, count - known, width), np.int8), np.zeros((count - known, 3), np.float32)
 
     def place(first: int, part: slice) -> None:
         rows = slice(first + part.start, first + part.stop)
@@ -112,9 +114,10 @@ def _quantised(logs: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     logs /= units
     high = np.rint(logs)
     logs -= high
-    return [high, np.rint(logs * LOW_PARTS)], np.hstack(
-        [units, units * np.sqrt(np.vecdot(logs, logs))[:, None]]
-    )
+    # Rounded down, so that a bound made from it is never too large.
+    squares = np.square(high).sum(axis=1, dtype=np.float64) * (1 - 1e-7)
+    left_out = units[:, 0] * np.sqrt(np.vecdot(logs, logs))
+    return [high, np.rint(logs * LOW_PARTS)], np.column_stack([units, left_out, squares])
 
 
 def _prefixes(logs: np.ndarray, axes: np.ndarray, prefix: int) -> np.ndarray:

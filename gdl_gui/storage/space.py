@@ -10,7 +10,7 @@ import numpy as np
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.dictionary.model import Codes, Dictionary
-from gdl_gui.search.bounds import Bounds
+from gdl_gui.search.bounds import BOUNDS_VERSION, Bounds
 from gdl_gui.search.collection import Collection
 from gdl_gui.search.hashing import HashTable
 from gdl_gui.search.searcher import Searcher
@@ -138,7 +138,7 @@ class Space:
         snapshot, searcher = self.searchable(progress)
         collection, table = searcher.collection, searcher.table
         arrays = collection.bounds._asdict() | {"fitted_count": collection.fitted_count}
-        wanted = [("bounds", "", collection.bounds.row_count, arrays)]
+        wanted = [("bounds", BOUNDS_VERSION, collection.bounds.row_count, arrays)]
         if table:
             wanted.append(("codes", table.dictionary.key, table.codes.row_count, table.codes._asdict()))
         for kind, key, count, arrays in wanted:
@@ -151,10 +151,10 @@ class Space:
         return self.rows.folder / f"{Path(snapshot.file_name).stem}.{kind}.npz"
 
     def _stored_collection(self, snapshot: Snapshot) -> Collection | None:
-        stored = read_cache(self._cache_file(snapshot, "bounds"))
+        stored = read_cache(self._cache_file(snapshot, "bounds"), BOUNDS_VERSION)
         if stored is None or not _is_made_from(snapshot, stored, count := int(stored["row_count"])):
             return None
-        self._cached["bounds"] = snapshot.file_name, count
+        self._cached["bounds"] = snapshot.file_name + BOUNDS_VERSION, count
         bounds = Bounds._make(stored[name] for name in Bounds._fields)._replace(row_count=count)
         return Collection(snapshot.factors[:count], bounds, int(stored["fitted_count"]))
 

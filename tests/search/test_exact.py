@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gdl_gui as gdl
-from gdl_gui.search.collection import Collection
+from gdl_gui.search.collection import EVERY_ROW, Collection
 from gdl_gui.search.methods import EXACT_METHODS
 from gdl_gui.search.searcher import Searcher, Stream
 from gdl_gui.spd.factors import factorize
@@ -22,7 +22,7 @@ def assert_true_nearest(found, rows, matrices, query, tolerance=1e-9):
 @settings(max_examples=120)
 @given(
     st.integers(0, 2**32),
-    st.sampled_from([1, 2, 3, 5, 8, 9, 16, 24]),
+    st.sampled_from([1, 2, 3, 5, 8, 9, 16, 21, 24]),
     st.integers(1, 400),
     st.sampled_from([1, 3, 10, 70, 500]),
     st.sampled_from([1.0001, 30, 1e5, 1e10]),
@@ -50,6 +50,34 @@ def test_few_distances_are_measured(p):
     )
     assert_true_nearest(distances[0], rows[0], matrices[20:], matrices[0])
     assert compared.min() >= 10 and compared.mean() < 400
+
+
+@pytest.mark.parametrize("p", [22, 39])
+def test_screening_spares_most_distances_and_loses_no_neighbour(p):
+    """Without clusters, the logarithms' bounds alone leave more to measure than this allows."""
+    random = np.random.default_rng(p)
+    signals = random.normal(size=(606, p, 2 * p)) * np.logspace(-9, 9, p)[:, None]
+    factors = factorize(signals @ signals.swapaxes(1, 2))
+    searcher = Searcher(Collection.of(factors[6:590]).grown(factors[6:]), None)
+    for query, allowed in zip(factors[:6], [EVERY_ROW, random.random(600) < 0.7] * 3, strict=True):
+        truth = searcher.nearest("scan", query, 10, allowed)
+        for k, radius in ((10, np.inf), (600, truth.distances[-1] + 1e-9)):
+            found = searcher.nearest("exact", query, k, allowed, radius)
+            assert found.rows.tolist() == truth.rows.tolist() and found.compared <= 56
+
+
+@pytest.mark.parametrize("centre", [0, 1.3, 2.5, -2.6, 4, -7])
+def test_screening_is_right_where_its_bound_is_tightest(centre):
+    """Every eigenvalue of a pair is about e^centre, and the distances differ by parts in 10,000."""
+    random = np.random.default_rng(0)
+    query = random_spd(random, 1, 21, 30)[0]
+    root = np.linalg.cholesky(query)
+    near = root @ random_spd(random, 150, 21, 1.05) @ root.T
+    near *= np.exp(centre - np.linalg.slogdet(np.linalg.solve(query, near))[1] / 21)[:, None, None]
+    # Far from the rest, these move the mean, which loosens the logarithms' bounds.
+    matrices = np.concatenate([near, 1e9 * random_spd(random, 1, 21, 1e8).repeat(150, axis=0)])
+    distances, rows = gdl.SPDIndex().fit(matrices).kneighbors(query, 10)
+    assert_true_nearest(distances[0], rows[0], matrices, query)
 
 
 def test_commuting_matrices_whose_bounds_are_tight_and_tied():
