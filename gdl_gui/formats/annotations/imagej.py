@@ -56,8 +56,10 @@ def read(file: SourceFile) -> Document | None:
             rois[place] = roi = ImagejRoi.frombytes(entry[1])
         except _DAMAGE as error:
             raise Fault("is damaged") from error
-        # A single file is named after its picture.
-        roi.name = roi.name or (entry[0] if file.suffix == ".zip" else "")
+        # Saving a single region gives it the file's name, which is its picture's.
+        roi.name = roi.name or entry[0]
+        if file.suffix == ".roi" and roi.name == entry[0]:
+            roi.name = ""
 
     document.read_each("region", paced(enumerate(entries, 1), READING, file.progress), decode)
     if not rois:
@@ -68,7 +70,7 @@ def read(file: SourceFile) -> Document | None:
     for (place, roi), label in zip(rois.items(), _labels(list(rois.values()), notes), strict=True):
         sheet = sheets.setdefault(plane := _plane(roi), Sheet(stamp=stamp, plane=plane, is_nameless=True))
         try:
-            sheet.shapes.append(_shape(roi, "" if label == file.path.stem else label, place))
+            sheet.shapes.append(_shape(roi, label, place))
         except Fault as fault:
             document.faults.append(f"{place} {fault}")
     document.sheets = list(sheets.values())

@@ -133,10 +133,11 @@ def test_a_cvat_track_is_on_the_frames_where_it_is_seen(tmp_path):
 def test_names_of_rois_that_are_not_classes(tmp_path):
     files = {
         "a.zip": archive(roi("0040-0030"), roi("0041-0030", group=2)),
-        "b.zip": archive(*[roi("type_1")] * 2),
+        "b.zip": archive(*[roi("type_1")] * 2, roi("b")),
+        "a.roi": roi("a"),
     }
     reading = read_folder(tmp_path, files, ["a.jpg", "b.jpg"])
-    assert [one.label for one in reading.annotations] == ["", "group 2", "type_1", "type_1"]
+    assert [one.label for one in reading.annotations] == ["", "", "group 2", "type_1", "type_1", "b"]
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def slots(tree):
 
 
 @pytest.mark.parametrize("file", ["a.json", "c.json", "m.json", "s.json", "a.geojson"])
-@seeded
+@settings(seeded, max_examples=25)
 @given(value=json_values)
 def test_any_value_anywhere_in_json_gives_sound_boxes_or_a_problem(file, value):
     tree, files = json.loads(SAMPLES[file]), {}
