@@ -149,7 +149,7 @@ class Corrector:
             if is_news:
                 # Teaching has only just begun, and this picture should be the first that it looks at.
                 self._tally.teach()
-            self._session.noted.emit(f"{done} The detector is least sure of this one.")
+            self._session.noted.emit(f"{done} Next is {image.title}, where a check would teach most.")
         else:
             self._session.noted.emit(f"{done} No other picture is waiting for a check.")
 

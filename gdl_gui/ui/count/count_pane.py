@@ -175,11 +175,11 @@ class CountPane(QTabWidget):
         if accuracy := self._accuracy.get(label):
             return f"Accuracy for {label}: {accuracy}, held out from teaching."
         if not any(label in picture.corrections.checked for picture in count.pictures.values()):
-            return "Accuracy: cannot tell yet. Correct a picture and check it."
+            return "Accuracy: cannot tell yet.\nCorrect a picture, and check it."
         if self._tally.is_testing:
             return "Accuracy: testing on the checked pictures…"
         return (
-            f"Accuracy: cannot tell yet. Check another picture, for {FEWEST_OBJECTS} objects or more in all."
+            f"Accuracy: cannot tell yet.\nCheck two pictures or more, with {FEWEST_OBJECTS} objects in all."
         )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QToolButton, QVBoxLayout, QWidget
 
+from gdl_gui.base.text import counted
 from gdl_gui.counting.rules import EDGES, LEAST_THRESHOLD, Rules
 from gdl_gui.ui.count.corrector import Corrector
 from gdl_gui.ui.count.tally import Tally
@@ -89,7 +90,9 @@ class RulesForm(QWidget):
         self.min_size.place(rules.min_size)
         self.max_size.place(rules.max_size)
         self.edges.setCurrentIndex(self.edges.findData(rules.edges))
-        self.channels.setText(f"Channels: {len(rules.channels) or 'all'}  ")
+        self.channels.setText(
+            f"Sees {counted(len(rules.channels), 'channel') if rules.channels else 'all channels'}  "
+        )
         self.channels.setToolTip("Which channels the detector sees. All of them are measured.")
 
     def _offer_channels(self) -> None:

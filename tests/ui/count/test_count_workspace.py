@@ -124,13 +124,13 @@ def test_three_classes_from_first_boxes_and_their_recipe_on_another_folder(app, 
     assert is_shown(app, discs[3], "star") and not is_shown(app, discs[3], "disc")
     app.press(Key.Key_Z, CONTROL)
     app.window.commands["save_recipe"].trigger()
-    app.choose_path(tmp_path / "recipe.npz")
+    app.choose_path(tmp_path / "shapes.recipe")
     objects = [(one.region.image.path, one.region.box, one.label) for one in app.tally.count]
 
     (shutil.copytree(tmp_path / "crowd", tmp_path / "other") / "0.png").unlink()
     app.open(tmp_path / "other")
     app.window.commands["use_recipe"].trigger()
-    app.choose_path(tmp_path / "recipe.npz")
+    app.choose_path(tmp_path / "shapes.recipe")
     again = [(one.region.image.path, one.region.box, one.label) for one in app.tally.count]
     assert again == [one for one in objects if one[0] != "0.png"]
     rows = exported_table(app, tmp_path / "counts.csv")

@@ -48,9 +48,9 @@ class CountCommands:
             "hide_objects": lambda: boxes.set_hidden(not boxes.canvas.objects.is_hidden),
             "new_class": pane.class_menu.ask_new,
             "save_recipe": lambda: dialogs.choose_target(
-                pane, "Save the recipe", "recipe.npz", self._save_recipe
+                pane, "Save the recipe", "count.recipe", self._save_recipe
             ),
-            "use_recipe": lambda: dialogs.choose_file(pane, "Apply a recipe", [".npz"], self._use_recipe),
+            "use_recipe": lambda: dialogs.choose_file(pane, "Apply a recipe", [".recipe"], self._use_recipe),
             "drop_recipe": partial(corrector.use_recipe, None),
         }
         for signal in (session.mode_changed, tally.state_changed):
