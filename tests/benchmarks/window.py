@@ -6,12 +6,15 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 import gdl_gui as gdl
+from gdl_gui.counting.rules import Rules
 from gdl_gui.regions.boxes import Box
 from tests.benchmarks.measuring import Table
 
@@ -123,8 +126,51 @@ def memory(data, scratch, rankings=500, detections=24, descriptor="appearance"):
                     table.row(str(number), name, _resident_megabytes())
 
 
+def crowd(data, scratch):
+    """One picture with 10,000 counted discs: the processor time that each act takes the window's thread."""
+    from PySide6.QtCore import QPointF
+
+    from gdl_gui.ui.shell.modes import Mode
+
+    random, pixels = np.random.default_rng(0), np.full((3000, 3000, 3), 40, np.uint8)
+    centres = 15 + 30 * np.argwhere(np.ones((100, 100))) + random.integers(-2, 3, (10_000, 2))
+    for centre in centres.tolist():
+        cv2.circle(pixels, centre, 10, (200, 160, 90), -1, cv2.LINE_AA)
+    (scratch / "pictures").mkdir()
+    cv2.imwrite(scratch / "pictures/discs.png", pixels + random.integers(0, 9, pixels.shape, np.uint8))
+    with gdl.Library(scratch / "crowd") as library:
+        library.index(scratch / "pictures").draw("discs.png", (*centres[505] - 11, 22, 22), "disc")
+        library.counter.set_rules(Rules(("disc",)))
+    with _window_on(scratch / "crowd") as window:
+        space = window.workspace
+        session, canvas = space.session, space.picture.canvas
+        session.enter(Mode.COUNT)
+        until(lambda: canvas.objects.shapes and not space.tally.shortfall() and session.is_idle)
+        table = Table(f"ms with {len(space.count_boxes.objects):,} objects", "median", "worst")
+        doomed = iter(centres[5040:])
+
+        def row(name, act):
+            spent = []
+            for number in range(6):
+                start = time.thread_time()
+                act(number)
+                canvas.repaint()
+                spent.append(1000 * (time.thread_time() - start))
+                until(lambda: session.is_idle)
+            table.row(name, np.median(spent), max(spent))
+
+        for name, zoom in (("all in sight", 1), ("zoomed 2×", 2), ("zoomed 8×", 4)):
+            canvas.zoom(zoom)
+            row(f"zooming, {name}", lambda number: canvas.zoom(1.02 ** (-1) ** number))
+            row(f"a click, {name}", lambda _: canvas.tapped.emit(QPointF(*next(doomed)), False))
+        rules = space.tally.count.rules
+        row(
+            "dragging the threshold", lambda n: space.tally.try_rules(replace(rules, thresholds=0.3 + n / 50))
+        )
+
+
 def run(data, parts):
-    for part in (measure, memory):
+    for part in (crowd, measure, memory):
         if not parts or part.__name__ in parts:
             with tempfile.TemporaryDirectory() as scratch:
                 part(data, Path(scratch))

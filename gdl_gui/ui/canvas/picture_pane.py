@@ -11,6 +11,7 @@ from gdl_gui.ui.canvas.channels_panel import ChannelsPanel
 from gdl_gui.ui.canvas.matrix_view import MatrixView
 from gdl_gui.ui.canvas.readout import Readout
 from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets.properties import having
 from gdl_gui.ui.widgets.text import Caption
@@ -55,12 +56,21 @@ class PicturePane(QWidget):
             for widget in (self.canvas, self.readout, self.heat, self.opacity):
                 widget.hide()
             session.contents_changed.connect(self._show_title)
+        else:
+            session.mode_changed.connect(self._follow_mode)
         self.heat.toggled.connect(self.opacity.setEnabled)
         self.opacity.valueChanged.connect(self._set_opacity)
         session.picture_changed.connect(self._show_picture)
         session.contents_changed.connect(self._say_what_is_missing)
         for signal in (self.heat.toggled, finder.query_changed, session.picture_changed):
             signal.connect(self._update_heat)
+
+    def _follow_mode(self) -> None:
+        """A count has no query to make a heat map of."""
+        if is_counting := self._session.mode is Mode.COUNT:
+            self.heat.setChecked(False)
+        for widget in (self.heat, self.opacity):
+            widget.setVisible(not is_counting)
 
     def _show_picture(self) -> None:
         picture, canvas = self._session.picture, self.canvas

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QPointF, QRectF, Signal
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.counting.objects import CountedObject
-from gdl_gui.regions.boxes import SAME_OBJECT, Box, intersection_over_union
+from gdl_gui.regions.boxes import SAME_OBJECT, Box, intersection_over_union, same_place
 from gdl_gui.regions.outlines import Outline
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.ui.canvas.canvas import Canvas, Frame
@@ -145,7 +145,7 @@ class CountBoxes(QObject):
 
     def _alike(self, box: Box) -> CountedObject | None:
         """The object that a box drawn there corrects: the selected one, or else the one that it fits best."""
-        if (selected := self.selected) and intersection_over_union(box, selected.region.box) > 0:
+        if (selected := self.selected) and same_place(box, selected.region.box):
             return selected
         overlaps = intersection_over_union(box, np.reshape([one.region.box for one in self.objects], (-1, 4)))
         return self.objects[overlaps.argmax()] if overlaps.max(initial=0) >= SAME_OBJECT else None
@@ -191,7 +191,9 @@ class CountBoxes(QObject):
         self._follow_pointer()
         if is_counting:
             region = self._finder.selected
-            is_framed = region and self._is_here(region) and not self._layer.is_hidden
+            # Review selects saved boxes of any label.
+            is_there = region and (self.selected or session.library.boxes.exactly_at(region))
+            is_framed = region and is_there and self._is_here(region) and not self._layer.is_hidden
             canvas.frames = [Frame(region.box, theme.QUERY, "", 1, None)] if region and is_framed else []
             canvas.active = one.region.box if is_framed and (one := self.selected) else None
             canvas.hint = _FIRST_HINT if count and not count.classes else ""

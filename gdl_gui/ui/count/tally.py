@@ -49,6 +49,7 @@ class Tally(QObject):
         self._tried: Rules | None = None
         for signal in (session.mode_changed, session.editor.saved, session.contents_changed):
             signal.connect(self.refresh)
+        session.indexed.connect(self._follow_index)
         session.picture_changed.connect(self._follow_picture)
         session.jobs.changed.connect(self._notice_stop)
 
@@ -139,8 +140,8 @@ class Tally(QObject):
         def check() -> None:
             if session.is_closed:
                 return
-            is_indexing = self.shortfall() and session.jobs.active("index")
-            if self._job or session.editor.is_saving or is_indexing or (needs_accuracy and self.is_testing):
+            may_catch_up = self.shortfall() and not self.is_stopped and not session.is_idle
+            if self._job or session.editor.is_saving or may_catch_up or (needs_accuracy and self.is_testing):
                 QTimer.singleShot(50, self, check)
             elif (reason := self.shortfall()) or not self.count:
                 session.jobs.failed.emit(f"Nothing was written. {reason}")
@@ -186,6 +187,11 @@ class Tally(QObject):
         is_behind = corrected or (has_new_pictures and not self._problem)
         if self._settings() != self._lesson.settings or (count.classes and is_behind):
             self.teach()
+
+    def _follow_index(self) -> None:
+        """The descriptor or the intensity range may be another. If not, teaching again costs nothing."""
+        self._lesson = self._lesson._replace(settings=())
+        self.refresh()
 
     def _follow_picture(self) -> None:
         image = self._session.image

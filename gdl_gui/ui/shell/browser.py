@@ -94,7 +94,7 @@ class Browser(QWidget):
         session.editor.saved.connect(self.images.viewport().update)
         session.picture_changed.connect(self._follow_picture)
         session.contents_changed.connect(self._list_labels)
-        finder.results_changed.connect(self._count_results)
+        finder.state_changed.connect(self._count_results)
         self._list_labels()
 
     def step(self, direction: int) -> None:
@@ -129,7 +129,7 @@ class Browser(QWidget):
         self.images.set_current(ids.index(image.id) if image and image.id in ids else None)
 
     def _count_results(self) -> None:
-        listing = self._finder.stages.shown
+        listing = self._finder.stages.newest
         counts = listing.counts if listing and listing.counts_pictures else {}
         self.images.counts = {image.id: count for image, count in counts.items()}
         self.images.viewport().update()

@@ -133,7 +133,6 @@ class Workspace(QWidget):
         self.status.message.setText("")
         self._describe_results()
         if self.session.mode is Mode.COUNT:
-            self.picture.heat.setChecked(False)
             self.picture.canvas.setFocus()
 
     def _show_what_applies(self) -> None:

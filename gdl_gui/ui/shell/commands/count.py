@@ -25,6 +25,7 @@ _NOT_IN_COUNT = (
     "thorough",
     "count_these",
     "new_box",
+    "heat",
 )
 
 

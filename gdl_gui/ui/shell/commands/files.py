@@ -67,7 +67,7 @@ class FileCommands:
     def choose_export(self, format: str, of_results: bool) -> None:
         """A dialog for one file has asked about replacing it already."""
         if format in FILE_SUFFIXES:
-            stem = "counts" if format == "counts" else "results" if of_results else "regions"
+            stem = format if format in ("counts", "objects") else "results" if of_results else "regions"
             name = stem + FILE_SUFFIXES[format]
             dialogs.choose_target(
                 self._parent, "Export", name, partial(self._export, format, of_results, True)
