@@ -9,7 +9,14 @@ import numpy as np
 
 from gdl_gui.base.text import counted
 from gdl_gui.counting.accuracy import Accuracy, accuracy_of
-from gdl_gui.counting.objects import Candidates, Corrections, CountedObject, Detected, candidates_on
+from gdl_gui.counting.objects import (
+    NO_CANDIDATES,
+    Candidates,
+    Corrections,
+    CountedObject,
+    Detected,
+    candidates_on,
+)
 from gdl_gui.counting.recipes import Recipe, Taught, content_key
 from gdl_gui.counting.rules import EDGES, Rules
 from gdl_gui.finding.results import Coverage
@@ -88,13 +95,18 @@ class Count:
         """Whether the detector of the class `label` came in a recipe."""
         return any(one.trained.label == label for one in (self.recipe.taught if self.recipe else ()))
 
-    def objects(self, image: Image) -> list[CountedObject]:
-        """Those of `image`: its saved boxes, and then each class's detections."""
+    def columns(self, image: Image) -> Candidates:
+        """What `objects` gives for `image`, as arrays."""
+        every = picture.candidates if (picture := self.pictures.get(image.id)) else NO_CANDIDATES
+        kept = every.are_counted(self.rules)
+        return Candidates(*(column[kept] for column in every))
+
+    def objects(self, image: Image, part: slice = slice(None)) -> list[CountedObject]:
+        """Those of `image`, or a `part` of them: its saved boxes, and then each class's detections."""
         if not (picture := self.pictures.get(image.id)):
             return []
         sources = {one.box: one.source for one in picture.corrections.saved}
-        kept = picture.candidates.are_counted(self.rules)
-        boxes, numbers, confidences = (column[kept].tolist() for column in picture.candidates[:3])
+        boxes, numbers, confidences = (column[part].tolist() for column in self.columns(image)[:3])
         return [
             CountedObject(Region(picture.image, box, self.classes[number], sources.get(box, "refined")), own)
             for box, number, own in zip(map(Box._make, boxes), numbers, confidences, strict=True)

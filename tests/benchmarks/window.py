@@ -159,7 +159,7 @@ def crowd(data, scratch):
                 until(lambda: session.is_idle)
             table.row(name, np.median(spent), max(spent))
 
-        for name, zoom in (("all in sight", 1), ("zoomed 2×", 2), ("zoomed 8×", 4)):
+        for name, zoom in (("all in sight", 1), ("zoomed 2×", 2), ("zoomed 4×", 2), ("zoomed 8×", 2)):
             canvas.zoom(zoom)
             row(f"zooming, {name}", lambda number: canvas.zoom(1.02 ** (-1) ** number))
             row(f"a click, {name}", lambda _: canvas.tapped.emit(QPointF(*next(doomed)), False))

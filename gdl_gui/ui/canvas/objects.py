@@ -1,8 +1,8 @@
 """Thousands of counted objects over the picture, as thin lines or dots in their classes' colours."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
@@ -15,8 +15,8 @@ from gdl_gui.ui.widgets import theme
 STYLES = ("Outlines", "Boxes", "Dots")
 # Objects are painted in batches, one for each class and each square of this side.
 _BATCH_SIDE = 256
-# On screen, objects smaller than this are dots; and with more in sight than this, lines are plain.
-_SMALLEST_DRAWN, _MOST_SMOOTH = 9, 500
+# On screen, objects smaller than this are dots; and with more in sight than this, lines are thinner.
+_SMALLEST_DRAWN, _MOST_BOLD = 9, 500
 # A point is on an object if it is inside its outline, within this share of its half-width from its centre,
 # or within so many pixels of that on screen.
 _CORE, _REACH = 0.6, 3
@@ -39,99 +39,108 @@ class Shape:
 
 
 class ObjectLayer:
+    """Objects are known by their rows."""
+
     def __init__(self) -> None:
         self.style, self.is_hidden = STYLES[0], False
-        # The place, among the objects, of the one that stands out.
+        # The one that stands out.
         self.pointed: int | None = None
         self.shapes: Mapping[Box, Shape] = {}
-        self._boxes: Sequence[Box] = ()
+        self.boxes, self._classes = np.empty((0, 4), np.int64), np.empty(0, np.int64)
         self._labels: Sequence[str] = ()
-        self._array = np.empty((0, 4))
-        self._batches: dict[tuple[int, int, str], list[Box]] = {}
-        self._paths: dict[tuple[int, int, str], tuple[object, QPainterPath]] = {}
+        # Those that were last in sight, by the bytes of their boxes.
+        self._paths: dict[bytes, QPainterPath] = {}
         self._image, self._painted = QImage(), tuple[object, ...]()
 
-    def set_objects(self, boxes: Sequence[Box], labels: Sequence[str]) -> None:
-        self._boxes, self._labels, self.pointed, self._painted = boxes, labels, None, ()
-        self._array = np.fromiter((side for box in boxes for side in box), float).reshape(-1, 4)
-        self._batches = defaultdict(list)
-        for box, label in zip(boxes, labels, strict=True):
-            self._batches[box.x // _BATCH_SIDE, box.y // _BATCH_SIDE, label].append(box)
-        self._paths = {key: made for key, made in self._paths.items() if key in self._batches}
+    def set_objects(self, boxes: np.ndarray, classes: np.ndarray, labels: Sequence[str]) -> None:
+        """boxes: (n, 4). classes: (n,), each one's place among `labels`."""
+        self.boxes, self._classes, self._labels = boxes, classes, labels
+        self.pointed, self._painted = None, ()
 
     def set_shapes(self, shapes: Mapping[Box, Shape]) -> None:
         """An object that has none yet is shown by its box."""
-        self.shapes, self._painted = shapes, ()
+        self.shapes, self._paths, self._painted = shapes, {}, ()
+
+    def set_style(self, style: str) -> None:
+        self.style, self._paths, self._painted = style, {}, ()
 
     def at(self, point: QPointF, scale: float) -> int | None:
-        """The place of the object at a point of the picture. Of several, the one it is most central in."""
-        halves = self._array[:, 2:] / 2
-        offsets = np.abs(self._array[:, :2] + halves - (point.x(), point.y()))
+        """The object at a point of the picture. Of several, the one that it is most central in."""
+        halves = self.boxes[:, 2:] / 2
+        offsets = np.abs(self.boxes[:, :2] + halves - (point.x(), point.y()))
         near = np.flatnonzero((offsets <= np.maximum(halves, _REACH / scale)).all(axis=1))
         radii = np.hypot(*(offsets[near] / halves[near]).T)
         for radius, row in sorted(zip(radii.tolist(), near.tolist(), strict=True)):
-            if self.style == "Boxes" or radius <= _CORE or offsets[row].max() * scale <= _REACH:
-                return int(row)
-            if shape.path.contains(point) if (shape := self.shapes.get(self._boxes[row])) else radius <= 1:
+            shape = self.shapes.get(Box(*self.boxes[row].tolist()))
+            is_inside = self.style == "Boxes" or (shape.path.contains(point) if shape else radius <= 1)
+            if is_inside or radius <= _CORE or offsets[row].max() * scale <= _REACH:
                 return int(row)
         return None
 
     def paint(self, painter: QPainter, to_screen: QTransform, size: QSize, pixel_ratio: float) -> None:
-        if self.is_hidden or not self._boxes:
+        if self.is_hidden or not len(self.boxes):
             return
         # Kept, so that following the pointer costs nothing.
-        if (wanted := (to_screen, size, pixel_ratio, self.style)) != self._painted:
+        if (wanted := (to_screen, size, pixel_ratio)) != self._painted:
             self._image = QImage(size * pixel_ratio, QImage.Format.Format_ARGB32_Premultiplied)
-            self._image.setDevicePixelRatio(pixel_ratio)
             self._image.fill(0)
             with QPainter(self._image) as own:
-                own.setTransform(to_screen)
-                self._paint_all(
-                    own, to_screen.inverted()[0].mapRect(QRectF(QPointF(), size)), to_screen.m11()
-                )
+                own.setTransform(to_screen * QTransform.fromScale(pixel_ratio, pixel_ratio))
+                self._paint_all(own, pixel_ratio)
+            self._image.setDevicePixelRatio(pixel_ratio)
             self._painted = wanted
         painter.drawImage(0, 0, self._image)
-        if self.pointed is not None:
-            colour = theme.label_colour(self._labels[self.pointed])
-            path = to_screen.map(self._path_of([self._boxes[self.pointed]]))
+        if (row := self.pointed) is not None:
+            colour = theme.label_colour(self._labels[self._classes[row]])
+            path = to_screen.map(self._path_of(self.boxes[row : row + 1]))
             painter.fillPath(path, QColor(colour.red(), colour.green(), colour.blue(), 70))
             painter.strokePath(path, QPen(QColor("white"), 2))
 
-    def _paint_all(self, painter: QPainter, view: QRectF, scale: float) -> None:
-        near, sides = self._array[:, :2], self._array[:, 2:]
-        is_seen = (near < (view.right(), view.bottom())) & (near + sides > (view.left(), view.top()))
-        if not len(seen := np.flatnonzero(is_seen.all(axis=1))):
+    def _paint_all(self, painter: QPainter, pixel_ratio: float) -> None:
+        view = painter.transform().inverted()[0].mapRect(QRectF(self._image.rect()))
+        near, sides = self.boxes[:, :2], self.boxes[:, 2:]
+        is_seen = ((near < (view.right(), view.bottom())) & (near + sides > (view.x(), view.y()))).all(axis=1)
+        if not is_seen.any():
             return
-        is_smooth = len(seen) <= _MOST_SMOOTH
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, is_smooth)
-        if self.style == "Dots" or scale * np.median(sides[seen].max(axis=1)) < _SMALLEST_DRAWN:
-            labels, centres = np.array(self._labels, object)[seen], (near + sides / 2)[seen]
-            for label in dict.fromkeys(labels):
-                xs, ys = np.ascontiguousarray(centres[labels == label].T)
-                for pen in _pens(label, 6 if is_smooth else 3, is_smooth):
-                    painter.setPen(pen)
-                    painter.drawPointsNp(xs, ys)  # type: ignore[arg-type]
-            return
-        reach = view.adjusted(-sides[:, 0].max(), -sides[:, 1].max(), 0, 0)
-        for (column, row, label), boxes in self._batches.items():
-            if reach.intersects(QRectF(column * _BATCH_SIDE, row * _BATCH_SIDE, _BATCH_SIDE, _BATCH_SIDE)):
-                key, contents = (column, row, label), (self.style, boxes, list(map(self.shapes.get, boxes)))
-                if key not in self._paths or self._paths[key][0] != contents:
-                    self._paths[key] = contents, self._path_of(boxes)
-                for pen in _pens(label, 1.5 if is_smooth else 1, is_smooth):
-                    painter.strokePath(self._paths[key][1], pen)
+        is_bold = int(is_seen.sum()) <= _MOST_BOLD
+        usual_side = np.median(sides[is_seen].max(axis=1)) * painter.transform().m11() / pixel_ratio
+        if self.style == "Dots" or usual_side < _SMALLEST_DRAWN:
+            self._paint_dots(painter, is_seen, is_bold, pixel_ratio)
+        else:
+            self._paint_lines(painter, is_seen, is_bold, round(pixel_ratio * (1 + is_bold / 2)))
 
-    def _path_of(self, boxes: Sequence[Box]) -> QPainterPath:
+    def _paint_dots(self, painter: QPainter, is_seen: np.ndarray, is_bold: bool, pixel_ratio: float) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, is_bold)
+        for number in np.unique(self._classes[is_seen]).tolist():
+            boxes = self.boxes[is_seen & (self._classes == number)]
+            xs, ys = np.ascontiguousarray((boxes[:, :2] + boxes[:, 2:] / 2).T)
+            own = theme.label_colour(self._labels[number])
+            for colour, width in ((_SHADOW, 8), (own, 6)) if is_bold else ((own, 3),):
+                (pen := QPen(colour, width * pixel_ratio)).setCosmetic(True)
+                pen.setCapStyle(Qt.PenCapStyle.RoundCap if is_bold else Qt.PenCapStyle.SquareCap)
+                painter.setPen(pen)
+                painter.drawPointsNp(xs, ys)  # type: ignore[arg-type]
+
+    def _paint_lines(self, painter: QPainter, is_seen: np.ndarray, is_bold: bool, width: int) -> None:
+        """Qt's wide pens are far slower than its hairlines, so a line is several of those, side by side."""
+        columns, rows = (self.boxes[:, :2] // _BATCH_SIDE).T
+        batches = (rows * (columns.max() + 1) + columns) * len(self._labels) + self._classes
+        known, self._paths, coloured = self._paths, {}, []
+        for batch in np.unique(batches[is_seen]).tolist():
+            boxes = self.boxes[batches == batch]
+            key = boxes.tobytes()
+            self._paths[key] = known[key] if key in known else self._path_of(boxes)
+            coloured.append((self._paths[key], theme.label_colour(self._labels[batch % len(self._labels)])))
+        # The dark lines keep it visible on a picture of its own colour.
+        passes = [((-1, -1), True), ((width, width), True)] * is_bold
+        placed = painter.transform()
+        for shift, is_dark in [*passes, *((shift, False) for shift in product(range(width), repeat=2))]:
+            painter.setTransform(placed * QTransform.fromTranslate(*np.subtract(shift, width // 2).tolist()))
+            for path, colour in coloured:
+                painter.strokePath(path, QPen(_SHADOW if is_dark else colour, 0))
+
+    def _path_of(self, boxes: np.ndarray) -> QPainterPath:
         path, shapes = QPainterPath(), {} if self.style == "Boxes" else self.shapes
-        for box in boxes:
+        for box in map(Box._make, boxes.tolist()):
             path.addPath(shape.path) if (shape := shapes.get(box)) else path.addRect(*box)
         return path
-
-
-def _pens(label: str, width: float, is_smooth: bool) -> list[QPen]:
-    """The dark line beneath keeps it visible on a picture of its own colour."""
-    pens = [QPen(_SHADOW, width + 1.5)] * is_smooth + [QPen(theme.label_colour(label), width)]
-    for pen in pens:
-        pen.setCosmetic(True)
-        pen.setCapStyle(Qt.PenCapStyle.RoundCap if is_smooth else Qt.PenCapStyle.SquareCap)
-    return pens

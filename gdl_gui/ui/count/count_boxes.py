@@ -1,13 +1,15 @@
 """The count on the canvas: its objects and their outlines, and what the mouse does to them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QObject, QPointF, QRectF, Signal
 
+from gdl_gui.api import Library
 from gdl_gui.base.errors import InputError
-from gdl_gui.counting.objects import CountedObject
+from gdl_gui.counting.count import Count
+from gdl_gui.counting.objects import NO_CANDIDATES, CountedObject
 from gdl_gui.regions.boxes import SAME_OBJECT, Box, intersection_over_union, same_place
 from gdl_gui.regions.outlines import Outline
 from gdl_gui.regions.records import Image, Region
@@ -34,10 +36,8 @@ class CountBoxes(QObject):
         super().__init__(canvas)
         self._session, self._finder, self._tally, self._corrector = session, finder, tally, corrector
         self.canvas, self._layer = canvas, canvas.objects
-        # Those of the open picture.
-        self.objects: list[CountedObject] = []
-        # What `objects` and the outlines were made from.
-        self._source: tuple[object, ...] = ()
+        # Whose objects the layer has, and what their outlines are being made from.
+        self._shown: tuple[Count, Image] | None = None
         self._outlined: tuple[object, ...] = ()
         self._is_selecting = False
         for signal, act in (
@@ -54,18 +54,23 @@ class CountBoxes(QObject):
             signal.connect(self._reveal)
 
     @property
+    def objects(self) -> list[CountedObject]:
+        """Those on the canvas."""
+        return self._shown[0].objects(self._shown[1]) if self._shown else []
+
+    @property
     def selected(self) -> CountedObject | None:
         if not (region := self._finder.selected) or not self._is_here(region):
             return None
-        return next((one for one in self.objects if one.region.box == region.box), None)
+        return self._object(next(iter(np.flatnonzero((self._layer.boxes == region.box).all(axis=1))), None))
 
     @property
     def in_hand(self) -> CountedObject | None:
         """What a key acts on: the object under the pointer, or else the selected one."""
-        return self.selected if self._layer.pointed is None else self.objects[self._layer.pointed]
+        return self._object(self._layer.pointed) or self.selected
 
     def set_style(self, style: str) -> None:
-        self._layer.style = style
+        self._layer.set_style(style)
         self.set_hidden(False)
 
     def set_hidden(self, is_hidden: bool) -> None:
@@ -77,6 +82,12 @@ class CountBoxes(QObject):
         dialogs.choose_text(
             self.canvas, prompt, value, offered, lambda name: name.strip() and then(name.strip())
         )
+
+    def _object(self, row: int | None) -> CountedObject | None:
+        if row is None or not self._shown:
+            return None
+        count, image = self._shown
+        return count.objects(image, slice(row, row + 1))[0]
 
     def _is_here(self, region: Region) -> bool:
         return self._session.image is not None and region.image.id == self._session.image.id
@@ -93,8 +104,7 @@ class CountBoxes(QObject):
             act(image, *arguments)
 
     def _tap(self, image: Image, point: QPointF, selects: bool) -> None:
-        row = self._layer.at(point, self.canvas.scale)
-        one = None if row is None else self.objects[row]
+        one = self._object(self._layer.at(point, self.canvas.scale))
         if selects:
             self._select(one and one.region)
         elif one:
@@ -132,13 +142,13 @@ class CountBoxes(QObject):
 
     def _adding(self, add: Callable[[], None]) -> None:
         """Says so if what was added is not counted, since it then does not appear."""
-        before, stack = self.objects, self._session.undo_stack
+        before, stack = self._layer.boxes, self._session.undo_stack
         step = stack.index()
         add()
         rules = self._session.library.counter.rules()
         has_limits = rules.min_size or rules.max_size or rules.edges != "keep"
         is_saved = stack.index() > step and not self._session.editor.is_saving
-        if has_limits and is_saved and set(self.objects) <= set(before):
+        if has_limits and is_saved and {*map(bytes, self._layer.boxes)} <= {*map(bytes, before)}:
             self._session.noted.emit(
                 "That is saved, but the limits on size or edges leave it out of the count."
             )
@@ -147,8 +157,8 @@ class CountBoxes(QObject):
         """The object that a box drawn there corrects: the selected one, or else the one that it fits best."""
         if (selected := self.selected) and same_place(box, selected.region.box):
             return selected
-        overlaps = intersection_over_union(box, np.reshape([one.region.box for one in self.objects], (-1, 4)))
-        return self.objects[overlaps.argmax()] if overlaps.max(initial=0) >= SAME_OBJECT else None
+        overlaps = intersection_over_union(box, self._layer.boxes)
+        return self._object(int(overlaps.argmax())) if overlaps.max(initial=0) >= SAME_OBJECT else None
 
     def _select(self, region: Region | None) -> None:
         """The view stays where it is."""
@@ -180,14 +190,10 @@ class CountBoxes(QObject):
         session, canvas, count = self._session, self.canvas, self._tally.count
         canvas.allows_lasso = is_counting = session.mode is Mode.COUNT
         image = session.image if is_counting else None
-        picture = count.pictures.get(image.id) if count and image else None
-        source = (picture, count.rules) if count and picture else (None, None)
-        if not self._source or source[0] is not self._source[0] or source[1] != self._source[1]:
-            self._source, self.objects = source, count.objects(image) if count and image else []
-            self._layer.set_objects(
-                [one.region.box for one in self.objects], [one.label for one in self.objects]
-            )
-        self._outline(image)
+        self._shown = (count, image) if count and image else None
+        boxes, classes, *_ = count.columns(image) if count and image else NO_CANDIDATES
+        self._layer.set_objects(boxes, classes, self._tally.classes)
+        self._outline()
         self._follow_pointer()
         if is_counting:
             region = self._finder.selected
@@ -200,33 +206,35 @@ class CountBoxes(QObject):
         canvas.update()
         self.changed.emit()
 
-    def _outline(self, image: Image | None) -> None:
+    def _outline(self) -> None:
         """Until the new outlines come, objects that were there before keep theirs."""
-        session, regions = self._session, [one.region for one in self.objects]
-        if not self._outlined or self._outlined[0] != (image and (image.id, image.status)):
-            self._layer.set_shapes({})
-        channels = self._tally.count.rules.channels if self._tally.count else ()
-        by_hand = session.library.boxes.outlines(image) if image else {}
-        wanted = image and (image.id, image.status), channels, by_hand, regions
+        library, jobs, wanted = self._session.library, self._session.jobs, tuple[object, ...]()
+        if self._shown:
+            count, image = self._shown
+            by_hand = library.boxes.outlines(image)
+            wanted = image.id, image.status, count.rules.channels, by_hand, self._layer.boxes.tobytes()
         if wanted == self._outlined:
             return
-        self._outlined, known = wanted, self._layer.shapes
-        session.jobs.cancel("outlines")
-
-        def work(image: Image, job: Job) -> dict[Box, Shape]:
-            shapes = {}
-            for region, outline in zip(
-                regions, session.library.measuring.outlines(image, regions, job), strict=True
-            ):
-                old = known.get(region.box)
-                shapes[region.box] = old if old and old.outline == outline else Shape.of(region.box, outline)
-                job(job.step)
-            return shapes
-
-        if image and regions:
-            session.jobs.start("outlines", partial(work, image), self._take_shapes, session.noted.emit)
+        if wanted[:2] != self._outlined[:2]:
+            self._layer.set_shapes({})
+        self._outlined = wanted
+        jobs.cancel("outlines")
+        if len(self._layer.boxes):
+            work = partial(_shapes_of, library, count, image, self._layer.shapes)
+            jobs.start("outlines", work, self._take_shapes, self._session.noted.emit)
 
     def _take_shapes(self, shapes: dict[Box, Shape]) -> None:
         self._layer.set_shapes(shapes)
         self.canvas.update()
         self.changed.emit()
+
+
+def _shapes_of(
+    library: Library, count: Count, image: Image, known: Mapping[Box, Shape], job: Job
+) -> dict[Box, Shape]:
+    regions, shapes = [one.region for one in count.objects(image)], {}
+    for region, outline in zip(regions, library.measuring.outlines(image, regions, job), strict=True):
+        old = known.get(region.box)
+        shapes[region.box] = old if old and old.outline == outline else Shape.of(region.box, outline)
+        job(job.step)
+    return shapes
