@@ -31,7 +31,7 @@ def test_slips_are_named(library, folder, tmp_path):
         (lambda: library.evaluate(coverage=5), "at most 1"),
         (lambda: library.save_search("balls", hits), "results.query"),
         (lambda: library.export(out, "html", hits[:2]), "whole results"),
-        (lambda: library.export(out, "csv", library.regions()), "Only the hits"),
+        (lambda: library.export(out, "csv", library.regions()), "Only a count or the hits"),
     ]:
         with pytest.raises(gdl.InputError, match=cause):
             call()

@@ -92,6 +92,9 @@ def export(
     listed = [images[one.id] for one in selection.images]
     with_objects = {images[one.region.image.id] for one in selection.objects}
     listed = [one for one in listed if one in with_regions or (is_whole and one not in with_objects)]
+    if format == "counts" and isinstance(what, Results) and not what.query.labels:
+        # A search by example has no classes, whatever some of its hits have been labelled.
+        regions, selection.classes = [one._replace(label="") for one in regions], ()
     count = _write(store, out, format, selection, listed, regions, Encoder(store, sources), terms, progress)
     return _logged(count, terms.notes)
 

@@ -59,7 +59,8 @@ def selection_of(store: Store, what: Exportable, label: str) -> Selection:
         return _of_count(store, what)
     if not isinstance(what, list | tuple) or not all(isinstance(hit, Hit) for hit in what):
         raise InputError("Only a count or the hits of a search can be exported or measured.")
-    hits = [*_examples(what), *what] if isinstance(what, Results) else what
+    # The query matrix is no object to count, and no neighbour of itself.
+    hits = [*_examples(what), *what] if isinstance(what, Results) and not store.matrix_side else what
     objects = [Selected(hit.region._replace(label=hit.label or label), hit.confidence, hit) for hit in hits]
     if not isinstance(what, Results):
         return _selection(store, objects, (), (), "")

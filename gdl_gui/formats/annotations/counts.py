@@ -11,11 +11,12 @@ _FIRST = ("image", "page", "count")
 def write(export: Export) -> Files:
     """The one table of how many regions of each class each image of `export` has, zeros included."""
     headings: list[str] = []
-    for label in export.classes:
+    classes = list(export.classes) if any(export.classes) else []
+    for label in classes:
         heading = label or "no label"
-        while heading in _FIRST or (heading != label and heading in (*export.classes, *headings)):
+        while heading in _FIRST or (heading != label and heading in (*classes, *headings)):
             heading += " (class)"
         headings.append(heading)
     counts = ((image, Counter(one.label for one in regions)) for image, regions in export.by_image.items())
-    rows = ((one.path, one.page, own.total(), *map(own.__getitem__, export.classes)) for one, own in counts)
+    rows = ((one.path, one.page, own.total(), *map(own.__getitem__, classes)) for one, own in counts)
     return {export.out: table_bytes((*_FIRST, *headings), rows, export.progress)}
