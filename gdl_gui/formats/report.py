@@ -50,7 +50,7 @@ th, td { padding: .4rem .9rem; text-align: left; }
 th { color: var(--soft); font-weight: 500; min-width: 6rem; }
 tr + tr > * { border-top: 1px solid var(--line); }
 .note { padding-left: .7rem; border-left: 3px solid #e69f00; }
-.counts { width: fit-content; max-width: 100%; max-height: 20rem; overflow: auto; }
+.counts { max-height: 20rem; overflow: auto; scrollbar-gutter: stable; }
 .counts tr > * + * { text-align: right; }
 .counts tr > * { overflow-wrap: normal; }
 thead { position: sticky; top: 0; background: var(--card); }

@@ -197,14 +197,14 @@ def test_a_crowd_stays_one_and_what_is_lost_is_said(quick, folder, tmp_path, cap
     crowd = quick.index().regions(windows=False)[0]
     quick.label([crowd], "flock")
     quick.boxes.apply(quick.boxes.moving(crowd, Box(5, 6, 70, 80)))
-    (note,) = quick.export(tmp_path / "out.json", "coco").notes
-    assert "Outlines" in note and note in caplog.text
+    assert not quick.export(tmp_path / "out.json", "coco").notes
     coco = COCO(str(tmp_path / "out.json"))
     flock, outlined = coco.anns.values()
     assert (flock["iscrowd"], outlined["iscrowd"]) == (1, 0)
     mask = coco.annToMask(flock)
     assert mask.sum() == mask[6:86, 5:75].sum() == 70 * 80
-    assert "iscrowd" in quick.export(tmp_path / "voc", "voc").notes[0]
+    of_crowds, of_outlines = quick.export(tmp_path / "voc", "voc").notes
+    assert "iscrowd" in of_crowds and "no outlines" in of_outlines and of_outlines in caplog.text
 
 
 def test_a_difficult_object_stays_difficult(quick, folder, tmp_path):
