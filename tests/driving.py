@@ -119,11 +119,12 @@ class Driver:
         self.qtbot.waitUntil(lambda: bool(shown()), timeout=PATIENCE)
         return shown()[-1]
 
-    def type_answer(self, text):
+    def type_answer(self, text, waits=True):
         dialog = self.dialog(QInputDialog)
         dialog.setTextValue(text)
         QTest.keyClick(dialog, Qt.Key.Key_Return)
-        self.settle()
+        if waits:
+            self.settle()
 
     def choose_path(self, path):
         dialog = self.dialog(QFileDialog)

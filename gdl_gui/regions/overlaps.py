@@ -12,6 +12,8 @@ from gdl_gui.regions.boxes import intersection_over_union
 Measure = Callable[[Any, Any], np.ndarray]
 
 _BLOCK, _MOST_OTHERS = 64, 2048
+# Against only a few others, blocks grow until they make this many pairs.
+_FEWEST_PAIRS = 2**14
 
 
 def overlapping_pairs(
@@ -26,7 +28,7 @@ def overlapping_pairs(
     boxes, others = (np.asarray(some).reshape(-1, 4) for some in (boxes, others))
     lefts, tops, widths, heights = others.T
     rights, bottoms, areas = lefts + widths, tops + heights, widths * heights.astype(float)
-    for block in _blocks_of_neighbours(boxes):
+    for block in _blocks_of_neighbours(boxes, max(_BLOCK, _FEWEST_PAIRS // max(len(others), 1))):
         own = boxes[block]
         (left, top), (right, bottom) = own[:, :2].min(axis=0), (own[:, :2] + own[:, 2:]).max(axis=0)
         near = np.flatnonzero((lefts < right) & (rights > left) & (tops < bottom) & (bottoms > top))
@@ -72,10 +74,10 @@ def one_to_one(boxes: Any, others: Any, least: float) -> dict[int, int]:
     return matches
 
 
-def _blocks_of_neighbours(boxes: np.ndarray) -> Iterator[np.ndarray]:
+def _blocks_of_neighbours(boxes: np.ndarray, size: int) -> Iterator[np.ndarray]:
     if not len(boxes):
         return
-    strips = math.isqrt(len(boxes) // _BLOCK) + 1
+    strips = math.isqrt(len(boxes) // size) + 1
     for strip in np.array_split(np.argsort(boxes[:, 1], kind="stable"), strips):
         along = strip[np.argsort(boxes[strip, 0], kind="stable")]
-        yield from (along[first : first + _BLOCK] for first in range(0, len(along), _BLOCK))
+        yield from (along[first : first + size] for first in range(0, len(along), size))

@@ -6,13 +6,14 @@ import threading
 
 import numpy as np
 import pytest
+import tifffile
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from gdl_gui.base.progress import Step
 from gdl_gui.counting import teaching
 from gdl_gui.regions.boxes import Box, intersection_over_union
-from tests.crowds import BLUE, DISC, PURPLE, RED, SQUARE, STAR, mistakes, write_crowds
+from tests.crowds import BLUE, DISC, PURPLE, RED, SQUARE, STAR, crowd, mistakes, write_crowds
 from tests.driving import LEFT, PATIENCE, PLAIN, RIGHT
 
 Key, CONTROL = Qt.Key, Qt.KeyboardModifier.ControlModifier
@@ -32,6 +33,11 @@ def truth(app, tmp_path):
 
 def centre(box):
     return box[0] + box[2] / 2, box[1] + box[3] / 2
+
+
+def drag(app, box):
+    """It does not wait, so that what follows at once spares the test a teaching."""
+    app.drag(box[:2], np.add(box[:2], box[2:]))
 
 
 def shown(app, label=None):
@@ -110,12 +116,13 @@ def test_from_a_search_through_corrections_and_checks_to_the_table(app, truth, t
 def test_three_classes_from_first_boxes_and_their_recipe_on_another_folder(app, truth, tmp_path):
     discs, stars, squares = (own["0.png"] for own in truth)
     app.enter("Count")
-    app.drag(discs[0][:2], np.add(discs[0][:2], discs[0][2:]))
-    app.type_answer("disc")
+    drag(app, discs[0])
+    app.type_answer("disc", waits=False)
     for key, name, box in ((Key.Key_2, "star", stars[0]), (Key.Key_3, "<b>square", squares[0])):
         app.press(key)
-        app.type_answer(name)
-        app.draw(box)
+        app.type_answer(name, waits=False)
+        drag(app, box)
+    app.settle()
     table = [["12", "11", "6"], ["3", "0", "4"], ["2", "4", "0"]]
     assert [column(app, number) for number in (2, 3, 4)] == table
 
@@ -185,3 +192,33 @@ def test_limits_outlines_and_a_teaching_that_is_slow_or_stopped(app, truth, tmp_
     rows = exported_table(app, tmp_path / "counts.csv")
     assert app.tally.count.taught[0].digest != taught and app.count_boxes.objects == before
     assert [row["disc"] for row in rows] == column(app)
+
+
+def test_a_marker_is_measured_in_nuclei_found_in_one_channel_of_an_ome_tiff(app, tmp_path):
+    pixels, (nuclei,) = crowd(0, [(DISC, (0, 0, 0), 8)], spacing=1.4, size=(200, 150))
+    planes = np.random.default_rng(0).integers(90, 110, (4, 150, 200)).astype(np.uint16)
+    planes[0] += (200 - pixels[:, :, 0].clip(0, 200).astype(np.uint16)) * 100
+    for number, (x, y, w, h) in enumerate(nuclei):
+        planes[2, y : y + h, x : x + w] = 5000 * (number + 1)
+    names = {"Name": ["DAPI", "actin", "Ki-67", "CD3"]}
+    metadata = {"axes": "CYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "Channel": names}
+    (tmp_path / "stained").mkdir()
+    tifffile.imwrite(tmp_path / "stained/a.ome.tif", planes, photometric="minisblack", metadata=metadata)
+    app.open(tmp_path / "stained")
+    app.enter("Count")
+    app.draw(nuclei[0])
+    app.type_answer("nucleus", waits=False)
+    app.choose(app.count.rules.channels.menu(), "DAPI")
+    app.settle()
+    assert app.tally.count.taught[0].trained.view.channels == (0,)
+    app.click(*centre(nuclei[7]), RIGHT)
+    app.settle()
+    facts = dict(map(app.count.measurements.row, range(app.count.measurements.count)))
+    assert facts["Ki-67"].startswith("mean 40,000") and facts["Area"].endswith(" µm²")
+
+    app.export("The count", "Table of objects", tmp_path / "objects.csv")
+    with (tmp_path / "objects.csv").open(encoding="utf-8-sig") as file:
+        rows = sorted(csv.DictReader(file), key=lambda row: float(row["mean_Ki-67"]))
+    assert [float(row["mean_Ki-67"]) for row in rows] == pytest.approx(5000 * np.arange(1, 9), rel=0.03)
+    assert [float(row["area_um2"]) for row in rows] == pytest.approx([np.pi * 5.5**2] * 8, rel=0.15)
+    assert float(facts["Area"].split()[0]) == pytest.approx(float(rows[7]["area_um2"]), abs=0.06)
