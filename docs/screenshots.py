@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QInputDialog, QWidget
 
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.records import Region
@@ -130,6 +130,16 @@ def inspect_bucket(studio: Studio) -> QWidget:
     _name_atoms(studio)
     studio.search(*_NAMED["mortar joints"])
     return studio.inspect(studio.panels.bucket)
+
+
+# It saves a label, so it comes last.
+@shot
+def count(studio: Studio) -> QWidget:
+    studio.results.count.click()
+    dialog = studio.window.findChild(QInputDialog)
+    dialog.setTextValue("galaxy")
+    dialog.accept()
+    return studio.window
 
 
 def main(names: list[str]) -> None:
