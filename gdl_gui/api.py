@@ -49,6 +49,8 @@ from gdl_gui.inspection.calibrating import calibrate
 from gdl_gui.inspection.pictures import Pictures
 from gdl_gui.labelling import checking, duplicates, metric_learning, suggestions
 from gdl_gui.labelling.boxes import Boxes
+from gdl_gui.labelling.curating import Curation, Finding
+from gdl_gui.labelling.doubled import Doubled, doubled_boxes
 from gdl_gui.learning.experiment import Outcome
 from gdl_gui.learning.metric import LearningReport, Metric
 from gdl_gui.regions.boxes import Box, clipped_boxes
@@ -99,7 +101,8 @@ class Library:
     `pictures` reads pixels and previews, `boxes` reads and edits saved boxes with undo, `queries` builds
     queries piece by piece, `marked_searches` keeps their marks, and `state` tells how the library is indexed.
     `atoms` names, shows and searches by the dictionary's atoms, and `counter` corrects and keeps a count.
-    `measuring` outlines and measures one picture's objects. `store` is for the layers below.
+    `measuring` outlines and measures one picture's objects, and `curation` excludes and dismisses with undo.
+    `store` is for the layers below.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -109,6 +112,7 @@ class Library:
         self.pictures, self.boxes = Pictures(store), Boxes(store)
         self.queries, self.state = Queries(store), IndexState(store)
         self.marked_searches = MarkedSearches(store)
+        self.curation = Curation(store)
         self.atoms = Atoms(store, _id_of)
         self._cache = SearchCache(store)
         self.counter = Counter(store, self._cache)
@@ -293,11 +297,11 @@ class Library:
         return list(self.store.images.roots())
 
     def images(self, missing: bool = False) -> list[Image]:
-        """The readable images and imported matrices; with `missing`, those whose files have gone instead."""
+        """The readable images and matrices that are not excluded; with `missing`, those whose files went."""
         return [image for image in self.pictures.all() if (image.missing if missing else image.is_usable)]
 
     def regions(self, windows: bool = True) -> list[Region]:
-        """Every saved box, those of missing images too; then, with `windows`, whole images and windows."""
+        """Every saved box, on missing and excluded images too; with `windows`, then the indexed ones."""
         snapshot = self.store.space.snapshot()
         saved = [Region(snapshot.images[one.image], *one[1:]) for one in self.store.labels.saved()]
         rows = snapshot.listed_rows()[len(snapshot.saved_rows) :] if windows else np.empty(0, np.int64)
@@ -320,7 +324,7 @@ class Library:
     def _picture_at(self, path: PathLike, page: int) -> Image:
         require(WHOLE_NUMBER, page=page)
         found = self.pictures.at(Path(path), page) if isinstance(path, str | os.PathLike) else None
-        if found is None or not found.is_usable or found.is_matrix:
+        if found is None or not found.is_readable or found.is_matrix:
             raise InputError(f"{path} is not the path of one of this library's pictures.")
         return found
 
@@ -357,7 +361,8 @@ class Library:
         given: list[Any] = [images] if is_one else list(cast(Iterable[Any], images))
         ids = {self._picture_at(one.file, one.page).id for one in given if isinstance(one, Image)}
         files = {self._picture_at(one, 0).file for one in given if not isinstance(one, Image)}
-        return [image for image in self.images() if image.id in ids or image.file in files]
+        readable = (image for image in self.pictures.all() if image.is_readable)
+        return [image for image in readable if image.id in ids or image.file in files]
 
     # Boxes and labels
 
@@ -389,6 +394,40 @@ class Library:
         """Removes the saved boxes `regions` (regions, hits or ids). Annotation files are left as they are."""
         self.boxes.apply([Edit.deleting(region) for region in self._regions(regions)])
 
+    def delete_label(self, label: str) -> int:
+        """Removes every saved box with `label`, and returns how many. Other classes keep their numbers."""
+        require(TEXT, label=label)
+        return len(self.boxes.apply(self.boxes.deleting_label(label)))
+
+    def exclude(self, images: Images, excluded: bool = True, page: int | None = None) -> None:
+        """Leaves pictures out of searches, counts, reviews and exports. Their files and boxes are kept.
+
+        images: paths as for `draw`, names of matrices, or some of `images()` or `excluded()`.
+        excluded: False takes them back in.
+        page: of the multi-page files that are given by their paths, from 0. Default: all their pages.
+        """
+        require_or_none(WHOLE_NUMBER, page=page)
+        is_one = isinstance(images, Image | str) or not isinstance(images, Iterable)
+        ids, files = set(), set()
+        for one in [images] if is_one else cast(Iterable[Any], images):
+            if isinstance(one, Image):
+                found = self.store.images.with_key(one.key)
+            else:
+                found = self.pictures.at(Path(one), page or 0) if isinstance(one, str | os.PathLike) else None
+            if found is None:
+                raise InputError(
+                    f"{one.title if isinstance(one, Image) else one} is not one of this library's pictures."
+                )
+            ids.add(found.id)
+            if page is None and not isinstance(one, Image) and not found.is_matrix:
+                files.add((found.root, found.path))
+        ids |= {image.id for image in self.pictures.all() if (image.root, image.path) in files}
+        self.curation.set_excluded(dict.fromkeys(ids, bool(excluded)))
+
+    def excluded(self) -> list[Image]:
+        """The pictures that `exclude` has left out, unless their files have gone."""
+        return [image for image in self.pictures.all() if image.excluded and not image.missing]
+
     def check(
         self, image: PathLike | Image | list[PathLike | Image], checked: bool = True, page: int = 0
     ) -> None:
@@ -413,14 +452,44 @@ class Library:
         self.catch_up()
         return next(iter(self.boxes.suggestions([self.region(region)])), None)
 
-    def likely_mislabels(self, progress: Progress = silent) -> list[suggestions.Suggestion]:
-        """Labelled boxes whose neighbours mostly agree on another label, the surest first."""
-        self.catch_up(progress)
-        return suggestions.likely_mislabels(self.store.space.snapshot(), progress)
+    def likely_mislabels(
+        self, progress: Progress = silent, *, dismissed: bool | None = False
+    ) -> list[suggestions.Suggestion]:
+        """Labelled boxes whose neighbours mostly agree on another label, the surest first.
 
-    def near_duplicates(self, progress: Progress = silent) -> list[duplicates.Duplicate]:
-        """Each image that is nearly a copy of an earlier one, the most alike first."""
-        return duplicates.near_duplicates(self.store, progress)
+        dismissed: True lists those that were dismissed instead, and None lists both.
+        """
+        self.catch_up(progress)
+        return self.curation.sifted(
+            suggestions.likely_mislabels(self.store.space.snapshot(), progress), dismissed
+        )
+
+    def doubled_boxes(self, progress: Progress = silent, *, dismissed: bool | None = False) -> list[Doubled]:
+        """Pairs of saved boxes that are probably on one object, the largest overlap first.
+
+        dismissed: as for `likely_mislabels`.
+        """
+        return self.curation.sifted(doubled_boxes(self.store, progress), dismissed)
+
+    def near_duplicates(
+        self, progress: Progress = silent, *, dismissed: bool | None = False
+    ) -> list[duplicates.Duplicate]:
+        """Each image that is a copy of another, perhaps mirrored or cropped, the most alike first.
+
+        dismissed: as for `likely_mislabels`.
+        """
+        return self.curation.sifted(duplicates.near_duplicates(self.store, progress), dismissed)
+
+    def dismiss(self, findings: Finding | str | Iterable[Finding | str], dismissed: bool = True) -> None:
+        """Takes false alarms off their lists.
+
+        findings: entries of `likely_mislabels`, `doubled_boxes` or `near_duplicates`, or their ids.
+        dismissed: False lists them again.
+        """
+        is_one = isinstance(findings, Finding | str) or not isinstance(findings, Iterable)
+        given: list[Any] = [findings] if is_one else list(findings)
+        ids = [one.id if isinstance(one, Finding) else str(one) for one in given]
+        self.curation.set_dismissed(dict.fromkeys(ids, bool(dismissed)))
 
     # Searching
 
@@ -474,7 +543,8 @@ class Library:
         thorough: look through every picture for a top k too, as a cut-off always does.
         filters:
             other_images: leave out the query's own pictures.
-            unlabelled: leave out what lies on a labelled box.
+            unlabelled: leave out what lies on a labelled box, or inside one of the class being sought.
+            one_per_image: only the best hit of each picture.
             folder, label, source: only this sub-folder, label or source of regions.
         """
         refuse_unknown(filters, self.search, Filters)

@@ -27,7 +27,10 @@ def index(
         list[Path] | None, Argument(help="Image folders. With none, the library is rescanned.")
     ] = None,
     library: NewLibraryOption = None,
-    descriptor: Annotated[str | None, Option(help=f"One of {', '.join(PURPOSES)}.")] = None,
+    descriptor: Annotated[
+        str | None,
+        Option(help=f"One of {', '.join(PURPOSES)}. For everyday things, take semantic."),
+    ] = None,
     regions: Annotated[str | None, Option(help=f"One of {', '.join(REGION_MODES)}.")] = None,
     density: Annotated[str | None, Option(help=f"Of the windows: {', '.join(DENSITIES)}.")] = None,
     intensity_range: Annotated[
@@ -121,8 +124,13 @@ def list_contents(library: LibraryOption, as_json: JsonOption = False) -> None:
     with opened(library) as target:
         if not as_json:
             rows = [
-                (image.title, image.width, image.height, "missing" if image.missing else "")
-                for image in target.images() + target.images(missing=True)
+                (
+                    image.title,
+                    image.width,
+                    image.height,
+                    "missing" if image.missing else "excluded" * image.excluded,
+                )
+                for image in target.images() + target.excluded() + target.images(missing=True)
             ]
             report(False, None, *table(("image", "width", "height", ""), rows))
             return
@@ -131,6 +139,7 @@ def list_contents(library: LibraryOption, as_json: JsonOption = False) -> None:
         tree = {
             "images": list(map(terminal.image_json, target.images())),
             "missing": list(map(terminal.image_json, target.images(missing=True))),
+            "excluded": list(map(terminal.image_json, target.excluded())),
             "regions": list(map(terminal.region_json, target.regions())),
             "problems": _problems(target),
         }
@@ -183,11 +192,13 @@ def _report_contents(library: "Library", as_json: bool) -> None:
     lines = [f"{counted(images, 'image')} and {counted(regions, 'region')} in {library.path}"]
     if missing:
         lines.append(f"{missing:,} images are missing; their labels are kept.")
+    if excluded := len(library.excluded()):
+        lines.append(f"Excluded: {counted(excluded, 'image')}.")
     groups = grouped(library.problems())
     lines += [f"Problem: {group.files}: {group.reason}" for group in groups]
     if len(groups) < len(problems):
         lines.append("With --json, every problem is listed.")
-    if not images and not problems:
+    if not images and not problems and not excluded:
         lines.append(library.state.why_empty)
     counts = {"images": images, "regions": regions, "missing": missing, "why_empty": library.state.why_empty}
     report(as_json, {"library": str(library.path), **counts, "problems": problems}, *lines)

@@ -38,6 +38,9 @@ OtherImagesOption = Annotated[
 UnlabelledOption = Annotated[
     bool, Option("--unlabelled", help="Not on a labelled box.", rich_help_panel=_FILTERS)
 ]
+OnePerImageOption = Annotated[
+    bool, Option("--one-per-image", help="Only the best hit of each picture.", rich_help_panel=_FILTERS)
+]
 FolderOption = Annotated[str | None, Option(help="Only this sub-folder.", rich_help_panel=_FILTERS)]
 RelevantOption = Annotated[
     list[str] | None, Option(metavar="ID", help="A good result.", rich_help_panel=_FEEDBACK)
@@ -64,6 +67,7 @@ def search(
     thorough: ThoroughOption = False,
     other_images: OtherImagesOption = False,
     unlabelled: UnlabelledOption = False,
+    one_per_image: OnePerImageOption = False,
     folder: FolderOption = None,
     label: Annotated[str | None, Option(help="Only boxes with this label.", rich_help_panel=_FILTERS)] = None,
     source: Annotated[
@@ -98,6 +102,7 @@ def search(
     filters = {
         "other_images": other_images,
         "unlabelled": unlabelled,
+        "one_per_image": one_per_image,
         "folder": folder,
         "label": label,
         "source": source,
@@ -155,6 +160,7 @@ def find(
     scheduler: SchedulerOption = None,
     other_images: OtherImagesOption = False,
     unlabelled: UnlabelledOption = False,
+    one_per_image: OnePerImageOption = False,
     folder: FolderOption = None,
     relevant: RelevantOption = None,
     irrelevant: IrrelevantOption = None,
@@ -171,7 +177,7 @@ def find(
     if sum(map(bool, (image, classes, saved, recipe))) != 1:
         raise InputError("Give one of these: an image with --box, --class, --saved or --recipe.")
     if recipe:
-        if box or k or other_images or unlabelled or folder or relevant or irrelevant:
+        if box or k or other_images or unlabelled or one_per_image or folder or relevant or irrelevant:
             raise InputError(
                 "A recipe counts every picture as it was taught to: give no box, -k, filter or mark."
             )
@@ -188,7 +194,12 @@ def find(
         return
     boxes = [terminal.numbers(text, "X,Y,W,H") for text in box] if box else None
     format = format_for(out, format) if out else None
-    filters = {"other_images": other_images, "unlabelled": unlabelled, "folder": folder}
+    filters = {
+        "other_images": other_images,
+        "unlabelled": unlabelled,
+        "one_per_image": one_per_image,
+        "folder": folder,
+    }
     with opened(library) as target:
         with dask_executor(scheduler) as executor, progress_bar() as progress:
             results = target.find(

@@ -7,7 +7,7 @@ import typer
 
 from gdl_gui.base.errors import EXPECTED_ERRORS, explain
 from gdl_gui.base.threads import keep_blas_serial
-from gdl_gui.cli import calibrating, contents, counting, exporting, finding, learning
+from gdl_gui.cli import calibrating, contents, counting, curating, exporting, finding, learning
 from gdl_gui.cli.terminal import note
 
 app = typer.Typer(
@@ -26,6 +26,10 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "draw": counting.draw,
     "label": contents.label,
     "check": contents.check,
+    "delete": curating.delete,
+    "exclude": curating.exclude,
+    "review": curating.review,
+    "dismiss": curating.dismiss,
     "calibrate": calibrating.calibrate,
     "export": exporting.export,
     "train": learning.train,

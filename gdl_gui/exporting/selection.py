@@ -71,7 +71,9 @@ def selection_of(store: Store, what: Exportable, label: str) -> Selection:
     seen = set() if is_in_part else {image.id for image in scope} - {image.id for image in unread}
     selection = _selection(store, objects, what.query.labels, seen, "not looked at", scope)
     selection.caveats += [f"{one.title} could not be read, so its count is not known." for one in unread]
-    if what.has_more:
+    if what.query.filters.one_per_image:
+        selection.caveats.append("These are only the best hit of each picture, and not a full count.")
+    elif what.has_more:
         selection.caveats.append(
             f"These are only the best {counted(len(what), 'hit')}, and not a full count."
         )
@@ -125,10 +127,13 @@ def _selection(
     for image in {one.region.image for one in objects}:
         if image.id not in known:
             raise InputError(f"{image.title} is no longer in this library; search or count again.")
-    listed = {*seen, *(one.region.image.id for one in objects)}
+    # A search or a count may be older than an exclusion.
+    excluded = {id for id, image in known.items() if image.excluded}
+    objects = [one for one in objects if one.region.image.id not in excluded]
+    listed = {*seen, *(one.region.image.id for one in objects)} - excluded
     labels = tuple(dict.fromkeys([*classes, *sorted({one.region.label for one in objects})]))
     selection = Selection(objects, labels, [image for id, image in known.items() if id in listed])
-    if unseen := [image.title for image in expected if image.id not in listed]:
+    if unseen := [image.title for image in expected if image.id not in listed and image.id not in excluded]:
         names = ", ".join(unseen[:_MOST_NAMED]) + ", …" * (len(unseen) > _MOST_NAMED)
         selection.caveats.append(
             f"No count is given for {counted(len(unseen), 'picture')} {why_unseen}: {names}"

@@ -11,7 +11,7 @@ from gdl_gui.base.progress import Progress, Step
 from gdl_gui.base.threads import map_watched
 from gdl_gui.descriptors.matching import SLACK, Tightened, tighten
 from gdl_gui.finding.cache import Found, WorkOn
-from gdl_gui.finding.hits import Hit, factors_in, regions_for
+from gdl_gui.finding.hits import Hit, factors_in, first_of_each_image, regions_for
 from gdl_gui.finding.lessons import still_there
 from gdl_gui.finding.query import Query
 from gdl_gui.finding.ranking import Ranking
@@ -73,7 +73,8 @@ class Candidates:
         # Fitting never loses the best: the nearest window gives way only if some hit is then as near.
         if nearest and hits and nearest.value < hits[0].value:
             hits = self._distinct([nearest, *self._hits], self._preferred | {nearest.region.id})
-        return [hit for hit in hits if self._query.filters.source in (None, hit.region.source)]
+        hits = [hit for hit in hits if self._query.filters.source in (None, hit.region.source)]
+        return first_of_each_image(hits) if self._query.filters.one_per_image else hits
 
     def _distinct(self, hits: Iterable[Hit], preferred: Collection[str]) -> list[Hit]:
         def rank(hit: Hit) -> tuple[object, ...]:

@@ -47,6 +47,13 @@ class Hit(NamedTuple):
         return -(self.confidence or 0), self.value, image.path, image.page, self.region.box
 
 
+def first_of_each_image(hits: Sequence[Hit]) -> list[Hit]:
+    firsts: dict[int, Hit] = {}
+    for hit in hits:
+        firsts.setdefault(hit.region.image.id, hit)
+    return list(firsts.values())
+
+
 def with_tuples(hits: Sequence[Hit], searchable: Searchable) -> list[Hit]:
     if not hits or not (table := searchable.searcher.table):
         return list(hits)

@@ -10,7 +10,7 @@ from gdl_gui.base.progress import Progress, Step
 from gdl_gui.finding.cache import WorkOn
 from gdl_gui.finding.candidates import Candidates
 from gdl_gui.finding.hits import Hit, with_tuples
-from gdl_gui.finding.places import one_for_each_place
+from gdl_gui.finding.places import few_of_each_image, one_for_each_place
 from gdl_gui.finding.query import Query
 from gdl_gui.finding.ranking import Ranking, ranking_for
 from gdl_gui.finding.scope import Scope
@@ -24,6 +24,8 @@ PAGE = 50
 FITTED, _MOST_FITTED = 120, 300
 # How many of the geodesically nearest rows are scored together when another ranking is asked for.
 _SHORTLIST_ENTRIES = 200_000
+# For one hit in each picture. Fitting may put a picture's second or third place ahead of its first.
+_RIVALS_IN_A_PICTURE = 3
 
 
 class NearestSearch:
@@ -46,6 +48,14 @@ class NearestSearch:
         self._stream = Stream(searcher, self.method, self.ranking.centre, self.scope.rows(), batch)
         rows = _ranked_rows(self._stream, self.ranking, snapshot.factors, shortlist)
         self._places = one_for_each_place(snapshot, rows, self._stream.allowed)
+        if query.filters.one_per_image:
+            self._places = few_of_each_image(
+                snapshot,
+                self._places,
+                _RIVALS_IN_A_PICTURE,
+                self.scope.partly_ruled_out,
+                self._stream.allowed,
+            )
         self.is_spent = False
         # How many places have been taken from the index, and the least value among the last of them.
         self._taken, self._reached = 0, -np.inf

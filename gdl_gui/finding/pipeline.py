@@ -17,7 +17,7 @@ from gdl_gui.base.progress import Pace, Progress
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.candidates import with_slack
 from gdl_gui.finding.detecting import DetectionHits, logit_of
-from gdl_gui.finding.hits import Hit
+from gdl_gui.finding.hits import Hit, first_of_each_image
 from gdl_gui.finding.lessons import train_classes
 from gdl_gui.finding.looking import Task, look_at
 from gdl_gui.finding.nearest import NearestSearch
@@ -107,6 +107,8 @@ class Pipeline:
 
         def results(stage: Stage, hits: list[Hit], looked_at: int, unread: Sequence[Image] = ()) -> Results:
             hits.sort(key=lambda hit: hit.order)
+            if self._query.filters.one_per_image:
+                hits = first_of_each_image(hits)
             coverage, has_more = (
                 Coverage(looked_at, len(images), tuple(unread)),
                 k is not None and len(hits) > k,

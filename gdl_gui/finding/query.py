@@ -68,6 +68,7 @@ class Filters:
     folder: str = ""
     label: str | None = None
     source: str | None = None
+    one_per_image: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,13 @@ from gdl_gui.base.arguments import choices_for
 from gdl_gui.base.errors import InputError
 from gdl_gui.finding.query import Filters, Query
 from gdl_gui.formats.annotations.matching import folders_above
-from gdl_gui.regions.boxes import SAME_OBJECT, Box, same_place
-from gdl_gui.regions.overlaps import best_matches
+from gdl_gui.regions.boxes import SAME_OBJECT, Box, same_place, share_inside
+from gdl_gui.regions.overlaps import best_matches, overlapping_pairs
 from gdl_gui.regions.records import SOURCES, Image, Region
 from gdl_gui.storage.snapshot import Snapshot
+
+# A box with this much of its area inside another is a piece of that one.
+_PIECE = 0.5
 
 
 def unknown_in(filters: Filters, snapshot: Snapshot) -> str:
@@ -39,6 +42,19 @@ def _folder_of(filters: Filters) -> str:
     return "/".join(PurePosixPath(filters.folder.replace("\\", "/").strip("/")).parts)
 
 
+def _classes_sought(snapshot: Snapshot, query: Query) -> set[str]:
+    """The query's own, and the labels that its examples and ✓ marks have now."""
+    asked: dict[int, list[Box]] = defaultdict(list)
+    for region in (*query.origins, *(mark.region for mark in query.marked(True) if mark.region)):
+        asked[region.image.id].append(region.box)
+    sought = set(query.labels)
+    for image, boxes in asked.items():
+        saved = [one for one in snapshot.saved.get(image, {}).values() if one.label]
+        matches = best_matches(boxes, [one.box for one in saved], SAME_OBJECT)
+        sought |= {saved[index].label for index in matches.tolist() if index >= 0}
+    return sought
+
+
 class Scope:
     def __init__(self, snapshot: Snapshot, query: Query) -> None:
         self._snapshot, self._filters = snapshot, query.filters
@@ -48,7 +64,8 @@ class Scope:
             )
         self._prefix = f"{folder}/" if (folder := _folder_of(query.filters)) else ""
         self._left_out = {region.image.id for region in query.origins if query.filters.other_images}
-        self._labelled: dict[int, np.ndarray] = {}
+        self._labelled: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._sought = _classes_sought(snapshot, query) if query.filters.unlabelled else set()
         self._avoided: dict[int, list[Box]] = defaultdict(list)
         for region in (*query.origins, *(mark.region for mark in query.marked(False) if mark.region)):
             self._avoided[region.image.id].append(region.box)
@@ -65,6 +82,11 @@ class Scope:
     def allows_windows(self) -> bool:
         return self._filters.label is None and self._filters.source in (None, "window", "refined")
 
+    @property
+    def partly_ruled_out(self) -> set[int]:
+        """The ids of the pictures in which a box may be refused for where it lies."""
+        return {*self._avoided, *(self._snapshot.saved if self._filters.unlabelled else ())}
+
     def rows(self) -> np.ndarray:
         snapshot, filters = self._snapshot, self._filters
         allowed = snapshot.live.copy()
@@ -72,14 +94,13 @@ class Scope:
             allowed &= np.isin(snapshot.image_ids, [image.id for image in self.images()])
         if filters.label is not None or filters.source:
             allowed &= self._of_wanted_kind()
-        doubtful = set(self._avoided)
         if filters.unlabelled:
             allowed[[row for row, saved in snapshot.saved_rows.items() if saved.label]] = False
-            doubtful |= snapshot.saved.keys() & np.unique(snapshot.image_ids[allowed]).tolist()
-        for image in doubtful:
+        for image in self.partly_ruled_out:
             rows = snapshot.rows_of(image)
             rows = rows[allowed[rows]]
-            allowed[rows] = self.admits(image, snapshot.boxes[rows])
+            if len(rows):
+                allowed[rows] = self.admits(image, snapshot.boxes[rows])
         return allowed
 
     def admits(self, image: int, boxes: np.ndarray) -> np.ndarray:
@@ -104,8 +125,16 @@ class Scope:
             return np.ones(len(boxes), np.bool_)
         if image not in self._labelled:
             saved = self._snapshot.saved.get(image, {})
-            self._labelled[image] = np.array([box for box, one in saved.items() if one.label])
-        return best_matches(boxes, self._labelled[image], SAME_OBJECT) < 0
+            self._labelled[image] = (
+                np.array([box for box, one in saved.items() if one.label]),
+                np.array([box for box, one in saved.items() if one.label in self._sought]),
+            )
+        labelled, sought = self._labelled[image]
+        passes = best_matches(boxes, labelled, SAME_OBJECT) < 0
+        # Only of the class being sought: a dog on a labelled sofa is still to be found.
+        for rows, _, _ in overlapping_pairs(boxes, sought, _PIECE, share_inside):
+            passes[rows] = False
+        return passes
 
     def _of_wanted_kind(self) -> np.ndarray:
         snapshot, filters = self._snapshot, self._filters

@@ -55,7 +55,7 @@ def mirror_annotations(
     )
     # No file speaks for an image that is away, or that was renamed without its annotations.
     annotated = {one.image for one in fresh}
-    answerable = {one.id for one in images if one.id in annotated or (one.is_usable and not one.moved)}
+    answerable = {one.id for one in images if one.id in annotated or (one.is_readable and not one.moved)}
     silent_files = reading.unreadable | reading.own_exports | away.keys()
     with store.database.transaction():
         known = store.labels.annotated_by()

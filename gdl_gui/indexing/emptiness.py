@@ -22,7 +22,7 @@ _HINTS = (
 def why_empty(store: Store) -> str:
     """After a scan. Empty if the library has a picture, or no folder."""
     roots = store.images.roots()
-    if not roots or any(image.is_usable for image in store.images.all()):
+    if not roots or any(image.is_readable for image in store.images.all()):
         return ""
     if groups := grouped(store.images.problems()):
         largest = max(groups, key=lambda group: len(group.problems))

@@ -54,9 +54,9 @@ def fit(store: Store, progress: Progress) -> None:
     """After a scan."""
     images, away = store.images.all(), {root for root in store.images.roots() if not root.is_dir()}
     # An unplugged drive's pictures will be back.
-    _fit_channels(store, [one for one in images if one.is_usable or (one.width and one.root in away)])
+    _fit_channels(store, [one for one in images if one.is_readable or (one.width and one.root in away)])
     if not store.database.setting("intensity_range"):
-        usable = [image for image in images if image.is_usable]
+        usable = [image for image in images if image.is_readable]
         for kind in sorted({image.sample_type for image in usable} - {"uint8"}):
             _fit_range(store, kind, [image for image in usable if image.sample_type == kind], progress)
 

@@ -90,7 +90,7 @@ def index_matrices(store: Store, progress: Progress) -> None:
     if len(snapshot.shards) == len(snapshot.images):
         return
     pending = [
-        image for id, image in snapshot.images.items() if image.is_usable and id not in snapshot.shards
+        image for id, image in snapshot.images.items() if image.is_readable and id not in snapshot.shards
     ]
     for first in range(0, len(pending), _BATCH):
         progress(Step("Indexing", first, len(pending)))

@@ -36,6 +36,7 @@ def scan(store: Store, progress: Progress) -> None:
         if root.is_dir():
             own = [one for one in images if one.root == root]
             mirror_annotations(store, root, listing, masks[root], own, progress)
+    store.stamps = {path: stamp for listing in listings.values() for path, stamp in listing.stamps.items()}
     store.database.set_setting("why empty", why_empty(store) or None)
 
 

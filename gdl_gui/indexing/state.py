@@ -1,5 +1,7 @@
 """How a library is indexed, and what its index holds."""
 
+from pathlib import Path
+
 import numpy as np
 
 from gdl_gui.base.progress import Progress, silent
@@ -13,6 +15,7 @@ from gdl_gui.regions.records import Region
 from gdl_gui.search.selection import Trial
 from gdl_gui.storage.space import Searchable
 from gdl_gui.storage.store import Store
+from gdl_gui.storage.walking import Stamp, stamp_of
 
 
 class IndexState:
@@ -85,6 +88,14 @@ class IndexState:
     def why_empty(self) -> str:
         """Why the last scan found no readable picture, if it found none."""
         return self._store.database.setting("why empty") or ""
+
+    def changes_on_disk(self) -> dict[Path, Stamp]:
+        """The folders in which files have come or gone since `index`, and the files that it saw half written.
+
+        It asks the system once for each folder, and lists none. The values differ while the changes go on.
+        """
+        stamps = self._store.stamps
+        return {path: now for path, stamp in stamps.items() if (now := stamp_of(path)) != stamp}
 
     def is_empty(self) -> bool:
         return not len(self._store.space.snapshot().factors)

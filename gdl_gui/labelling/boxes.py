@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from gdl_gui.base.arguments import choices_for
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.labelling.suggestions import Suggestion, Voters
@@ -27,6 +28,13 @@ class Boxes:
 
     def on(self, image: Image) -> list[Region]:
         return [_region(image, one) for one in self._store.labels.saved(image.id)]
+
+    def labelled(self, label: str) -> list[Region]:
+        """Every saved box with `label`, in the library's order. Those of excluded pictures come last."""
+        saved, images = self._store.labels.saved_as(label), self._store.images.by_id()
+        places = {id: (image.excluded, place) for place, (id, image) in enumerate(images.items())}
+        known = sorted((one for one in saved if one.image in images), key=lambda one: places[one.image])
+        return [_region(images[one.image], one) for one in known]
 
     def outlines(self, image: Image) -> dict[Box, Outline]:
         """Those that the saved boxes of `image` were imported with, or were given by hand."""
@@ -100,6 +108,22 @@ class Boxes:
                     f"Annotation files give one box both {old!r} and {one.label!r}, and renaming would leave "
                     f"it only one label; rename {old!r} in those files."
                 )
+        return list(edits.values())
+
+    def deleting_label(self, label: str) -> list[Edit]:
+        """Its boxes go too, except one that annotation files give a second label, which keeps that."""
+        labels = self._store.labels
+        if not label or not (own := labels.saved_as(label)):
+            raise InputError(f"No box has the label {label!r}; {choices_for(label, labels.counts())}")
+        edits = {(one.image, one.box): Edit(one.image, one.box, None, one.source) for one in own}
+        for one in labels.saved_on({image for image, _ in edits}):
+            if (edit := edits.get((one.image, one.box))) and one.label not in ("", label):
+                if edit.label:
+                    raise InputError(
+                        f"Annotation files give one box {label!r}, {edit.label!r} and {one.label!r}, and it "
+                        f"could keep only one of them; delete {label!r} in those files."
+                    )
+                edits[one.image, one.box] = edit._replace(label=one.label)
         return list(edits.values())
 
     def exactly_at(self, region: Region) -> Region | None:

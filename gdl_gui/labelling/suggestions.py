@@ -8,7 +8,7 @@ import numpy as np
 
 from gdl_gui.base.batches import for_each
 from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.regions.boxes import SAME_PLACE, intersection_over_smaller
+from gdl_gui.regions.boxes import SAME_PLACE, intersection_over_smaller, same_place
 from gdl_gui.regions.overlaps import overlapping_pairs
 from gdl_gui.regions.records import Region
 from gdl_gui.search.collection import Collection
@@ -16,6 +16,8 @@ from gdl_gui.storage.snapshot import Snapshot
 from gdl_gui.storage.store import Store
 
 _VOTERS = 5
+# The only label's rival lies past the nearest few typical regions, which may be of its own kind.
+_TYPICAL_REGIONS, _NEARER_SHARE = 400, 0.05
 # A label is doubted when another has this share of the vote, unless it is too rare to have won one.
 _DOUBTING_SHARE, _FEWEST_EXAMPLES = 0.7, 4
 # Nearer voters weigh more, so if this many of the nearest agree with a label, the rest cannot outvote them.
@@ -25,10 +27,15 @@ _DECIDING_VOTERS = math.floor(_VOTERS * (1 - _DOUBTING_SHARE)) + 1
 class Suggestion(NamedTuple):
     region: Region
     label: str
-    # The label's share of the vote, in which each neighbour weighs one over its distance.
+    # The label's share of the vote, in which each neighbour weighs one over its distance. While there is only
+    # one label, the library's typical regions vote against it.
     share: float
     neighbours: list[Region]
     distances: list[float]
+
+    @property
+    def id(self) -> str:
+        return f"{'mislabel' if self.region.label else 'unlabelled'}:{self.region.id}"
 
 
 class _Nearest(NamedTuple):
@@ -50,6 +57,9 @@ class Voters:
         self._rows = np.empty(0, np.int64)
         self._collection: Collection | None = None
         self._nearest: dict[int, _Nearest] = {}
+        # The rows that stand for "something else", if there is only one label.
+        self._rivals: np.ndarray | None = None
+        self._rival_collection: Collection | None = None
 
     def on_regions(self, store: Store, regions: list[Region], progress: Progress) -> list[Suggestion]:
         self._follow(snapshot := store.space.snapshot(), progress)
@@ -59,9 +69,9 @@ class Voters:
         )
         for number, region in enumerate(regions if self._labels else ()):
             progress(Step("Suggesting labels", number, len(regions)))
-            nearest = self._find(store.factor(region), silent_rows[number], _VOTERS)
+            nearest = self._find(factor := store.factor(region), silent_rows[number], _VOTERS)
             if nearest.rows:
-                found.append(self._suggestion(snapshot, region, nearest))
+                found.append(self._suggestion(snapshot, region, factor, nearest))
         return found
 
     def unlabelled_boxes(self, snapshot: Snapshot, progress: Progress = silent) -> list[Suggestion]:
@@ -92,11 +102,12 @@ class Voters:
         self._labels = {row: one.label for row, one in snapshot.saved_rows.items() if one.label}
         rows = sorted(self._labels)
         if (wanted := (snapshot.descriptor, snapshot.file_name, rows)) != self._made_from:
-            factors = snapshot.factors[rows]
-            # As the index's own are, or the search would be compiled a second time.
-            factors.flags.writeable = False
-            self._collection = Collection.of(factors, progress=progress) if rows else None
+            self._collection = _collection_of(snapshot, rows, progress)
             self._made_from, self._rows, self._nearest = wanted, np.array(rows, np.int64), {}
+        self._rivals = None
+        if len(set(self._labels.values())) == 1:
+            self._rivals = np.setdiff1d(snapshot.sample_rows(_TYPICAL_REGIONS), rows)
+            self._rival_collection = _collection_of(snapshot, self._rivals.tolist(), progress)
 
     def _with_voters(self, snapshot: Snapshot, rows: list[int], count: int, progress: Progress) -> list[int]:
         """Finds at least the `count` nearest voters of these rows, and returns the rows that have any."""
@@ -143,16 +154,43 @@ class Voters:
         label = max(votes, key=votes.__getitem__)
         return label, votes[label] / sum(votes.values())
 
-    def _suggestion(self, snapshot: Snapshot, region: Region, nearest: _Nearest) -> Suggestion:
+    def _suggestion(
+        self, snapshot: Snapshot, region: Region, factor: np.ndarray, nearest: _Nearest
+    ) -> Suggestion:
         label, share = self._vote(nearest)
+        if self._rivals is not None:
+            share = self._share_against_rivals(snapshot, region, factor, nearest.distances)
         return Suggestion(region, label, share, snapshot.regions(np.array(nearest.rows)), nearest.distances)
+
+    def _share_against_rivals(
+        self, snapshot: Snapshot, region: Region, factor: np.ndarray, distances: list[float]
+    ) -> float:
+        """A vote with one candidate says nothing. With nothing to compare it with, it is an even one."""
+        assert self._rivals is not None
+        is_own = snapshot.image_ids[self._rivals] == region.image.id
+        is_own[is_own] = same_place(region.box, snapshot.boxes[self._rivals[is_own]])
+        if self._rival_collection is None or is_own.all():
+            return 0.5
+        count = math.ceil(_NEARER_SHARE * len(is_own))
+        rival = self._rival_collection.nearest(factor.astype(np.float64), count, ~is_own).distances[-1]
+        own, other = np.mean(1 / (np.array(distances) + 1e-9)), 1 / (rival + 1e-9)
+        return min(float(own / (own + other)), 0.99)
 
     def _surest_first(self, snapshot: Snapshot, rows: list[int], progress: Progress) -> list[Suggestion]:
         found = []
         for number, row in enumerate(rows):
             progress(Step("Counting votes", number, len(rows)))
-            found.append(self._suggestion(snapshot, snapshot.region(row), self._nearest[row]))
+            found.append(
+                self._suggestion(snapshot, snapshot.region(row), snapshot.factors[row], self._nearest[row])
+            )
         return sorted(found, key=lambda one: (-round(one.share, 6), one.distances[0]))
+
+
+def _collection_of(snapshot: Snapshot, rows: list[int], progress: Progress) -> Collection | None:
+    factors = snapshot.factors[rows]
+    # As the index's own are, or the search would be compiled a second time.
+    factors.flags.writeable = False
+    return Collection.of(factors, progress=progress) if rows else None
 
 
 def likely_mislabels(snapshot: Snapshot, progress: Progress = silent) -> list[Suggestion]:

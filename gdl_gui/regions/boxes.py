@@ -57,6 +57,12 @@ def intersection_over_smaller(boxes: Any, others: Any) -> np.ndarray:
     return shared / np.minimum(first, second)
 
 
+def share_inside(boxes: Any, others: Any) -> np.ndarray:
+    """How much of each box's own area lies within the other."""
+    shared, own, _ = _shared_and_own_areas(boxes, others)
+    return shared / own
+
+
 def same_place(boxes: Any, others: Any) -> np.ndarray:
     """Whether two boxes show the same thing: they overlap much, or one lies mostly inside the other."""
     return intersection_over_smaller(boxes, others) > SAME_PLACE

@@ -38,6 +38,8 @@ class Image(NamedTuple):
     touched: int
     # Why it cannot be read, if so.
     problem: str
+    # By the user, from searches, counts and exports. It is still indexed, and keeps its boxes.
+    excluded: bool = False
 
     @property
     def file(self) -> Path:
@@ -56,8 +58,12 @@ class Image(NamedTuple):
         return self.sample_type == "matrix"
 
     @property
-    def is_usable(self) -> bool:
+    def is_readable(self) -> bool:
         return self.width > 0 and not self.missing and not self.problem
+
+    @property
+    def is_usable(self) -> bool:
+        return self.is_readable and not self.excluded
 
     @property
     def title(self) -> str:

@@ -287,7 +287,9 @@ class Images:
         rows = self._database.read(f"SELECT {', '.join(Image._fields)} FROM images {clause}", *values)
         roots = {id: root for root, id in self.roots().items()}
         return [
-            Image._make((*row[:2], roots[row[2]], from_blob(row[3]), *row[4:-1], from_blob(row[-1])))
+            Image._make(
+                (*row[:2], roots[row[2]], from_blob(row[3]), *row[4:-2], from_blob(row[-2]), bool(row[-1]))
+            )
             for row in rows
             if row[2] in roots
         ]

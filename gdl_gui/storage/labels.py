@@ -69,6 +69,10 @@ class Labels:
         rows = self._database.read(f"SELECT label, count(*) FROM ({_SAVED}) WHERE length(label) GROUP BY 1")
         return {from_blob(label): count for label, count in rows}
 
+    def counts_by_image(self) -> list[tuple[int, str, int]]:
+        query = f"SELECT image, label, count(*) FROM ({_SAVED}) WHERE length(label) GROUP BY 1, 2"
+        return [(image, from_blob(label), count) for image, label, count in self._database.read(query)]
+
     def traits(self, image: int | None = None) -> dict[tuple[int, Box], Traits]:
         """By image and box, for the boxes that have any. An annotation file has the last word."""
         rows = self._database.read(

@@ -53,7 +53,7 @@ class Sketches:
         rows = self._database.read(
             "SELECT image FROM edits UNION SELECT image FROM checks EXCEPT SELECT image FROM sketches"
         )
-        lacking = [one for (id,) in rows if (one := images.get(id)) and one.is_usable and not one.is_matrix]
+        lacking = [one for (id,) in rows if (one := images.get(id)) and one.is_readable and not one.is_matrix]
         for done, image in enumerate(lacking):
             progress(Step("Reading labelled pictures", done, len(lacking)))
             with suppress(InputError):

@@ -74,7 +74,7 @@ class Snapshot:
             found = [
                 image
                 for id, image in self.images.items()
-                if image.is_usable
+                if image.is_readable
                 and (self.recipe_of(id) != recipes[image.sample_type] or self.undescribed(image))
             ]
             known = self._lacking = recipes, found

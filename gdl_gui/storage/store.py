@@ -27,6 +27,7 @@ from gdl_gui.storage.locations import is_library
 from gdl_gui.storage.read_only import is_read_only, make_working_copy
 from gdl_gui.storage.sketches import SKETCH, Sketches
 from gdl_gui.storage.space import Space
+from gdl_gui.storage.walking import Stamp
 
 _REGION_ID = re.compile("([0-9a-f]{12})" + 4 * "-([0-9]{1,9})")
 _PICTURE_BYTES = 256 * 2**20
@@ -51,6 +52,8 @@ class Store:
         self._arrays = (Path(self._copy.name) if self._copy else self.folder) / "arrays"
         self.sketches = Sketches(self.database)
         self.images, self.labels = Images(self.database), Labels(self.database)
+        # Those of the last scan by this process.
+        self.stamps: dict[Path, Stamp] = {}
         self._spaces: dict[str, Space] = {}
         self._descriptors: dict[tuple[str, int], Descriptor] = {}
         self._pictures: OrderedDict[tuple[object, ...], Picture] = OrderedDict()

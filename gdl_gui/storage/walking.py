@@ -1,6 +1,7 @@
 """Finds the image and annotation files under a folder."""
 
 import os
+import time
 from collections import deque
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,10 @@ from gdl_gui.regions.records import Status
 # Made by archivers and file servers, and full of copies and thumbnails. Hidden folders are skipped too.
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _MOVED_CROP = "This exported crop was moved here from {!r}, which does not change its label in the library."
+# A file that changed this lately may still be being written.
+_FRESH_NANOSECONDS = 10 * 10**9
+
+Stamp = tuple[int, int] | None
 
 
 class Listing(NamedTuple):
@@ -22,6 +27,16 @@ class Listing(NamedTuple):
     images: dict[str, Status]
     annotations: dict[str, Status]
     problems: list[tuple[str, str]]
+    # By full path: the folders and the fresh files, as they were. A file that comes or goes alters one.
+    stamps: dict[Path, Stamp]
+
+
+def stamp_of(path: Path) -> Stamp:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns
 
 
 def reaches(root: Path, folder: Path) -> bool:
@@ -35,7 +50,7 @@ def list_folder(root: Path, library: Path, library_id: str, progress: Progress) 
     The folder `library`, and the pictures that the library `library_id` exported, are left out.
     """
     # A link to a folder above is a loop too, and would bring in all that lies beside the root.
-    listing, entered = Listing({}, {}, []), set(root.resolve().parents)
+    listing, entered = Listing({}, {}, [], {}), set(root.resolve().parents)
     pending, own = deque([""]), OwnFiles(library_id, root)
     while pending:
         prefix = pending.popleft()
@@ -43,6 +58,7 @@ def list_folder(root: Path, library: Path, library_id: str, progress: Progress) 
             if (real := (root / prefix).resolve()) in entered or (prefix and real == library):
                 continue
             entered.add(real)
+            listing.stamps[root / prefix] = stamp_of(root / prefix)
             with os.scandir(root / prefix) as found:
                 entries = sorted(found, key=lambda entry: entry.name)
             own.enter(real, [entry.name for entry in entries])
@@ -84,6 +100,9 @@ def _note(entry: os.DirEntry[str], path: str, listing: Listing, pending: deque[s
             listing.problems.append((path, f"Cannot read {entry.name}: {error.strerror}."))
         return
     status = Status(found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    is_wanted = suffix in annotations.SUFFIXES or suffix in images.SUFFIXES
+    if is_wanted and any(abs(time.time_ns() - moment) < _FRESH_NANOSECONDS for moment in status[1:]):
+        listing.stamps[Path(entry.path)] = status[:2]
     if suffix in annotations.SUFFIXES:
         listing.annotations[path] = status
     elif suffix in images.SUFFIXES or images.looks_like_image(Path(entry.path)):

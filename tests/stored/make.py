@@ -57,6 +57,9 @@ def write_library(out):
         expected |= {"marked": relabelled.id, "example": tile.id, "atoms": library.dictionary.atoms.tolist()}
         expected["checked"] = {image.path: sorted(labels) for image, labels in library.checked().items()}
         expected["outlines"] = outlines(library)
+        library.exclude("b.png")
+        library.dismiss(dismissed := f"mislabel:{tile.id}")
+        expected |= {"excluded": ["b.png"], "dismissed": [dismissed]}
         library.store.images.relink(pictures, Path("/gone/pictures"))
     with closing(sqlite3.connect(out / "library" / FILE_NAME)) as connection:
         connection.execute("VACUUM")

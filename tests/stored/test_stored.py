@@ -34,6 +34,8 @@ def test_the_library_opens_with_all_that_the_user_made(stored, expected):
         assert library.dictionary.atoms.tolist() == expected["atoms"]
         assert library.metric.side == 5
         assert outlines(library) == expected.get("outlines", [])
+        assert [image.path for image in library.excluded()] == expected.get("excluded", [])
+        assert library.store.database.document_names("dismissal") == expected.get("dismissed", [])
         for name in ("tiles", stored / "search.npz"):
             query = library.saved_search(name)
             assert query.examples[0].region.id == expected["example"]
