@@ -35,6 +35,11 @@ def test_the_examples_on_measuring_run(folder, monkeypatch):
     assert names["ball"]["area_um2"] == names["masks"][0].sum() / 4
 
 
+def test_the_example_of_a_recipe_runs(folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    assert run_examples("recipes.md")["count"].totals()["ball"] > 1 and Path("counts.csv").exists()
+
+
 def test_every_link_leads_to_a_file():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
