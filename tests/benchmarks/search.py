@@ -247,17 +247,15 @@ def other_shapes():
         with one_thread():
             build = cpu_seconds(partial(gdl.SPDIndex().fit, database), 1)
             index, scan = gdl.SPDIndex().fit(database), gdl.SPDIndex("scan").fit(database)
-            ours, theirs = (
-                np.median(each_cpu_seconds(partial(one.kneighbors, k=K), queries[:15]))
-                for one in (index, scan)
-            )
+            ours = _singly(partial(index.kneighbors, k=K), queries[:15])
+            theirs = _singly(partial(scan.kneighbors, k=K), queries[:5])
         compared = index.kneighbors(queries[:15], K, return_compared=True)[2].mean()
-        batch = seconds(partial(index.kneighbors, queries, K), 1) / len(queries)
+        batch = seconds(partial(index.kneighbors, queries[:32], K), 1) / 32
         table.row(name, build, 1e6 * ours, compared, theirs / ours, 1e6 * batch)
 
 
 def run(data, parts):
-    sets = [make(data) for make in matrix_sets.REAL]
+    sets = [] if parts == ["other_shapes"] else [make(data) for make in matrix_sets.REAL]
     for part in (exact_search, sparse_coding, training, hashing):
         if not parts or part.__name__ in parts:
             with one_thread():
