@@ -16,6 +16,7 @@ from gdl_gui.dictionary import online
 from gdl_gui.dictionary.model import preprocess
 from gdl_gui.search.accuracy import recall
 from gdl_gui.search.evaluation import compare_methods
+from gdl_gui.search.hashing import HashTable
 from gdl_gui.search.methods import METHODS
 from gdl_gui.spd.factors import factorize, unpack
 from gdl_gui.spd.geometry import log_spectra, rough_mean_factor, tangent_vectors
@@ -254,11 +255,27 @@ def other_shapes():
         table.row(name, build, 1e6 * ours, compared, theirs / ours, 1e6 * batch)
 
 
+def look_ups():
+    table = Table("Choosing 100 diffusion tensors, of", "nested ms", "multiprobe ms")
+    _, database, queries, _ = matrix_sets.synthetic(matrix_sets.diffusion_tensors, 500_000, 3)
+    dictionary = gdl.DictionaryLearner().fit(database[:5000]).dictionary_
+    codes = [dictionary.encode(factor[None]) for factor in factorize(queries[:40])]
+    for count in (5000, 50_000, 500_000):
+        hashed = HashTable.of(dictionary, factorize(database[:count]))
+        times = [each_cpu_seconds(partial(one, count=100), codes) for one in (hashed.look_up, hashed.probe)]
+        table.row(count, *1000 * np.median(times, axis=1))
+
+
 def run(data, parts):
-    sets = [] if parts == ["other_shapes"] else [make(data) for make in matrix_sets.REAL]
-    for part in (exact_search, sparse_coding, training, hashing):
-        if not parts or part.__name__ in parts:
-            with one_thread():
-                part(sets)
-    if not parts or "other_shapes" in parts:
-        other_shapes()
+    chosen = [
+        part
+        for part in (exact_search, sparse_coding, training, hashing)
+        if not parts or part.__name__ in parts
+    ]
+    sets = [make(data) for make in matrix_sets.REAL if chosen]
+    for part in chosen:
+        with one_thread():
+            part(sets)
+    for synthetic_part in (other_shapes, look_ups):
+        if not parts or synthetic_part.__name__ in parts:
+            synthetic_part()
