@@ -113,7 +113,7 @@ class Voters:
         """Finds at least the `count` nearest voters of these rows, and returns the rows that have any."""
         new = {row for row in rows if row not in self._nearest or self._nearest[row].wanted < count}
         # Boxes that lie together in the search's own order read the same memory.
-        slots = self._collection.bounds.slot_rows[: len(self._rows)] if self._collection else []
+        slots = self._collection.bounds.slot_rows[: len(self._rows)] if self._collection else self._rows
         order = [row for row in self._rows[slots].tolist() if row in new] + sorted(new - self._labels.keys())
         silent_rows = self._on_places(snapshot, snapshot.image_ids[order].tolist(), snapshot.boxes[order])
 
