@@ -15,8 +15,10 @@ from gdl_gui.ui.widgets import theme
 STYLES = ("Outlines", "Boxes", "Dots")
 # Objects are painted in batches, one for each class and each square of this side.
 _BATCH_SIDE = 256
-# On screen, objects smaller than this are dots; and with more in sight than this, lines are thinner.
-_SMALLEST_DRAWN, _MOST_BOLD = 9, 500
+# On screen, objects smaller than the first are dots, and those smaller than the second have hairlines.
+_SMALLEST_DRAWN, _SMALLEST_BOLD = 9, 32
+# With more in sight than this, lines and dots are as plain as can be.
+_MOST_BOLD = 500
 # A point is on an object if it is inside its outline, within this share of its half-width from its centre,
 # or within so many pixels of that on screen.
 _CORE, _REACH = 0.6, 3
@@ -107,7 +109,8 @@ class ObjectLayer:
         if self.style == "Dots" or usual_side < _SMALLEST_DRAWN:
             self._paint_dots(painter, is_seen, is_bold, pixel_ratio)
         else:
-            self._paint_lines(painter, is_seen, is_bold, round(pixel_ratio * (1 + is_bold / 2)))
+            width = 1.5 if is_bold and usual_side >= _SMALLEST_BOLD else 1
+            self._paint_lines(painter, is_seen, is_bold, round(pixel_ratio * width))
 
     def _paint_dots(self, painter: QPainter, is_seen: np.ndarray, is_bold: bool, pixel_ratio: float) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, is_bold)

@@ -178,8 +178,10 @@ class CountPane(QTabWidget):
             return "Accuracy: cannot tell yet.\nCorrect a picture, and check it."
         if self._tally.is_testing:
             return "Accuracy: testing on the checked pictures…"
+        if not count.held_out and not count.recipe:
+            return "Accuracy: not tested yet. Press R to test it."
         return (
-            f"Accuracy: cannot tell yet.\nCheck two pictures or more, with {FEWEST_OBJECTS} objects in all."
+            f"Accuracy for {label}: cannot tell yet.\nCheck more pictures: it takes {FEWEST_OBJECTS} objects."
         )
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from gdl_gui.base.progress import Step
+from gdl_gui.base.progress import Pace, Step
 from gdl_gui.finding import pipeline
 from gdl_gui.finding.results import Stage
 from gdl_gui.indexing import describing
@@ -49,7 +49,7 @@ class Gate:
 
         monkeypatch.setattr(app.session.library, "find_in_stages", gated)
         monkeypatch.setattr(pipeline, "train_classes", counted)
-        monkeypatch.setattr(pipeline, "_SECONDS_BETWEEN_STAGES", -1)
+        monkeypatch.setattr(Pace, "is_due", True)
 
     def let_one(self):
         before = self.app.finder.stages.newest
