@@ -64,7 +64,12 @@ class Window(QMainWindow):
             }
         )
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
-        self.jobs.start("open", lambda _: importlib.import_module("gdl_gui.ui.shell.workspace"))
+        # Importing the widgets makes and patches Qt classes, which is safe only on the window's thread.
+        self.jobs.start(
+            "open",
+            lambda _: importlib.import_module("gdl_gui.api"),
+            lambda _: importlib.import_module("gdl_gui.ui.shell.workspace"),
+        )
 
     def open_sample(self) -> None:
         self.open_path(resource("sample"), SAMPLE_QUERY)
