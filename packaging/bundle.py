@@ -1,26 +1,33 @@
 """Freezes the program into a folder, which each installer then wraps."""
 
 import argparse
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from project import BUILD, DIST, HERE, run
+from project import BUILD, DIST, HERE, NAME, run
+from x265_stand_in import replace_x265
 
 PYTHON = "3.11"
 LOCKED = ("--frozen", "--no-default-groups", "--extra", "semantic", "--group", "packaging")
 
 
-def native_python() -> list[str]:
+def native_python() -> list[str | Path]:
     """In an environment of its own, so that no development tool is swept into the bundle."""
-    return ["uv", "run", "--isolated", "--python", PYTHON, *LOCKED, "python"]
+    folder = BUILD / "environment"
+    sync = "uv", "sync", "--quiet", "--python", PYTHON, *LOCKED, "--no-install-project"
+    run(*sync, env={"UV_PROJECT_ENVIRONMENT": str(folder), "UV_COMPILE_BYTECODE": "0"})
+    return [folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")]
 
 
 def freeze(python: Sequence[str | Path], system: str, env: Mapping[str, str] | None = None) -> Path:
     """Returns the folder that holds the bundle and its icons."""
     # Relative paths read the same under Wine.
     folder, spec = f"{BUILD.name}/{system}", f"{HERE.name}/gdl-gui.spec"
+    run(*python, f"{HERE.name}/carried_kernels.py", f"{folder}/kernels", env=env)
     places = "--distpath", folder, "--workpath", f"{folder}/work"
     run(*python, "-m", "PyInstaller", "--noconfirm", "--log-level", "WARN", *places, spec, env=env)
+    replace_x265(BUILD / system / (f"{NAME}.app" if system == "macos" else NAME), system)
     return BUILD / system
 
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from checking import built, check_command, modified_times, require_gone, require_present
@@ -16,6 +17,7 @@ _PRISTINE = BUILD / "debian-root"
 _HOME = "/home/tester"
 # One for each way of being bundled: as loose bytecode, inside the programs, as a library, and from Debian.
 _NOTICED = {"huggingface_hub", "shellingham", "PySide6_Essentials", "libxcb-cursor.so.0"}
+_NOTICED |= {"h5py", "pillow_heif", "pycocotools", "roifile"}
 
 
 def check(folder: Path, weights: Path | None) -> None:
@@ -46,21 +48,24 @@ def _check_package(root: Path, weights: Path | None) -> None:
     require_present(*files)
     titles = {line.split(" ")[0] for line in (usr / "lib" / NAME / NOTICES).read_text("utf-8").split("\n")}
     require(titles >= _NOTICED, f"The notices leave out {_NOTICED - titles}.")
-    check_bundle(_as_user(root, "deb", "tester", _HOME), weights)
-
-    kernels = modified_times(home / ".cache", "*.nb?")
-    elsewhere = _as_user(root, "deb-again", "tester", _HOME)
-    check_search(elsewhere)
-    check_window(elsewhere)
-    require(
-        kernels.items() <= modified_times(home / ".cache", "*.nb?").items(), "Kernels were compiled again."
-    )
+    check_bundle(_as_user(root, "deb", "tester", _HOME), weights, home / ".cache")
+    _check_other_processor(root)
     check_window(_as_user(root, "deb-homeless", "nobody", "/nonexistent"))
 
     libraries = modified_times(home / ".local/share" / NAME / "libraries")
     run(*_inside(root), "dpkg", "--purge", NAME)
     require_gone(*files)
     require_present(*libraries)
+
+
+def _check_other_processor(root: Path) -> None:
+    """Where the carried kernels do not suit, others are compiled, once."""
+    cache, generic = root / _HOME[1:] / ".cache", {"NUMBA_CPU_NAME": "generic"}
+    shutil.rmtree(cache)
+    check_search(replace(_as_user(root, "deb-generic", "tester", _HOME), env=generic))
+    kernels = modified_times(cache, "*.nb?")
+    check_search(replace(_as_user(root, "deb-again", "tester", _HOME), env=generic))
+    require(kernels == modified_times(cache, "*.nb?"), "Kernels were compiled again.")
 
 
 def _check_archive(root: Path) -> None:

@@ -25,9 +25,8 @@ def check(folder: Path, weights: Path | None) -> None:
     run(*_RUNNER, built("setup.exe"), "/S", env=_ENVIRONMENT)
     require_present(program / NOTICES, menu)
     require(_is_listed() and _is_on_path(), "The installer did not register the program.")
-    check_bundle(
-        Installed("windows", lambda name: [*_RUNNER, program / f"{name}.exe"], folder, _ENVIRONMENT), weights
-    )
+    installed = Installed("windows", lambda name: [*_RUNNER, program / f"{name}.exe"], folder, _ENVIRONMENT)
+    check_bundle(installed, weights, local / NAME / "Cache")
 
     libraries = modified_times(local / NAME / "libraries")
     run(*_RUNNER, program / "uninstall.exe", "/S", env=_ENVIRONMENT)

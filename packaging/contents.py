@@ -7,7 +7,7 @@ from os.path import normpath
 from pathlib import Path, PurePath
 
 import scipy
-from project import ROOT, run
+from project import NAME, ROOT, VERSION, run
 from PyInstaller.compat import PY3_BASE_MODULES
 from PyInstaller.depend.bindepend import get_imports
 
@@ -34,7 +34,7 @@ UNUSED_MODULES = [
 # A program's own archive is zipped module by module, and each program has a copy. Loose files compress to
 # half as much. Packages are named, since this overrides the hooks of those that need their sources.
 _LOOSE = (
-    "PIL anyio click filelock fsspec google httpcore2 httpx2 huggingface_hub llvmlite markdown_it numba "
+    "PIL anyio click filelock fsspec google h5py httpcore2 httpx2 huggingface_hub llvmlite markdown_it numba "
     "numpy pydantic pygments pyqtgraph rich scipy tifffile typer"
 )
 COLLECTION_MODES = {
@@ -69,6 +69,12 @@ def own_data() -> list[tuple[str, str]]:
         (str(ROOT / "resources"), "gdl_gui/resources"),
         *((str(file), str(file.parent.relative_to(ROOT))) for file in files if _is_data(file)),
     ]
+
+
+def own_metadata(work: Path) -> tuple[str, str]:
+    """Where `importlib.metadata` finds the version, which reports name."""
+    (file := work / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {NAME}\nVersion: {VERSION}\n")
+    return str(file), f"gdl_gui-{VERSION}.dist-info"
 
 
 def is_from_linux(source: str) -> bool:

@@ -1,6 +1,5 @@
 """The PyInstaller recipe for every system: two programs that share one folder of libraries."""
 
-import secrets
 import shutil
 import sys
 from pathlib import Path
@@ -24,15 +23,13 @@ analysis = Analysis(
     [str(HERE / "frozen" / "launcher.py")],
     pathex=[str(ROOT), str(HERE / "frozen")],
     hiddenimports=contents.hidden_imports(),
-    datas=contents.own_data(),
+    datas=[*contents.own_data(), contents.own_metadata(work), (str(output / "kernels"), "kernels")],
     excludes=contents.UNUSED_MODULES,
     module_collection_mode=contents.COLLECTION_MODES,
 )
 files = contents.trimmed(analysis.binaries + analysis.datas)
 write_notices(output / NOTICES, [*files, *analysis.pure, *analysis.scripts])
-(work / "build-id").write_text(secrets.token_hex(8))
 files = [contents.stripped(entry, work / "stripped") for entry in files]
-files.append(("build-id", str(work / "build-id"), "DATA"))
 
 modules = PYZ(analysis.pure)
 programs = [

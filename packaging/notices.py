@@ -14,12 +14,20 @@ from project import HERE, NAME, require, run
 
 _LICENCE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
 _CODE = (".py", ".pyc", ".pyi", ".so", ".pyd", ".dll")
-# Their wheels hold no licence text.
-_QT = ("pyside6_essentials", "shiboken6")
 _QT_TERMS = """Qt and Qt for Python are copyright The Qt Company Ltd. and other contributors, and are used
 under the GNU LGPL version 3, given below. They are separate shared libraries, which you may replace.
 Their sources are at https://download.qt.io, and the notices for the code that Qt itself includes are at
 https://doc.qt.io/qt-6/licenses-used-in-qt.html."""
+_HEIF_TERMS = """This program does not include x265, the one part of pillow-heif's wheels that is under
+the GPL version 2. The file with its name is an empty stand-in. libheif and libde265 are used under the GNU
+LGPL version 3, given below. They are separate shared libraries, which you may replace."""
+# What a wheel's own files leave unsaid.
+_TERMS = {
+    "pyside6_essentials": _QT_TERMS,
+    "shiboken6": _QT_TERMS,
+    "pillow_heif": _HEIF_TERMS,
+    "pycocotools": "Its licence is given below, as COCO-API.",
+}
 
 
 def write_notices(target: Path, entries: list[Entry]) -> None:
@@ -53,8 +61,8 @@ def _packages(bundled: set[Path]) -> Iterator[tuple[str, str]]:
         texts = [
             _read(file) for name, file in files.items() if _LICENCE.search(name) and file.suffix not in _CODE
         ]
-        if package.name.lower().replace("-", "_") in _QT:
-            texts.insert(0, _QT_TERMS)
+        if terms := _TERMS.get(package.name.lower().replace("-", "_")):
+            texts.insert(0, terms)
         require(texts, f"{package.name} is bundled, but has no licence file to pass on.")
         yield f"{package.name} {package.version}", "\n\n".join(dict.fromkeys(texts))
 

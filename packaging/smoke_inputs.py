@@ -9,6 +9,7 @@ import cv2
 import h5py
 import numpy as np
 import tifffile
+from imagecodecs import jpeg2k_encode
 from PIL import Image
 from project import ROOT
 from scipy.io import savemat
@@ -27,15 +28,16 @@ def write_inputs(folder: Path) -> None:
     Image.fromarray(pixels).convert("1").save(formats / "fax.tif", compression="group4")
     for suffix in ("bmp", "gif", "ppm", "jp2"):
         Image.fromarray(pixels).save(formats / f"cat.{suffix}")
+    (formats / "deep.j2k").write_bytes(jpeg2k_encode(pixels.astype(np.uint16) * 257, codecformat="j2k"))
     shutil.copy(ROOT / "tests/input-cases/icc-wide-gamut/folder/prophoto.png", formats)
     factors = np.random.default_rng(0).normal(size=(60, 4, 12))
     # The sparse variable is passed over, but reading it takes scipy.sparse.
     savemat(
         folder / "matrices.mat", {"matrices": factors @ factors.transpose(0, 2, 1), "other": eye_array(3)}
     )
-    with h5py.File(folder / "large.mat", "w", userblock_size=512) as file:
+    with h5py.File(folder / "matlab-7.3.mat", "w", userblock_size=512) as file:
         file.create_dataset("matrices", data=factors @ factors.transpose(0, 2, 1), compression="gzip")
-    with (folder / "large.mat").open("r+b") as file:
+    with (folder / "matlab-7.3.mat").open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
 
     for name in ("brick", "grass", "gravel"):

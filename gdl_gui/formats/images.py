@@ -12,7 +12,7 @@ from typing import IO, Any
 import cv2
 import imagecodecs
 import numpy as np
-import pi_heif
+import pillow_heif
 import tifffile
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
@@ -31,11 +31,11 @@ SUFFIXES = frozenset(
 _PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "PPM")
 _MOST_PIXELS_AT_ONE_GO = 64_000_000
 
-pi_heif.register_heif_opener()
+pillow_heif.register_heif_opener()
 # What matters of a decoder's remarks becomes a problem. A program that sets up logging still hears them.
 for _decoder in ("tifffile", "imagecodecs", "PIL"):
     logging.getLogger(_decoder).addHandler(logging.NullHandler())
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.|pi_heif|tifffile")
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.|pillow_heif|tifffile")
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 

@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from processor import use_baseline_when_numba_loads
 from writable import ensure_data_folder
 
 
@@ -13,6 +14,7 @@ def main() -> int | None:
         if getattr(sys, stream) is None:
             setattr(sys, stream, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
     os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "kernel_cache.Locator"
+    use_baseline_when_numba_loads()
     # The window starts its second compiler with the arguments that Python would take.
     if sys.argv[1:4] == ["-P", "-m", "gdl_gui.search.compiling_ahead"]:
         from gdl_gui.search.compiling_ahead import main as compile_ahead
