@@ -34,6 +34,7 @@ from gdl_gui.exporting.selection import Exportable, selection_of
 from gdl_gui.exporting.tables import Measurements, measurements_of
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.hits import Hit
+from gdl_gui.finding.last_view import LastView
 from gdl_gui.finding.marked_searches import MarkedSearches
 from gdl_gui.finding.pipeline import Pipeline, last_stage
 from gdl_gui.finding.queries import Queries
@@ -102,7 +103,7 @@ class Library:
     queries piece by piece, `marked_searches` keeps their marks, and `state` tells how the library is indexed.
     `atoms` names, shows and searches by the dictionary's atoms, and `counter` corrects and keeps a count.
     `measuring` outlines and measures one picture's objects, and `curation` excludes and dismisses with undo.
-    `store` is for the layers below.
+    `last_view` is where the window was closed. `store` is for the layers below.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -111,7 +112,7 @@ class Library:
         self.path = store.folder
         self.pictures, self.boxes = Pictures(store), Boxes(store)
         self.queries, self.state = Queries(store), IndexState(store)
-        self.marked_searches = MarkedSearches(store)
+        self.marked_searches, self.last_view = MarkedSearches(store), LastView(store)
         self.curation = Curation(store)
         self.atoms = Atoms(store, _id_of)
         self._cache = SearchCache(store)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from gdl_gui.base.errors import InputError
+from gdl_gui.descriptors.semantic.weights import DOWNLOAD_MEGABYTES
 
 if TYPE_CHECKING:
     from gdl_gui.descriptors.descriptor import Descriptor
@@ -10,11 +11,13 @@ if TYPE_CHECKING:
 DEFAULT_DESCRIPTOR = "appearance"
 # How many windows a picture gets, against the usual number.
 DENSITIES = {"sparse": 0.4, "normal": 1.0, "dense": 4.0, "finest": 16.0}
+# Named after the data sets of the paper's experiments, and not after what they are best at.
+PAPER_DESCRIPTORS = ("objects", "texture", "faces")
 PURPOSES = {
     "appearance": "Same colour and texture: cells, defects, terrain, materials.",
     "appearance-any-angle": "As appearance, for things that may lie at any angle.",
-    "semantic": "The same kind of thing, such as another dog. Needs a downloaded model; slow to index.",
-    "objects": "The paper's 7×7 covariance of colour and gradients.",
+    "semantic": f"For photographs: the same kind of thing, such as a dog. Downloads {DOWNLOAD_MEGABYTES} MB.",
+    "objects": "The paper's 7×7 covariance of colour and gradients. It does not recognise objects.",
     "texture": "The paper's 5×5 covariance of position, brightness and gradients.",
     "faces": "The paper's 40×40 covariance of Gabor filters. Slow to index.",
 }

@@ -28,6 +28,9 @@ class PicturePane(QWidget):
         self.heat = having(
             QCheckBox("Heat map"), toolTip="Show how like the query each place of this picture is (H)"
         )
+        self.only_draw = having(
+            QCheckBox("Draw only"), toolTip="Draw and correct boxes without searching from them (A)"
+        )
         self.opacity = having(
             QSlider(Qt.Orientation.Horizontal),
             minimum=10,
@@ -42,6 +45,7 @@ class PicturePane(QWidget):
         bar = QHBoxLayout()
         bar.addWidget(self._title, 1)
         bar.addWidget(self.readout, 1)
+        bar.addWidget(self.only_draw)
         bar.addWidget(self.channels.switch)
         bar.addWidget(self.heat)
         bar.addWidget(self.opacity)
@@ -53,7 +57,7 @@ class PicturePane(QWidget):
         self.matrix = MatrixView(session) if session.library.state.holds_matrices else None
         if self.matrix:
             layout.addWidget(self.matrix, 1)
-            for widget in (self.canvas, self.readout, self.heat, self.opacity):
+            for widget in (self.canvas, self.readout, self.only_draw, self.heat, self.opacity):
                 widget.hide()
             session.contents_changed.connect(self._show_title)
         else:
@@ -71,6 +75,8 @@ class PicturePane(QWidget):
             self.heat.setChecked(False)
         for widget in (self.heat, self.opacity):
             widget.setVisible(not is_counting)
+        self.only_draw.setChecked(False)
+        self.only_draw.setVisible(self._session.mode is Mode.SEARCH)
 
     def _show_picture(self) -> None:
         picture, canvas = self._session.picture, self.canvas

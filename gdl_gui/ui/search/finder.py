@@ -69,11 +69,15 @@ class Finder(QObject):
         self._is_thorough = self._is_outdated = False
         # A detector that chose its training pictures from half an index.
         self._provisional: tuple[TrainedClass, ...] | None = None
+        # The excluded pictures, and the labels, that the results allow for.
+        self._excluded: set[int] = set()
+        self._labels: dict[str, int] = {}
         self.stages.shown_changed.connect(self.results_changed)
         self.stages.changed.connect(self.state_changed)
         session.jobs.changed.connect(self._notice_stop)
         session.indexed.connect(self._catch_up)
         session.contents_changed.connect(self._retry_if_early)
+        session.contents_changed.connect(self._follow_scope)
         session.models_changed.connect(self._use_new_models)
 
     @property
@@ -275,6 +279,15 @@ class Finder(QObject):
             elif self._is_current():
                 return
         self._run(lambda: query, is_new=False, is_asked=False)
+
+    def _follow_scope(self) -> None:
+        """An exclusion changes what may be found, and so does a label while "Not yet labelled" is on."""
+        contents, query = self._session.contents, self.query
+        excluded, self._excluded = self._excluded, {one.id for one in contents.images if one.excluded}
+        labels, self._labels = self._labels, contents.labels
+        has_new_labels = query and query.filters.unlabelled and labels != self._labels
+        if self.stages.newest and (has_new_labels or excluded != self._excluded):
+            self._catch_up()
 
     def _is_current(self) -> bool:
         newest, now = self.stages.newest, self._session.contents.searchable

@@ -3,17 +3,22 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from gdl_gui.api import Library
 from gdl_gui.finding.query import Query
 from gdl_gui.ui.shell.session import Session
 
-_LANE = "marks"
+MARKS_LANE = "marks"
 
 
 def keep_marks(session: Session, query: Query) -> None:
     """Closing waits for it. A read-only library can be marked too, but keeps nothing."""
     library = session.library
     if not library.state.is_read_only:
-        session.jobs.start(_LANE, lambda _: library.marked_searches.keep(query), must_finish=True)
+        session.jobs.start(MARKS_LANE, lambda _: library.marked_searches.keep(query), must_finish=True)
+
+
+def with_own_metric(library: Library, query: Query) -> Query:
+    return replace(query, metric=library.metric if query.descriptor == library.state.fingerprint else None)
 
 
 def read_marked(session: Session, query_id: str, then: Callable[[Query], object]) -> None:
@@ -21,8 +26,6 @@ def read_marked(session: Session, query_id: str, then: Callable[[Query], object]
     library = session.library
 
     def read(_: object) -> Query:
-        query = library.marked_searches.read(query_id)
-        is_alike = query.descriptor == library.state.fingerprint
-        return replace(query, metric=library.metric if is_alike else None)
+        return with_own_metric(library, library.marked_searches.read(query_id))
 
-    session.jobs.start(_LANE, read, then, session.noted.emit)
+    session.jobs.start(MARKS_LANE, read, then, session.noted.emit)

@@ -32,6 +32,8 @@ class Listing(NamedTuple):
     def counts_pictures(self) -> bool:
         """Whether `counts` has all that there are in each picture that it names."""
         results = self.results
+        if results.query.filters.one_per_image:
+            return False
         return results.stage is not Stage.DRAFTED if results.are_detections else results.cutoff is not None
 
     def rows_of(self, regions: Iterable[Region]) -> list[int]:

@@ -17,6 +17,7 @@ from gdl_gui.regions.records import SOURCES
 from gdl_gui.ui.search.confidence import ConfidenceSlider
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.search.results_grid import ResultsGrid
+from gdl_gui.ui.search.semantic_offer import SemanticOffer
 from gdl_gui.ui.search.view_bar import ViewBar
 from gdl_gui.ui.shell.actions import add_choice
 from gdl_gui.ui.shell.session import Session
@@ -29,6 +30,11 @@ from gdl_gui.ui.widgets.thumbnails import paint_fitted, to_image
 
 _MOST_IN_MENU = 30
 _FIRST_CUTOFF_RANK = 20
+_SWITCHES = {
+    "other_images": "Other images only",
+    "unlabelled": "Not yet labelled",
+    "one_per_image": "One hit for each picture",
+}
 
 
 class _QueryPreview(QWidget):
@@ -109,6 +115,8 @@ class ResultsPane(QWidget):
         for widget in (self.views, self.count):
             widget.setVisible(not session.library.state.holds_matrices)
         layout.addWidget(self.grid, 1)
+        self.offer = SemanticOffer(session)
+        layout.addWidget(self.offer)
         self.limit.clicked.connect(self._toggle_cutoff)
         self.field.chosen.connect(finder.set_cutoff)
         self.field.refused.connect(session.noted)
@@ -159,7 +167,7 @@ class ResultsPane(QWidget):
         for submenu in menu.findChildren(QMenu):
             submenu.deleteLater()
         menu.clear()
-        for name, text in (("other_images", "Other images only"), ("unlabelled", "Not yet labelled")):
+        for name, text in _SWITCHES.items():
             add_choice(
                 menu,
                 text,

@@ -18,6 +18,8 @@ from gdl_gui.ui.widgets.text import confidence_text
 
 _HINT = "Drag a box round something to find more like it"
 
+_DRAWING_HINT = "Drawing only: drag a box, then label it with L, 0 or 1–9"
+
 
 class SearchBoxes(QObject):
     def __init__(self, session: Session, finder: Finder, canvas: Canvas) -> None:
@@ -26,6 +28,7 @@ class SearchBoxes(QObject):
         self._saved: list[Region] = []
         self._outside_boxes: list[Box] = []
         self._selected_box: Box | None = None
+        self._only_draws = False
         for signal, act in (
             (canvas.drawn, self.draw),
             (canvas.clicked, self._click),
@@ -43,6 +46,11 @@ class SearchBoxes(QObject):
         """The box with handles, as it is saved or as it was found."""
         found = [one for one in (*self._saved, self._finder.selected) if one and self._is_here(one)]
         return next((one for one in found if one.box == self.canvas.active), None)
+
+    def set_only_draws(self, only_draws: bool) -> None:
+        """If so, drawing, moving or clicking a box leaves the search as it is."""
+        self._only_draws = only_draws
+        self._draw_frames()
 
     def draw(self, box: Box, add: bool = False) -> None:
         if image := self._session.image:
@@ -80,7 +88,10 @@ class SearchBoxes(QObject):
         return self._session.image is not None and region.image.id == self._session.image.id
 
     def _search(self, box: Box, add: bool) -> None:
-        self._finder.search_box(box, add)
+        if self._only_draws and self._session.image:
+            self._finder.select(None)
+        else:
+            self._finder.search_box(box, add)
         self.canvas.active = box
         self._draw_frames()
 
@@ -165,7 +176,9 @@ class SearchBoxes(QObject):
             label = known.subject.label if known and isinstance(known.subject, Region) else ""
             frames[box] = Frame(box, theme.QUERY, label, 2.5, box)
         canvas.frames = list(frames.values()) if canvas.is_editable else []
-        canvas.hint = _HINT if canvas.is_editable and not finder.query else ""
+        canvas.hint = (
+            _DRAWING_HINT if self._only_draws else "" if finder.query else _HINT
+        ) * canvas.is_editable
         canvas.update()
 
     def _hits_here(self) -> list[tuple[int, Hit]]:

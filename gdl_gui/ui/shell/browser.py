@@ -1,10 +1,13 @@
 """The library's pictures and labels."""
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from collections.abc import Callable
+
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from gdl_gui.base.text import printable
+from gdl_gui.labelling.curating import Standing
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.ui.count.tally import Tally
 from gdl_gui.ui.search.finder import Finder
@@ -16,7 +19,15 @@ from gdl_gui.ui.widgets.painting import paint_tag, swatch
 from gdl_gui.ui.widgets.properties import having
 from gdl_gui.ui.widgets.text import Caption
 
-_LABELS_IN_SIGHT = 7
+_LABELS_IN_SIGHT, _MOST_SWATCHES = 7, 3
+_KINDS: dict[str, Callable[[Image, Standing], bool] | None] = {
+    "All pictures": None,
+    "Labelled": lambda image, standing: image.id in standing.labels and not image.excluded,
+    "Not labelled": lambda image, standing: image.id not in standing.labels and not image.excluded,
+    "Checked": lambda image, standing: image.id in standing.checked and not image.excluded,
+    "Not checked": lambda image, standing: image.id not in standing.checked and not image.excluded,
+    "Excluded": lambda image, _: image.excluded,
+}
 
 
 class _ImageCards(CardView):
@@ -34,6 +45,8 @@ class _ImageCards(CardView):
     def badge(self, image: Image) -> tuple[str, QColor] | None:
         if image.missing or image.problem:
             return "missing" if image.missing else "unreadable", theme.BAD
+        if image.excluded:
+            return "excluded", theme.NEUTRAL
         if self._session.mode is not Mode.COUNT:
             return (f"{found:,} here", theme.HIT) if (found := self.counts.get(image.id)) else None
         if not (count := self._tally.count) or not (row := self._tally.table.get(image.id)):
@@ -42,12 +55,15 @@ class _ImageCards(CardView):
         return (f"✓ {total:,}", theme.GOOD) if count.is_checked(image) else (f"{total:,}", theme.HIT)
 
     def details(self, row: int) -> list[str]:
-        image = self.cards[row].region.image
+        image, standing = self.cards[row].region.image, self._session.contents.standing
         return [
             image.title,
             "Missing. Its labels are kept."
             if image.missing
             else image.problem or f"{image.width}×{image.height}",
+            ", ".join(f"{count:,} × {label}" for label, count in standing.labels.get(image.id, {}).items()),
+            "Checked: its boxes are complete." * (image.id in standing.checked),
+            "Excluded from searches, counts and exports. E includes it again." * image.excluded,
         ]
 
     def label_of(self, region: Region) -> str:
@@ -55,16 +71,40 @@ class _ImageCards(CardView):
         return saved.label if saved else ""
 
     def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
+        image = self.cards[row].region.image
+        painter.setOpacity(0.4 if image.excluded else 1)
         super().paint_card(painter, area, row)
-        if badge := self.badge(self.cards[row].region.image):
+        painter.setOpacity(1)
+        if badge := self.badge(image):
             paint_tag(painter, area.topLeft(), *badge)
+        if not image.is_matrix:
+            self._paint_standing(painter, area, image)
+
+    def _paint_standing(self, painter: QPainter, area: QRectF, image: Image) -> None:
+        """Along the bottom: how many boxes its commonest labels have, in their colours, and its check."""
+        standing, metrics = self._session.contents.standing, self.fontMetrics()
+        labels = sorted(standing.labels.get(image.id, {}).items(), key=lambda item: -item[1])
+        tags = [(f"{count:,}", theme.label_colour(label)) for label, count in labels[:_MOST_SWATCHES]]
+        if len(labels) > _MOST_SWATCHES:
+            tags[-1] = f"+{sum(count for _, count in labels[_MOST_SWATCHES - 1 :]):,}", theme.NEUTRAL
+        # Count's own badge has the check.
+        if image.id in standing.checked and not (self._session.mode is Mode.COUNT and self._tally.classes):
+            tags.insert(0, ("✓", theme.GOOD))
+        corner = area.topLeft() + QPointF(0, self.picture_size.height() - self.line_height)
+        painter.setClipRect(area)
+        for text, colour in tags:
+            paint_tag(painter, corner, text, colour)
+            corner += QPointF(metrics.horizontalAdvance(text) + 7, 0)
 
 
 class Browser(QWidget):
+    label_opened = Signal(str)
+
     def __init__(self, session: Session, finder: Finder, tally: Tally) -> None:
         super().__init__()
         self._session, self._finder = session, finder
         self._shown_ids: list[int] = []
+        self._left_row, self._filtered_by = 0, tuple[object, ...]()
         # In the order of first use, so that a label keeps its key while the library is open.
         self.label_names: list[str] = []
         self.filter = having(
@@ -73,9 +113,15 @@ class Browser(QWidget):
             clearButtonEnabled=True,
             accessibleName="Filter by name",
         )
+        self.kind = having(
+            QComboBox(), accessibleName="Which pictures are listed", toolTip="Which pictures are listed"
+        )
+        self.kind.addItems(list(_KINDS))
+        self.kind.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._standing = session.contents.standing
         self.images, self.labels = _ImageCards(session, tally), having(QListWidget(), accessibleName="Labels")
         self.labels.setToolTip(
-            "A label's number gives it to the selection, and 0 repeats the last. F2 renames or merges."
+            "Click a label to see its crops. Its number gives it to the selection, and 0 repeats the last."
         )
         self._heading = Caption()
         layout = having(QVBoxLayout(self), spacing=4)
@@ -86,9 +132,13 @@ class Browser(QWidget):
         lower.setContentsMargins(0, 0, 0, 0)
         lower.addWidget(self._heading)
         lower.addWidget(self.labels)
-        for widget in (self.filter, self.images, self.label_list):
+        for widget in (self.filter, self.kind, self.images, self.label_list):
             layout.addWidget(widget, widget is self.images)
         self.filter.textChanged.connect(self._list_images)
+        self.kind.currentIndexChanged.connect(self._list_images)
+        for signal in (self.labels.itemClicked, self.labels.itemActivated):
+            signal.connect(lambda item: self.label_opened.emit(self.label_names[self.labels.row(item)]))
+        session.contents_changed.connect(self._follow_standing)
         self.images.picked.connect(self._pick)
         session.images_changed.connect(self._list_images)
         session.editor.saved.connect(self.images.viewport().update)
@@ -98,7 +148,9 @@ class Browser(QWidget):
         self._list_labels()
 
     def step(self, direction: int) -> None:
-        row = self.images.currentIndex().row() + direction
+        row = self.images.currentIndex().row()
+        # The open picture may just have left the list, by being labelled or excluded.
+        row = row + direction if row >= 0 else self._left_row - (direction < 0)
         if 0 <= row < len(self._shown_ids):
             self._pick(self.images.cards[row].region)
 
@@ -112,16 +164,30 @@ class Browser(QWidget):
         if region.image.is_matrix:
             self._finder.search_regions([region])
 
+    def _follow_standing(self) -> None:
+        before, self._standing = self._standing, self._session.contents.standing
+        if self.kind.currentIndex() and (before.labels.keys(), before.checked) != (
+            self._standing.labels.keys(),
+            self._standing.checked,
+        ):
+            self._list_images()
+        self.images.viewport().update()
+
     def _list_images(self) -> None:
         wanted, images = self.filter.text().casefold(), self._session.contents.images
         shown = [image for image in images if wanted in image.path.casefold()] if wanted else images
+        if is_of_kind := _KINDS[self.kind.currentText()]:
+            shown = [image for image in shown if is_of_kind(image, self._session.contents.standing)]
+        is_same_filter, self._filtered_by = self._filtered_by == (wanted, is_of_kind), (wanted, is_of_kind)
         before, self._shown_ids = self._shown_ids, [image.id for image in shown]
         cards = LazyCards(len(shown), lambda row: Card(Region(shown[row], shown[row].whole, "", "whole"), ""))
         if before and before == self._shown_ids:
             self.images.cards = cards
             self.images.viewport().update()
         else:
-            self.images.set_cards(cards, "No name contains that." if wanted else "")
+            row = self.images.currentIndex().row()
+            self._left_row = (row if row >= 0 else self._left_row) * is_same_filter
+            self.images.set_cards(cards, "No picture is like that." if images else "", is_same_filter)
             self._follow_picture()
 
     def _follow_picture(self) -> None:

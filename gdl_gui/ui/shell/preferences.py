@@ -22,6 +22,18 @@ def prefer_detections(is_preferred: bool) -> None:
     settings().setValue("results", "detections" if is_preferred else "ranking")
 
 
+def has_declined_semantic(library: Path) -> bool:
+    return str(library) in _declined()
+
+
+def decline_semantic(library: Path) -> None:
+    settings().setValue("semantic declined", json.dumps([*_declined(), str(library)]))
+
+
+def _declined() -> list[str]:
+    return json.loads(str(settings().value("semantic declined", "[]")))
+
+
 def recent_libraries() -> dict[Path, str]:
     """Those that still exist, newest first, each with what it holds."""
     stored = json.loads(str(settings().value("recent", "{}")))

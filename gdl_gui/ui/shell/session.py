@@ -1,7 +1,7 @@
 """The open library as the window sees it: its contents, the picture on show, indexing and edits."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from operator import attrgetter
 from pathlib import Path
@@ -12,9 +12,11 @@ from PySide6.QtGui import QUndoStack
 
 from gdl_gui.api import Library, Searchable
 from gdl_gui.base.compiling import CompilerWatch
+from gdl_gui.base.text import counted
 from gdl_gui.descriptors.picture import Picture
 from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.indexing.describing import Estimate
+from gdl_gui.labelling.curating import Standing
 from gdl_gui.learning.model import Metric
 from gdl_gui.regions.records import Image, Problem
 from gdl_gui.ui.shell.editing import Editor
@@ -33,6 +35,7 @@ class Contents(NamedTuple):
     searchable: Searchable | None
     # Rises whenever `images` differs. Comparing two long lists would hold up the window.
     images_version: int = 0
+    standing: Standing = Standing({}, frozenset())
 
     @property
     def dictionary(self) -> Dictionary | None:
@@ -127,6 +130,7 @@ class Session(QObject):
                 images_version=self._images_version,
                 problems=library.problems(),
                 labels=library.boxes.label_counts(),
+                standing=library.curation.standing(),
             )
             # The list is shown before the search is prepared, which may take a while.
             if not self.contents.images:
@@ -147,6 +151,22 @@ class Session(QObject):
 
     def show_outside(self, load: Callable[[], Picture], then: Callable[[], object]) -> None:
         self._load(None, load, then)
+
+    def set_excluded(self, images: Sequence[Image], excluded: bool) -> None:
+        """As one step that can be undone."""
+        wanted = dict.fromkeys((image.id for image in images), excluded)
+        self.editor.change(
+            "Exclude" if excluded else "Include",
+            len(wanted),
+            lambda: wanted,
+            self.library.curation.set_excluded,
+        )
+        what = images[0].title if len(images) == 1 else counted(len(images), "picture")
+        self.noted.emit(
+            f"Excluded {what} from searches, counts and exports. No file or label is deleted."
+            if excluded
+            else f"Included {what} again."
+        )
 
     def _read_images(self) -> list[Image]:
         before, self._images = self._images, self.library.pictures.all()

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QButtonGroup, QHBoxLayout, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
-from gdl_gui.descriptors.catalogue import PURPOSES
+from gdl_gui.descriptors.catalogue import PAPER_DESCRIPTORS, PURPOSES
 from gdl_gui.finding.choices import MEASURES
 from gdl_gui.search.methods import METHODS
 from gdl_gui.ui.search.finder import Finder
@@ -53,6 +53,8 @@ class Toolbar(_Bar):
         self.descriptor = self.add_picker(
             "Match", {"matrices": "Imported as they are."} if holds_matrices else PURPOSES
         )
+        if not holds_matrices:
+            self.descriptor.set_apart(PAPER_DESCRIPTORS[0], "Only to repeat the paper's experiments:")
         self.add_menu("Export", actions.menus["/export"])
         for signal in (session.contents_changed, session.mode_changed):
             signal.connect(self.show_choices)
@@ -99,13 +101,16 @@ class RankingBar(_Bar):
         self.method.activated.connect(lambda: self._rank(method=self.method.currentData()))
         self.measure.activated.connect(lambda: self._rank(measure=self.measure.currentData()))
         finder.query_changed.connect(self.show_choices)
+        finder.results_changed.connect(self.show_choices)
         session.contents_changed.connect(self.show_choices)
         self.show_choices()
 
     def show_choices(self) -> None:
-        for picker, name in ((self.method, "method"), (self.measure, "measure")):
+        results = self._finder.results
+        ranked_by = "" if results is None else "confidence" if results.are_detections else results.ranked_by
+        for picker, name, instead in ((self.method, "method", ""), (self.measure, "measure", ranked_by)):
             if not picker.view().isVisible():
-                picker.show_choice(self._finder.choices[name])
+                picker.show_choice(self._finder.choices[name], instead)
         searchable = self._session.contents.searchable
         if table := searchable and searchable.searcher.table:
             size = len(table.codes.atoms) / table.codes.row_count

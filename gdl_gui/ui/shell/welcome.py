@@ -1,11 +1,13 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QFont, QIcon, QShowEvent
+from PySide6.QtGui import QFont, QIcon, QPalette, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QPushButton, QVBoxLayout, QWidget
 
 from gdl_gui.base.places import resource
 from gdl_gui.base.text import printable
+from gdl_gui.descriptors.semantic.weights import DOWNLOAD_MEGABYTES
+from gdl_gui.indexing.choices import MATRIX_SUFFIXES
 from gdl_gui.ui.shell import preferences
 from gdl_gui.ui.shell.actions import Actions
 from gdl_gui.ui.widgets.properties import having
@@ -24,10 +26,18 @@ class WelcomePage(QWidget):
         self.note = PlainLabel(
             "Drop a folder of pictures here. It is only read, and nothing leaves this computer."
         )
+        self.more = PlainLabel(
+            f"For everyday things such as cats or cars, choose Match: semantic "
+            f"(one download of {DOWNLOAD_MEGABYTES} MB).\n"
+            f"Your own SPD matrices open too, from files that end in {', '.join(sorted(MATRIX_SUFFIXES))}."
+        )
+        self.more.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.more.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        self.matrices = QPushButton("Open matrices…")
         self.open, self.sample = QPushButton("Open a folder…", default=True), QPushButton("Try the sample")
         buttons = QHBoxLayout()
         buttons.addStretch()
-        for button, name in ((self.open, "open"), (self.sample, "sample")):
+        for button, name in ((self.open, "open"), (self.sample, "sample"), (self.matrices, "import")):
             button.setMinimumSize(170, 40)
             button.clicked.connect(actions[name].trigger)
             buttons.addWidget(button)
@@ -45,6 +55,7 @@ class WelcomePage(QWidget):
         for widget in (icon, title, self.note):
             layout.addWidget(widget, alignment=Qt.AlignmentFlag.AlignHCenter)
         layout.addLayout(buttons)
+        layout.addWidget(self.more)
         layout.addSpacing(12)
         for part in (self._heading, self.recent):
             layout.addWidget(part, alignment=Qt.AlignmentFlag.AlignHCenter)

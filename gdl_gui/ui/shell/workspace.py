@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 from gdl_gui.api import Library
 from gdl_gui.regions.boxes import Box
@@ -16,6 +16,7 @@ from gdl_gui.ui.count.count_pane import HINT, CountPane
 from gdl_gui.ui.count.tally import Tally
 from gdl_gui.ui.inspect.tabs import PanelTabs
 from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.search.label_pane import LabelPane
 from gdl_gui.ui.search.results_pane import ResultsPane
 from gdl_gui.ui.search.search_boxes import SearchBoxes
 from gdl_gui.ui.shell.actions import Actions, Handlers
@@ -27,9 +28,11 @@ from gdl_gui.ui.shell.commands.labels import LabelCommands
 from gdl_gui.ui.shell.commands.library import LibraryCommands
 from gdl_gui.ui.shell.commands.search import SearchCommands
 from gdl_gui.ui.shell.modes import Mode
+from gdl_gui.ui.shell.resuming import Resumer
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.shell.status import StatusLine
 from gdl_gui.ui.shell.toolbar import RankingBar, Toolbar
+from gdl_gui.ui.shell.watching import Watcher
 from gdl_gui.ui.widgets.properties import having
 from gdl_gui.ui.widgets.text import Caption, tell
 
@@ -67,14 +70,19 @@ class Workspace(QWidget):
         self.status = StatusLine(session.jobs, lambda: session.compiler.is_busy)
         picture = _stacked(QWidget(), self.picture, self._hint, stretched=0)
         inspector = _stacked(QWidget(), self.ranking, self.panels, stretched=1)
-        self._arrangement = Arrangement(self.browser, picture, self.results, self.count, inspector)
+        self.crops, self._right = LabelPane(session, finder, actions), QStackedWidget()
+        for pane in (self.results, self.crops):
+            self._right.addWidget(pane)
+        self._arrangement = Arrangement(self.browser, picture, self._right, self.count, inspector)
         _stacked(self, self.toolbar, self._arrangement, stretched=1)
         window.statusBar().addWidget(self.status, 1)
 
         self.library_commands = LibraryCommands(self, session, actions)
         self.search_commands = SearchCommands(session, finder, self.search_boxes, self.results.grid, actions)
         self.file_commands = FileCommands(self, session, finder, tally, actions)
-        labels = LabelCommands(session, finder, self.search_boxes, self.results.grid, self.browser)
+        labels = LabelCommands(
+            session, finder, self.search_boxes, self.results.grid, self.browser, self.crops
+        )
         counting = CountCommands(session, finder, tally, corrector, self.count_boxes, self.count, actions)
         self.count_commands = counting
         canvas = self.picture.canvas
@@ -93,6 +101,11 @@ class Workspace(QWidget):
             "display": self.picture.channels.toggle,
             "auto_contrast": self.picture.channels.auto_contrast,
             "calibrate": self.picture.channels.edit_calibration,
+            "only_draw": self._toggle_drawing,
+            "exclude": lambda: (
+                session.image and session.set_excluded([session.image], not self._is_excluded())
+            ),
+            "dismiss": self._dismiss,
             "previous_image": partial(self.browser.step, -1),
             "next_image": partial(self.browser.step, 1),
         }
@@ -101,6 +114,10 @@ class Workspace(QWidget):
         counting.enable_what_applies()
 
         self.toolbar.descriptor.activated.connect(self._choose_descriptor)
+        self.results.offer.accept.clicked.connect(lambda: self.library_commands.use_descriptor("semantic"))
+        self.picture.only_draw.toggled.connect(self.search_boxes.set_only_draws)
+        self.browser.label_opened.connect(self._show_crops)
+        self.crops.toggled.connect(lambda: self._right.setCurrentIndex(bool(self.crops.label)))
         self.status.problems.clicked.connect(actions["problems"].trigger)
         self.results.bucket.clicked.connect(self._show_bucket)
         self.results.count.clicked.connect(actions["count_these"].trigger)
@@ -109,17 +126,16 @@ class Workspace(QWidget):
         session.jobs.failed.connect(self._tell)
         session.noted.connect(self.status.message.setText)
         session.contents_changed.connect(self._describe_library)
-        session.images_changed.connect(self._ask_first_query)
         finder.state_changed.connect(self._describe_results)
         if session.library.state.is_read_only:
             session.catch_up()
         else:
             session.index()
-        if marked := library.marked_searches.all():
-            self._first_query = None
-            finder.open_marked(marked[0].query_id)
+        self._watcher, self._resumer = Watcher(session), Resumer(session, finder)
+        self._resumer.resume(self._await_first_query)
 
     def shut_down(self) -> None:
+        self._resumer.keep()
         self._arrangement.remember()
         self._actions.release(self._handlers)
         self.session.close()
@@ -140,6 +156,26 @@ class Workspace(QWidget):
         self._hint.setVisible(is_correcting)
         self.browser.label_list.setVisible(not is_correcting)
 
+    def _show_crops(self, label: str) -> None:
+        if self.session.mode is Mode.COUNT:
+            self.session.enter(Mode.SEARCH)
+        self.crops.open(label)
+
+    def _toggle_drawing(self) -> None:
+        self.session.enter(Mode.SEARCH)
+        self.picture.only_draw.toggle()
+
+    def _is_excluded(self) -> bool:
+        """As it is saved: the session's record follows a moment later."""
+        image = self.session.image
+        return any(image and one.id == image.id for one in self.session.library.excluded())
+
+    def _dismiss(self) -> None:
+        if self.count.review.isVisible():
+            self.count.review.toggle_dismissal()
+        else:
+            self.session.noted.emit("False alarms are dismissed in Review, which is in the Count workspace.")
+
     def _inspect(self, act: Callable[[], object]) -> None:
         self.session.enter(Mode.INSPECT)
         act()
@@ -155,6 +191,10 @@ class Workspace(QWidget):
         self.library_commands.use_descriptor(name)
         if name == "semantic":
             self.toolbar.descriptor.show_choice(self.session.library.state.descriptor_name)
+
+    def _await_first_query(self) -> None:
+        self.session.images_changed.connect(self._ask_first_query)
+        self._ask_first_query()
 
     def _ask_first_query(self) -> None:
         for image in self.session.contents.images:
@@ -174,6 +214,8 @@ class Workspace(QWidget):
             counts = f"{len(contents.images) - missing:,} images · {regions:,} regions"
             if self.session.library.state.holds_matrices:
                 counts = f"{regions:,} matrices"
+            if excluded := sum(image.excluded for image in contents.images):
+                counts += f" · {excluded:,} excluded"
             self.status.message.setText(
                 counts + f" · {missing:,} missing (File → Find a moved folder)" * bool(missing)
             )

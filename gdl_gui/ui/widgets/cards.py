@@ -20,6 +20,7 @@ from gdl_gui.base.text import printable
 from gdl_gui.regions.records import Region
 from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.painting import paint_line, paint_tag
+from gdl_gui.ui.widgets.shortening import shortened
 from gdl_gui.ui.widgets.table import Index
 from gdl_gui.ui.widgets.text import tooltip
 from gdl_gui.ui.widgets.thumbnails import Thumbnails
@@ -165,7 +166,19 @@ class CardView(QListView):
                 Qt.TextElideMode.ElideRight,
             )
         faint = self.palette().color(QPalette.ColorRole.PlaceholderText)
-        paint_line(painter, self.line(area, bool(heading)), region.image.title.rpartition("/")[2], faint)
+        paint_line(painter, self.line(area, bool(heading)), self.caption_of(row), faint)
+
+    def caption_of(self, row: int) -> str:
+        """The picture's name, cut down to what tells it from those of the cards nearby."""
+        title, metrics = self.cards[row].region.image.title, self.fontMetrics()
+        near = range(max(row - 2, 0), min(row + 3, len(self.cards)))
+        others = {self.cards[other].region.image.title for other in near} - {title}
+        name, *names = (one.rpartition("/")[2] for one in (title, *others))
+        if name in names:
+            name, names = title, list(others)
+        return shortened(
+            name, names, lambda text: metrics.horizontalAdvance(printable(text)) < self.picture_size.width()
+        )
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

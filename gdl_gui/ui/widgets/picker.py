@@ -1,7 +1,9 @@
 """Choices: a list that explains its entries, and a row of buttons of which one is down."""
 
 from collections.abc import Mapping
+from typing import cast
 
+from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QStyleOptionComboBox
 
 SWITCH_STYLE = """
@@ -17,6 +19,7 @@ class Picker(QComboBox):
     def __init__(self, name: str, purposes: Mapping[str, str]) -> None:
         super().__init__()
         self.setAccessibleName(name)
+        self._instead = ""
         for choice, purpose in purposes.items():
             self.addItem(f"{choice}  —  {purpose}", choice)
         self.setFixedWidth(max(map(self.fontMetrics().horizontalAdvance, purposes)) + 36)
@@ -24,9 +27,23 @@ class Picker(QComboBox):
         self.currentIndexChanged.connect(lambda: self.setToolTip(self.currentText()))
         self.setToolTip(self.currentText())
 
-    def show_choice(self, choice: str) -> None:
+    def set_apart(self, first: str, heading: str) -> None:
+        """Puts a line and a heading above the choice `first`."""
+        self.insertItem(row := self.findData(first), heading)
+        cast(QStandardItemModel, self.model()).item(row).setEnabled(False)
+        self.insertSeparator(row)
+
+    def show_choice(self, choice: str, instead: str = "") -> None:
+        """Closed, it says `instead`, if something has overruled the choice."""
+        self._instead = instead
         self.setCurrentIndex(self.findData(choice))
+        self.setFixedWidth(max(self.width(), self.fontMetrics().horizontalAdvance(instead) + 36))
+        self.update()
+
+    @property
+    def closed_text(self) -> str:
+        return self._instead or self.currentData() or ""
 
     def initStyleOption(self, option: QStyleOptionComboBox) -> None:
         super().initStyleOption(option)
-        option.currentText = self.currentData() or ""
+        option.currentText = self.closed_text

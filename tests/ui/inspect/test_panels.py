@@ -166,14 +166,14 @@ def test_labels_are_suggested_and_mislabels_put_right(app, tab, folder):
     app.enter("Count")
     app.count.setCurrentWidget(panel := app.count.review)
     app.settle()
-    assert panel.boxes.count == 1 and panel.boxes.row(0)[:2] == ("tile", "ball")
-    type_keys(app, panel.boxes, Key.Key_Return)
-    assert app.session.contents.labels == {"ball": 5, "tile": 5} and panel.boxes.count == 0
+    assert panel.table.count == 1 and panel.table.row(0)[:2] == ("tile", "ball")
+    type_keys(app, panel.table, Key.Key_Return)
+    assert app.session.contents.labels == {"ball": 5, "tile": 5} and panel.table.count == 0
 
     app.show("a.png")
     app.draw(TILES["a.png"])
     type_keys(app, panel.kind, Key.Key_Down)
-    assert panel.boxes.row(0)[:2] == ("", "tile")
+    assert panel.table.row(0)[:2] == ("", "tile")
     app.press(Key.Key_L)
     app.settle()
     QTest.keyClick(app.dialog(QInputDialog), Key.Key_Return)
@@ -182,7 +182,7 @@ def test_labels_are_suggested_and_mislabels_put_right(app, tab, folder):
     app.settle()
     assert app.session.contents.labels == {"ball": 6, "tile": 6}
     type_keys(app, panel.kind, Key.Key_Down)
-    assert panel.copies.count == 1 and set(panel.copies.row(0)[1:]) == {"b.png", "copy.png"}
+    assert panel.table.count == 1 and set(panel.table.row(0)[1:]) == {"b.png", "copy.png"}
 
 
 def test_hidden_panels_do_no_work_and_empty_ones_say_what_to_do(app, tab, folder, monkeypatch):

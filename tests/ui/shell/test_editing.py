@@ -87,11 +87,11 @@ def test_enter_accepts_the_box_in_sight_though_the_list_has_changed(app, folder)
     app.count.setCurrentWidget(panel)
     QTest.keyClick(panel.kind, Key.Key_Down)
     app.settle()
-    QTest.keyClick(panel.boxes, Key.Key_Down)
-    above, in_sight, below = (one.region for one in panel.suggestions)
+    QTest.keyClick(panel.table, Key.Key_Down)
+    above, in_sight, below = (one.region for one in panel.findings)
     library.delete([above])
     app.settle()
-    QTest.keyClick(panel.boxes, Key.Key_Return)
+    QTest.keyClick(panel.table, Key.Key_Return)
     assert [library.region(one).label for one in (in_sight, below)] == ["ball", ""]
 
 

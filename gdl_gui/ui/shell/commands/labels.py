@@ -6,8 +6,10 @@ from functools import partial
 from PySide6.QtWidgets import QInputDialog, QLineEdit
 
 from gdl_gui.labelling.suggestions import Suggestion
+from gdl_gui.regions.edits import Edit
 from gdl_gui.regions.records import Region
 from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.search.label_pane import LabelPane
 from gdl_gui.ui.search.results_grid import ResultsGrid
 from gdl_gui.ui.search.search_boxes import SearchBoxes
 from gdl_gui.ui.shell.actions import Handlers
@@ -15,24 +17,35 @@ from gdl_gui.ui.shell.browser import Browser
 from gdl_gui.ui.shell.commands.selection import focused_cards, selection
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import dialogs
+from gdl_gui.ui.widgets.text import ask, confidence_text
 
 
 class LabelCommands:
     def __init__(
-        self, session: Session, finder: Finder, boxes: SearchBoxes, grid: ResultsGrid, browser: Browser
+        self,
+        session: Session,
+        finder: Finder,
+        boxes: SearchBoxes,
+        grid: ResultsGrid,
+        browser: Browser,
+        crops: LabelPane,
     ) -> None:
         self._session, self._boxes, self._grid, self._browser = session, boxes, grid, browser
-        self._selection = partial(selection, session, finder, boxes, grid)
+        self._crops = crops
+        self._selection = lambda: crops.selected() or selection(session, finder, boxes, grid)
         self._last_given = ""
         self.handlers: Handlers = {
             "undo": session.undo_stack.undo,
             "redo": session.undo_stack.redo,
-            "select_all": lambda: (focused_cards(grid) or grid).selectAll(),
+            "select_all": lambda: (
+                focused_cards(grid) or (crops.cards if crops.isVisible() else grid)
+            ).selectAll(),
             "label": self._ask_label,
             "label_as_suggested": self._give_suggested,
             "label_again": self._give_again,
-            "rename": lambda: self.rename(browser.current_label),
-            "delete": boxes.delete_active,
+            "rename": lambda: self.rename(crops.label or browser.current_label),
+            "delete": self._delete,
+            "delete_label": lambda: self._ask_to_delete(crops.label or browser.current_label),
             **{f"label_{number + 1}": partial(self._give_numbered, number) for number in range(9)},
         }
 
@@ -42,6 +55,30 @@ class LabelCommands:
         self._session.editor.edit_many("Label", len(regions), plan)
         if len(regions) == 1 and self._grid.isVisible():
             self._grid.advance()
+
+    def _delete(self) -> None:
+        if regions := self._crops.selected():
+            self._session.editor.edit("Delete boxes", list(map(Edit.deleting, regions)))
+        else:
+            self._boxes.delete_active()
+
+    def _ask_to_delete(self, label: str | None) -> None:
+        session = self._session
+        if label is None or not (count := session.contents.labels.get(label)):
+            session.noted.emit("Click a label in the list first.")
+            return
+
+        def delete() -> None:
+            plan = partial(session.library.boxes.deleting_label, label)
+            session.editor.edit_many("Delete a label", count, plan)
+            self._crops.open("")
+
+        boxes = "box" if count == 1 else f"{count:,} boxes"
+        ask(
+            self._boxes.canvas,
+            f"Delete the label {label} and its {boxes}? Undo brings them back.",
+            {"Delete": delete},
+        )
 
     def _give_numbered(self, number: int) -> None:
         if number < len(names := self._browser.label_names):
@@ -71,7 +108,9 @@ class LabelCommands:
 
         def offer(found: list[Suggestion]) -> None:
             if found and dialog.textValue() == untouched:
-                dialog.setLabelText(f"Label (suggested by {found[0].share:.0%} of the neighbours' vote)")
+                dialog.setLabelText(
+                    f"Label (suggested with {confidence_text(round(found[0].share, 6))} of the vote)"
+                )
                 dialog.setTextValue(found[0].label)
                 for field in dialog.findChildren(QLineEdit):
                     field.selectAll()
@@ -107,6 +146,8 @@ class LabelCommands:
                     self._last_given = new.strip()
                 plan = partial(session.library.boxes.renaming, old, new)
                 session.editor.edit_many("Rename a label", session.contents.labels.get(old, 1), plan)
+                if self._crops.label == old:
+                    self._crops.open(new.strip())
 
         dialogs.choose_text(
             self._boxes.canvas,
