@@ -62,6 +62,7 @@ class ReviewPanel(Panel):
             signal.connect(self._mend)
         self.dismiss.clicked.connect(self.toggle_dismissal)
         self.dismissed.toggled.connect(self._sift)
+        self.dismissed.clicked.connect(lambda: self.table.setFocus())
         session.jobs.changed.connect(self._notice_cancelling)
         self.depends_on(session.contents_changed, self.kind.currentIndexChanged, self.kind.activated)
 
