@@ -40,7 +40,7 @@ def test_marks_come_back_although_the_window_closed_at_once(app, library):
     assert marks(app.finder.query) == made and "1 ✓  1 ✗" in app.results.caption.text()
     app.finder.clear_marks()
     reopen(app, library)
-    assert app.finder.query is None
+    assert marks(app.finder.query) == [] and not library.marked_searches.all()
 
 
 def test_marks_are_in_the_library_before_the_window_closes_and_follow_undo(app, library):
@@ -74,6 +74,9 @@ def test_new_boxes_and_another_descriptor_lose_no_marks(app, library):
     app.draw(BALLS["b.png"])
     app.window.close_library()
     app.open(library.index(descriptor="texture").path)
+    assert app.finder.query.origins[0].box == BALLS["b.png"] and app.grid.hits
+    app.choose(app.window.commands.menus["/marked"], "b.png: 0 ✓")
+    app.settle()
     assert marks(app.finder.query) == of_tiles and app.session.image.path == "b.png" and app.grid.hits
     app.choose(app.window.commands.menus["/marked"], "a.png: 1 ✓")
     app.settle()

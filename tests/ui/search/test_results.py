@@ -75,7 +75,7 @@ def test_many_results_are_labelled_at_once_renamed_and_kept(app, folder):
     assert (
         labelled(app) == [(name, "ball") for name in expected] and app.session.contents.dictionary.key == key
     )
-    assert len(app.canvas.frames) == 1
+    assert app.grid.hits and app.finder.query.origins[0].box == BALLS["a.png"]
 
 
 def test_a_hit_is_adjusted_in_place_without_losing_the_search(app):

@@ -79,7 +79,7 @@ def test_a_missing_folder_and_an_empty_one_are_explained(app, tmp_path):
     assert "does not exist" in app.answer("OK")
     (tmp_path / "empty").mkdir()
     app.open(tmp_path / "empty")
-    assert "No readable pictures" in app.canvas.message
+    assert "empty holds no files" in app.canvas.message
 
 
 def test_searching_goes_on_during_training_and_cancel_keeps_the_dictionary(app, folder, qtbot):
