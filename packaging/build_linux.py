@@ -73,7 +73,8 @@ def portable_archive(bundle: Path, quick: bool) -> Path:
 def _linked_packages(work: Path, program: Path) -> str:
     """The packages, with versions, of the system libraries that the bundle links to."""
     (work / "debian" / "control").write_text(f"Source: {NAME}\n\nPackage: {NAME}\nArchitecture: any\n")
-    libraries = [file for file in program.rglob("*.so*") if file.is_file() and not file.is_symlink()]
+    named = (*program.rglob("*.so"), *program.rglob("*.so.*"))
+    libraries = [file for file in named if file.is_file() and not file.is_symlink()]
     private = {f"-l{folder}" for folder in (program / RUNTIME, *(file.parent for file in libraries))}
     arguments = "-O", "--warnings=0", *sorted(private), program / NAME, *libraries
     return run("dpkg-shlibdeps", *arguments, cwd=work, capture=True).removeprefix("shlibs:Depends=")

@@ -4,15 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdl_gui.base.compiling import is_helper_running, wait_for_helpers
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.search.bounds import Bounds, extend_bounds, fit_bounds
-from gdl_gui.search.exact import nearest_into
+from gdl_gui.search.exact import is_compiled, nearest_into
 from gdl_gui.spd.factors import common_side, side_of
 from gdl_gui.spd.geometry import distances_from
 
 EVERY_ROW = np.empty(0, np.bool_)
 # Rows past the bounds are compared outright, which is cheaper than new leaves while they are few.
 _LONGEST_TAIL = 128
+# Factors with up to this many numbers in all are scanned in a fraction of a second.
+_QUICK_TO_SCAN = 4_000_000
 
 
 class Found(NamedTuple):
@@ -33,6 +36,7 @@ class Collection(NamedTuple):
 
     @staticmethod
     def of(factors: np.ndarray, keep_whole: bool = True, progress: Progress = silent) -> "Collection":
+        wait_for_helpers(progress)
         return Collection(factors, fit_bounds(factors, keep_whole, progress), len(factors))
 
     @property
@@ -53,6 +57,12 @@ class Collection(NamedTuple):
         """At most k of the allowed rows within `radius` of one packed factor."""
         common_side(self.factors, query)
         k = min(k, len(self.factors))
+        # At the first launch, a scan gives the same answer long before the kernel is ready.
+        if not is_compiled() and is_helper_running() and self.factors.size <= _QUICK_TO_SCAN:
+            rows = np.flatnonzero(
+                allowed[: len(self.factors)] if len(allowed) else np.ones(len(self.factors))
+            )
+            return self.scan(rows, query, k, radius)
         distances, rows, compared = np.empty((1, k)), np.empty((1, k), np.int64), np.empty(1, np.int64)
         nearest_into(
             *self.bounds, self.factors, allowed, query[None], float(radius), distances, rows, compared

@@ -34,6 +34,11 @@ def nearest_into(*arguments: Any) -> None:
     _nearest_into(*arguments, len(centre) >= _LARGE or None)
 
 
+def is_compiled() -> bool:
+    """Whether this process has compiled or loaded the kernel."""
+    return bool(_nearest_into.signatures)
+
+
 @kernel
 def _nearest_into(
     reference: np.ndarray,
