@@ -101,7 +101,7 @@ class ObjectLayer:
     def _paint_all(self, painter: QPainter, pixel_ratio: float) -> None:
         view = painter.transform().inverted()[0].mapRect(QRectF(self._image.rect()))
         near, sides = self.boxes[:, :2], self.boxes[:, 2:]
-        is_seen = ((near < (view.right(), view.bottom())) & (near + sides > (view.x(), view.y()))).all(axis=1)
+        is_seen = np.all((near < (view.right(), view.bottom())) & (near + sides > (view.x(), view.y())), 1)
         if not is_seen.any():
             return
         is_bold = int(is_seen.sum()) <= _MOST_BOLD
@@ -122,7 +122,7 @@ class ObjectLayer:
                 (pen := QPen(colour, width * pixel_ratio)).setCosmetic(True)
                 pen.setCapStyle(Qt.PenCapStyle.RoundCap if is_bold else Qt.PenCapStyle.SquareCap)
                 painter.setPen(pen)
-                painter.drawPointsNp(xs, ys)  # type: ignore[arg-type]
+                painter.drawPointsNp(xs, ys)
 
     def _paint_lines(self, painter: QPainter, is_seen: np.ndarray, is_bold: bool, width: int) -> None:
         """Qt's wide pens are far slower than its hairlines, so a line is several of those, side by side."""

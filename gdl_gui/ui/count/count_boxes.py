@@ -62,7 +62,8 @@ class CountBoxes(QObject):
     def selected(self) -> CountedObject | None:
         if not (region := self._finder.selected) or not self._is_here(region):
             return None
-        return self._object(next(iter(np.flatnonzero((self._layer.boxes == region.box).all(axis=1))), None))
+        rows = np.flatnonzero((self._layer.boxes == region.box).all(axis=1))
+        return self._object(int(rows[0])) if len(rows) else None
 
     @property
     def in_hand(self) -> CountedObject | None:

@@ -45,7 +45,7 @@ class CountCommands:
         self.handlers: Handlers = {
             "count_these": self._count_these,
             "check": self._check,
-            "uncheck": lambda: session.image and corrector.uncheck(session.image),
+            "uncheck": lambda: corrector.uncheck(session.image) if session.image else None,
             "hide_objects": lambda: boxes.set_hidden(not boxes.canvas.objects.is_hidden),
             "new_class": pane.class_menu.ask_new,
             "save_recipe": lambda: dialogs.choose_target(
