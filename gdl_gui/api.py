@@ -41,7 +41,7 @@ from gdl_gui.finding.queries import Queries
 from gdl_gui.finding.query import Filters, Query
 from gdl_gui.finding.results import Results
 from gdl_gui.finding.saved_searches import search_named, search_to_bytes
-from gdl_gui.indexing import describing, importing, rereading, training, updating
+from gdl_gui.indexing import describing, importing, training, updating
 from gdl_gui.indexing.choices import MATRIX_SUFFIXES
 from gdl_gui.indexing.settings import check_settings
 from gdl_gui.indexing.state import IndexState
@@ -754,8 +754,6 @@ class Library:
     def saved_search(self, name: PathLike) -> Query:
         """The query saved as `name` in this library, or in the file `name` by `export_search`."""
         require(PATH, name=name)
-        # Its examples are described again if their pictures are now read differently.
-        rereading.reread(self.store, silent)
         return search_named(self.store, os.fspath(name))
 
     def export_search(self, path: PathLike, query: Query) -> None:

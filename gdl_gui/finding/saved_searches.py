@@ -11,11 +11,13 @@ import numpy as np
 from gdl_gui.base.arguments import choices_for
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, read_archive, write_archive
+from gdl_gui.base.progress import silent
 from gdl_gui.descriptors.colour_model import ColourModel
 from gdl_gui.descriptors.picture import IntensityRange, as_pixels
 from gdl_gui.finding.detector.patches import Patch
 from gdl_gui.finding.queries import Queries
 from gdl_gui.finding.query import Example, Filters, Mark, Query, Ranges
+from gdl_gui.indexing.rereading import reread
 from gdl_gui.indexing.training import require_fit
 from gdl_gui.learning.model import Metric
 from gdl_gui.regions.boxes import clipped_boxes
@@ -79,17 +81,21 @@ def search_to_bytes(store: Store, query: Query) -> bytes:
 
 
 def search_named(store: Store, name: str) -> Query:
-    if (content := store.database.document("search", name)) is not None:
-        return read_search(store, io.BytesIO(content))
-    if not Path(name).is_file():
+    content = store.database.document("search", name)
+    if content is None and not Path(name).is_file():
         choices = choices_for(name, store.database.document_names("search"))
         raise InputError(f"There is no saved search, nor any file, called {name!r}; {choices}")
-    return read_search(store, name)
+    stored = read_archive(name if content is None else io.BytesIO(content), "search", FORMAT_VERSION)
+    # Its examples are described again if their pictures are now read differently.
+    reread(store, silent)
+    return _query_in(store, stored, False)
 
 
 def read_search(store: Store, source: PathLike | IO[bytes], any_descriptor: bool = False) -> Query:
-    stored = read_archive(source, "search", FORMAT_VERSION)
+    return _query_in(store, read_archive(source, "search", FORMAT_VERSION), any_descriptor)
 
+
+def _query_in(store: Store, stored: dict[str, Any], any_descriptor: bool) -> Query:
     def found(name: list[str] | None) -> Region | None:
         with suppress(InputError):
             if name and (region := store.region(name[0])).image.fingerprint == name[1]:

@@ -1,7 +1,7 @@
 """Detectors as named arrays. Recipes hold them, so the names and what they mean are part of that format."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from gdl_gui.descriptors.appearance import Appearance
 from gdl_gui.descriptors.catalogue import descriptor_named
 from gdl_gui.finding.detector.features import FACTOR_LENGTH
 from gdl_gui.finding.detector.judge import Judge
-from gdl_gui.finding.detector.learner import Kind
 from gdl_gui.finding.detector.lesson import Detector
 from gdl_gui.finding.detector.likeness import Likeness
+from gdl_gui.finding.detector.network import Network
 from gdl_gui.finding.detector.patches import Colours
 from gdl_gui.finding.detector.proposer import Proposer
 from gdl_gui.finding.detector.scene import Scales
@@ -20,6 +20,7 @@ from gdl_gui.finding.detector.tokens import GrowingDetector, TokenSource
 from gdl_gui.finding.detector.windows import WindowDetector
 
 Arrays = Mapping[str, Any]
+Kind = TypeVar("Kind", bound=Network)
 
 _NUMBERS = (
     "excess_elongation",
