@@ -12,6 +12,7 @@ from PySide6.QtTest import QTest
 
 from gdl_gui.base.progress import Step
 from gdl_gui.counting import teaching
+from gdl_gui.finding.detector import settings
 from gdl_gui.regions.boxes import Box, intersection_over_union
 from tests.crowds import BLUE, DISC, PURPLE, RED, SQUARE, STAR, crowd, mistakes, write_crowds
 from tests.driving import LEFT, PATIENCE, PLAIN, RIGHT
@@ -21,6 +22,13 @@ KINDS = [
     [(DISC, PURPLE, discs), (STAR, RED, stars), (SQUARE, BLUE, squares)]
     for discs, stars, squares in ((12, 3, 2), (11, 0, 4), (6, 4, 0))
 ]
+
+
+@pytest.fixture(autouse=True)
+def brief_teaching(monkeypatch):
+    """These shapes are easy, and the tests teach many times."""
+    for name, value in {"ADOPTED": settings.ADOPTED[:1], "CHECKED_EFFORT": 1, "PROPOSER_STEPS": 100}.items():
+        monkeypatch.setattr(settings, name, value)
 
 
 @pytest.fixture
