@@ -8,7 +8,7 @@ import imagecodecs
 import numpy as np
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.formats.pixels import Header, checked_header, from_inks, is_opacity, over_white
+from gdl_gui.formats.pixels import Header, checked_header, from_inks, is_opacity, over_white, showing
 
 _CODESTREAM = b"\xff\x4f\xff\x51"
 STARTS = (b"\0\0\0\x0cjP  \r\n\x87\n", _CODESTREAM)
@@ -39,10 +39,8 @@ def read_jpeg2000(file: IO[bytes]) -> tuple[np.ndarray, Header]:
         raise InputError("it is damaged or truncated") from error
     if is_cmyk and pixels.shape[2] == 4:
         pixels = from_inks(pixels)
-    elif has_alpha and pixels.shape[2] in (2, 4):
-        alpha = pixels[:, :, -1]
-        if is_opacity(alpha[alpha != 0], is_by_default=True):
-            pixels = over_white(pixels[:, :, :-1], alpha)
+    elif has_alpha and pixels.shape[2] in (2, 4) and is_opacity(showing(pixels), is_by_default=True):
+        pixels = over_white(pixels[:, :, :-1], pixels[:, :, -1])
     return pixels, checked_header(header.width, header.height, None, pixels.dtype, pixels.shape[2])
 
 

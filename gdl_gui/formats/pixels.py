@@ -15,6 +15,8 @@ MAX_DECODED_BYTES = 4 * 2**30
 _NEARLY_OPAQUE = 0.98
 # Shares of the pixels that show. A stain reaches the top of its range in spots at most.
 _OPAQUE_IN_A_CUT_OUT, _OPAQUE_IN_A_FADE = 0.25, 0.01
+# A drawn fade has at most this share of the grain of the picture under it.
+_SMOOTHER, _ENOUGH_SAMPLES = 0.4, 200_000
 # Programs mark missing data with the largest float, or one near it, and round it as they please.
 LARGEST_DATA = 1e30
 
@@ -87,18 +89,39 @@ def over_white(colour: np.ndarray, alpha: np.ndarray, premultiplied: bool = Fals
     return out
 
 
-def is_opacity(values: np.ndarray, is_by_default: bool) -> bool:
-    """Whether a sample that is tagged as alpha is that, and not a stain or a band.
+def showing(pixels: np.ndarray) -> np.ndarray:
+    """(n, samples): those of `pixels` whose last sample is not 0, row after row."""
+    return pixels[pixels[..., -1] != 0]
 
-    values: some of those that are not 0.
+
+def is_opacity(samples: np.ndarray, is_by_default: bool) -> bool:
+    """Whether a last sample that is tagged as alpha is that, and not a stain or a band.
+
+    samples: some of those that `showing` gives.
     is_by_default: whether the file's writer tags any fourth sample so.
     """
-    if not len(values):
+    if not len(samples):
         return False
-    white = white_of(values)
-    opaque = (values >= _NEARLY_OPAQUE * white) & (values <= white)
-    is_veil = white / 4 <= values.min() == values.max()
-    return bool(is_veil or opaque.mean() >= (_OPAQUE_IN_A_CUT_OUT if is_by_default else _OPAQUE_IN_A_FADE))
+    values, white = samples[:, -1], white_of(samples)
+    opaque = np.mean((values >= _NEARLY_OPAQUE * white) & (values <= white))
+    if opaque >= _OPAQUE_IN_A_CUT_OUT or white / 4 <= values.min() == values.max():
+        return True
+    return bool(opaque >= _OPAQUE_IN_A_FADE) and (not is_by_default or _is_drawn(samples))
+
+
+def is_faint(samples: np.ndarray) -> bool:
+    """Whether `samples`, as `showing` gives them, could hardly be seen anywhere if the last were alpha."""
+    return len(samples) > 0 and samples[:, -1].min() < samples[:, -1].max() < white_of(samples) / 4
+
+
+def _is_drawn(samples: np.ndarray) -> bool:
+    """Whether the last sample is far smoother than the others. What was measured has their grain too."""
+    if len(samples) < 3 or samples.shape[1] < 2:
+        return False
+    bends = np.sort(np.abs(np.diff(samples[:_ENOUGH_SAMPLES].astype(np.float64), 2, axis=0)), axis=0)
+    # The largest are at edges and at the ends of rows.
+    grain = bends[: len(bends) - len(bends) // 10].mean(axis=0)
+    return bool(grain[-1] < _SMOOTHER * grain[:-1].min())
 
 
 def without_voids(pixels: np.ndarray, voids: np.ndarray | None = None) -> np.ndarray:

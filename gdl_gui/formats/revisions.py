@@ -8,7 +8,7 @@ from tifffile import PHOTOMETRIC, TiffFile, TiffPage
 
 from gdl_gui.base.errors import Cancelled
 from gdl_gui.base.progress import Progress
-from gdl_gui.formats import images, tiff
+from gdl_gui.formats import images, pillow, tiff
 from gdl_gui.formats.profiles import applies
 from gdl_gui.formats.tiff_layout import Entry, Plane, channel_groups, entries, opened, place_in_file, plane_of
 from gdl_gui.formats.tiff_samples import interpreted, is_tagged_alpha
@@ -26,7 +26,8 @@ def successors(path: Path, progress: Progress) -> list[Successor]:
     """One for each page that 0.2.0 found in the file `path`. Raises InputError if it cannot be read."""
     with images.reading(path, progress) as file:
         if not images.is_tiff(file):
-            return [Successor(0, not images.has_profile_applied(file))]
+            is_same = not pillow.has_profile_applied(file) and pillow.read_header(file).channels < 4
+            return [Successor(0, is_same)]
         now, found = entries(path), list[Successor]()
         starting_at = {entry.planes[0].offsets: page for page, entry in reversed(list(enumerate(now)))}
         with opened(file) as opened_tiff:
@@ -54,7 +55,7 @@ def _former_pages(file: TiffFile) -> list[tuple[list[Plane], TiffPage]]:
 def _is_same(file: TiffFile, planes: list[Plane], key: TiffPage, entry: Entry) -> bool:
     """It believed every tag, but knew no colour profile, and no-data only in floats of one plane."""
     meaning, header, is_single = entry.meaning, entry.header, len(planes) == 1
-    if planes != entry.planes or entry.planes_are_rows or entry.sample is not None:
+    if planes != entry.planes or entry.planes_are_rows or entry.sample is not None or entry.mask:
         return False
     was_mapped = (
         key.photometric == PHOTOMETRIC.PALETTE and key.colormap is not None and key.bitspersample <= 8

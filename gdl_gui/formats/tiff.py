@@ -7,11 +7,19 @@ import numpy as np
 from tifffile import TiffFile, TiffPage
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.formats.pixels import Header
+from gdl_gui.formats.pixels import Header, without_voids
 from gdl_gui.formats.tiff_layout import Entry, Plane, Position, entries, opened
 from gdl_gui.formats.tiff_samples import interpreted
 
-__all__ = ["STARTS", "Position", "read_tiff", "stored_samples", "tiff_headers", "tiff_position"]
+__all__ = [
+    "STARTS",
+    "Position",
+    "has_profile",
+    "read_tiff",
+    "stored_samples",
+    "tiff_headers",
+    "tiff_position",
+]
 
 STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -25,18 +33,18 @@ def tiff_position(path: Path, page: int) -> Position:
     return _entry(path, page).position or Position(0, 0, page)
 
 
-def read_tiff(path: Path, file: IO[bytes], page: int) -> tuple[np.ndarray, Header]:
-    entry = _entry(path, page)
-    with opened(file) as tiff:
-        return interpreted(*stored_samples(tiff, entry), entry.meaning), entry.header
+def has_profile(path: Path, page: int) -> bool:
+    return _entry(path, page).meaning.profile is not None
 
 
-def read_without_profile(path: Path, file: IO[bytes], page: int) -> tuple[np.ndarray, Header] | None:
+def read_tiff(path: Path, file: IO[bytes], page: int, uses_profile: bool) -> tuple[np.ndarray, Header]:
     entry = _entry(path, page)
-    if entry.meaning.profile is None:
-        return None
+    meaning = entry.meaning if uses_profile else entry.meaning._replace(profile=None)
     with opened(file) as tiff:
-        return interpreted(*stored_samples(tiff, entry), entry.meaning._replace(profile=None)), entry.header
+        pixels = interpreted(*stored_samples(tiff, entry), meaning)
+        if entry.mask and (mask := _read_plane(tiff, entry.mask, {})).shape[:2] == pixels.shape[:2]:
+            pixels = without_voids(pixels, ~mask.all(axis=2))
+        return pixels, entry.header
 
 
 def stored_samples(tiff: TiffFile, entry: Entry) -> tuple[np.ndarray, TiffPage]:

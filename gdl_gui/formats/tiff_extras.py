@@ -8,7 +8,7 @@ from tifffile import TiffFile, TiffPage, TiffPageSeries
 _EXTRAS = {"thumbnail", "label", "macro"}
 # A larger page is not decoded just to be compared. If it is tiled, what follows it is its pyramid.
 _MOST_COMPARED_SAMPLES = 50_000_000
-_SAME_PICTURE = 0.9
+_SAME_PICTURE = 0.8
 
 
 def pictured_series(tiff: TiffFile) -> list[tuple[int, TiffPageSeries]]:
@@ -32,7 +32,8 @@ def _is_extra(tiff: TiffFile, series: TiffPageSeries) -> bool:
         return key.shape != tiff.pages.first.shape
     if series.kind == "ndpi" and series.name == "Map":
         return True
-    return series.name.lower().removesuffix(" image") in _EXTRAS and series.kind != "shaped"
+    names = series.name, key.description
+    return series.kind != "shaped" and any(one.lower().removesuffix(" image") in _EXTRAS for one in names)
 
 
 def _is_level(small: TiffPage, large: TiffPage) -> bool:

@@ -50,6 +50,8 @@ class Entry(NamedTuple):
     planes_are_rows: bool = False
     # Which of the plane's samples it is, where they are slices.
     sample: int | None = None
+    # GDAL's, which is 0 where there is no data.
+    mask: Plane | None = None
 
 
 def opened(file: Path | IO[bytes]) -> TiffFile:
@@ -76,8 +78,15 @@ def _survey(path: Path, _status: tuple[int, ...]) -> list[Entry]:
         if not found:
             raise InputError("it holds no picture")
         ordered = [entry for _, entry in sorted(found, key=lambda one: one[0])]
+        if len(ordered) == 1:
+            ordered = [ordered[0]._replace(mask=_mask_of(tiff, ordered[0].header))]
         # The pages that were cut off stand as one that cannot be read, which makes the file a problem.
         return ordered + [ordered[-1]._replace(planes=[Plane(0, (), ())])] * _is_cut_short(tiff)
+
+
+def _mask_of(tiff: TiffFile, header: Header) -> Plane | None:
+    masks = (one for one in tiff.series if one.keyframe.is_mask)
+    return next((plane_of(one, 0) for one in masks if one.shape == (header.height, header.width)), None)
 
 
 def place_in_file(series: TiffPageSeries, plane: int) -> int:
@@ -149,10 +158,9 @@ def _rows_as_planes(series: TiffPageSeries) -> int:
         return shape[-3]
     channels, side = shape[-1], min(shape[-3:-1])
     # An array with no names may be anything; other files say that they hold planes, and mostly do.
-    most = {"QYX": max(_SLIVER, min(side // 3, MAX_CHANNELS)), "CYX": _SLIVER, "IYX": _SLIVER}.get(
-        axes[-3:], 0
-    )
-    return shape[-3] if channels <= most and channels < side and side > _SLIVER else 0
+    most = {"QYX": side // 3, "CYX": side // 6, "IYX": _SLIVER}.get(axes[-3:])
+    is_sliver = most is not None and channels <= min(max(most, _SLIVER), MAX_CHANNELS)
+    return shape[-3] if is_sliver and channels < side and side > _SLIVER else 0
 
 
 def _has_slices_as_samples(series: TiffPageSeries) -> bool:

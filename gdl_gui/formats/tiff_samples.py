@@ -1,6 +1,5 @@
 """What a TIFF's samples stand for: colours, stains, opacity, or no data."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
@@ -8,7 +7,16 @@ import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffPage, TiffPageSeries
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.formats.pixels import from_inks, is_opacity, over_white, white_of, without_voids
+from gdl_gui.formats.no_data import value_in, value_spelt, voids_at
+from gdl_gui.formats.pixels import (
+    from_inks,
+    is_faint,
+    is_opacity,
+    over_white,
+    showing,
+    white_of,
+    without_voids,
+)
 from gdl_gui.formats.profiles import to_srgb
 
 _COLOUR_SAMPLES = {
@@ -53,11 +61,12 @@ def meaning_of(series: TiffPageSeries, as_stored: bool) -> Meaning:
     if as_stored:
         return Meaning(no_data=_no_data(key))
     has_alpha = _has_alpha(series)
+    # ImageJ records an inverting look-up table so, and tifffile any array of booleans.
+    is_as_measured = series.kind == "imagej" or (key.is_shaped and key.bitspersample == 1)
     return Meaning(
         has_alpha,
         _is_colour_mapped(series),
-        # ImageJ records an inverting look-up table this way, and leaves the samples as they were measured.
-        key.photometric == PHOTOMETRIC.MINISWHITE and series.kind != "imagej",
+        key.photometric == PHOTOMETRIC.MINISWHITE and not is_as_measured,
         key.photometric == PHOTOMETRIC.SEPARATED and key.samplesperpixel - has_alpha == 4,
         key.photometric == PHOTOMETRIC.YCBCR and key.compression not in _JPEG_COMPRESSIONS,
         key.iccprofile,
@@ -74,7 +83,7 @@ def interpreted(pixels: np.ndarray, key: TiffPage, meaning: Meaning) -> np.ndarr
     alpha = None
     if meaning.has_alpha:
         pixels, alpha = pixels[:, :, :-1], pixels[:, :, -1]
-    voids = _voids(pixels, meaning.no_data)
+    voids = voids_at(pixels, meaning.no_data)
     if meaning.is_colour_mapped:
         pixels = _palette(key)[pixels[:, :, 0].view(np.uint8)]
     elif pixels.dtype.kind == "b" or key.bitspersample in (2, 4):
@@ -89,7 +98,7 @@ def interpreted(pixels: np.ndarray, key: TiffPage, meaning: Meaning) -> np.ndarr
     if meaning.is_cmyk and pixels.shape[2] == 4:
         pixels = from_inks(pixels)
     if alpha is not None:
-        pixels = over_white(pixels, alpha, premultiplied=key.extrasamples[0] == 1)
+        pixels = over_white(pixels, alpha, premultiplied=EXTRASAMPLE.ASSOCALPHA in key.extrasamples)
     return without_voids(pixels, voids)
 
 
@@ -99,25 +108,27 @@ def is_tagged_alpha(key: TiffPage) -> bool:
 
 def _has_alpha(series: TiffPageSeries) -> bool:
     key = series.keyframe
-    if not is_tagged_alpha(key) or series.axes.endswith("CYX"):
+    # OpenCV writes its fourth sample with no tag at all.
+    is_untagged = key.photometric == PHOTOMETRIC.RGB and key.samplesperpixel == 4 and not key.extrasamples
+    if not (is_tagged_alpha(key) or is_untagged) or series.axes.endswith("CYX"):
         return False
     # These tag any fourth sample as alpha. Other programs that sign their files mean it.
     is_from_gdal = key.is_geotiff or "GDAL_METADATA" in key.tags or "GDAL_NODATA" in key.tags
     is_by_default = is_from_gdal or key.is_shaped or key.software.startswith(("tifffile", "OME", "MATLAB"))
-    if key.software and not is_by_default:
-        return True
     # The ends of a stack are often empty.
     middle = None if series.is_truncated else series[len(series) // 2]
-    values = _last_samples(key if middle is None else middle.aspage())
-    return is_opacity(values, is_by_default and key.extrasamples[0] == EXTRASAMPLE.UNASSALPHA)
+    samples = _showing_samples(key if middle is None else middle.aspage())
+    if key.software and not (is_by_default or is_untagged):
+        return not is_faint(samples)
+    return is_opacity(samples, is_untagged or (is_by_default and EXTRASAMPLE.UNASSALPHA in key.extrasamples))
 
 
-def _last_samples(page: TiffPage) -> np.ndarray:
-    """Those other than 0, from strips or tiles all over the page."""
+def _showing_samples(page: TiffPage) -> np.ndarray:
+    """As `showing` gives them, from strips or tiles all over the page."""
     count = len(page.dataoffsets)
     first = count - count // page.samplesperpixel if page.planarconfig == PLANARCONFIG.SEPARATE else 0
     file, held = page.parent.filehandle, 0
-    parts: list[np.ndarray] = [np.empty(0, page.dtype)]
+    parts: list[np.ndarray] = []
     for done, index in enumerate(np.random.default_rng(0).permutation(range(first, count)).tolist()):
         if done >= _ENOUGH_SEGMENTS and held >= _ENOUGH_VALUES:
             break
@@ -126,10 +137,9 @@ def _last_samples(page: TiffPage) -> np.ndarray:
         file.seek(page.dataoffsets[index])
         content = file.read(page.databytecounts[index]) or None
         if (segment := page.decode(content, index, jpegtables=page.jpegtables)[0]) is not None:
-            last = np.asarray(segment)[..., -1]
-            parts.append(last[last != 0])
+            parts.append(showing(np.asarray(segment)))
             held += len(parts[-1])
-    return np.concatenate(parts)
+    return np.concatenate(parts) if parts else np.empty((0, 1), page.dtype)
 
 
 def _palette(key: TiffPage) -> np.ndarray:
@@ -156,24 +166,6 @@ def _is_colour_mapped(series: TiffPageSeries) -> bool:
 
 
 def _no_data(key: TiffPage) -> float | None:
-    """Windows programs' spellings of NaN and infinity give None, and such samples never count anyway."""
-    value = key.tags.valueof("GDAL_NODATA")
-    with suppress(ValueError):
-        return float(
-            (value.decode() if isinstance(value, bytes) else str(value)).strip("\0 ").replace(",", ".")
-        )
-    return None
-
-
-def _voids(samples: np.ndarray, no_data: float | None) -> np.ndarray | None:
-    """(H, W): where a sample has the no-data value."""
-    if no_data is None or not abs(no_data) < 1e38:
-        return None
-    if samples.dtype.kind == "f":
-        # The tag is text, and often has only six digits. Fewer are exact.
-        is_rounded = float(f"{no_data:.5g}") != no_data
-        with np.errstate(over="ignore", invalid="ignore"):
-            value = samples.dtype.type(no_data)
-            return np.isclose(samples, value, rtol=5e-6 if is_rounded else 1e-7, atol=0).any(axis=2)
-    # A pure red has no green, and is data all the same.
-    return (np.all if no_data in (0, 255) else np.any)(samples == no_data, axis=2)
+    if "GDAL_NODATA" in key.tags:
+        return value_spelt(key.tags.valueof("GDAL_NODATA"))
+    return value_in(key.tags.valueof("GDAL_METADATA")) if "GDAL_METADATA" in key.tags else None

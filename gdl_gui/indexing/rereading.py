@@ -65,6 +65,13 @@ def drop_companions(store: Store) -> None:
             store.images.set_problems(root, "left out", sorted(problems[root]))
 
 
+def describe_again(store: Store, image: Image) -> None:
+    """For an `image` whose file is the same, but gives other pixels now."""
+    store.database.write("DELETE FROM shards WHERE image = ?", image.id)
+    store.database.set_setting("has pictures read anew", True)
+    review_range(store, image.sample_type)
+
+
 def _waiting(store: Store, missing: bool) -> set[int]:
     query = "SELECT id FROM read_the_old_way CROSS JOIN images ON id = image WHERE missing = ?"
     return {id for (id,) in store.database.read(query, missing)}
@@ -95,9 +102,7 @@ def _revise(store: Store, pages: Pages, fates: list[Successor], headers: list[He
                 database.write("DELETE FROM images WHERE id = ?", image.id)
             # Only a file's first page has its fingerprint, which is taken when it is described.
             if not has_same_pixels or (page == 0) != (image.page == 0):
-                database.write("DELETE FROM shards WHERE image = ?", image.id)
-                database.set_setting("has pictures read anew", True)
-                review_range(store, image.sample_type)
+                describe_again(store, image)
         new = sorted(set(range(len(headers))) - {fate.page for fate in fates})
         images.add(first.root, [(first.path, page, first.status) for page in new])
         images.set_pages(images.pages_of(first), headers, "")

@@ -9,6 +9,7 @@ from gdl_gui.indexing.annotation_files import mirror_annotations
 from gdl_gui.indexing.emptiness import why_empty
 from gdl_gui.indexing.fitting import fit
 from gdl_gui.indexing.label_images import take_label_images
+from gdl_gui.indexing.no_data import follow_no_data
 from gdl_gui.indexing.rereading import drop_companions, reread
 from gdl_gui.storage.handing_over import follow_copies
 from gdl_gui.storage.reconciling import Pages, Place, reconcile
@@ -28,6 +29,8 @@ def scan(store: Store, progress: Progress) -> None:
     follow_copies(store.database, store.images)
     reread(store, progress)
     drop_companions(store)
+    for root, listing in listings.items():
+        follow_no_data(store, root, listing)
     _read_headers(store, progress)
     fit(store, progress)
     images = store.images.all()

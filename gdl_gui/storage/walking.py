@@ -29,6 +29,8 @@ class Listing(NamedTuple):
     problems: list[tuple[str, str]]
     # By full path: the folders and the fresh files, as they were. A file that comes or goes alters one.
     stamps: dict[Path, Stamp]
+    # Files that only accompany a picture.
+    sidecars: dict[str, Stamp]
 
 
 def stamp_of(path: Path) -> Stamp:
@@ -50,7 +52,7 @@ def list_folder(root: Path, library: Path, library_id: str, progress: Progress) 
     The folder `library`, and the pictures that the library `library_id` exported, are left out.
     """
     # A link to a folder above is a loop too, and would bring in all that lies beside the root.
-    listing, entered = Listing({}, {}, [], {}), set(root.resolve().parents)
+    listing, entered = Listing({}, {}, [], {}, {}), set(root.resolve().parents)
     pending, own = deque([""]), OwnFiles(library_id, root)
     while pending:
         prefix = pending.popleft()
@@ -93,7 +95,7 @@ def _note(entry: os.DirEntry[str], path: str, listing: Listing, pending: deque[s
             (pending.append if entry.is_symlink() else pending.appendleft)(f"{path}/")
             return
         found = entry.stat()
-        if not entry.is_file() or is_sidecar(entry.name):
+        if not entry.is_file():
             return
     except OSError as error:
         if suffix in images.SUFFIXES:
@@ -103,7 +105,9 @@ def _note(entry: os.DirEntry[str], path: str, listing: Listing, pending: deque[s
     is_wanted = suffix in annotations.SUFFIXES or suffix in images.SUFFIXES
     if is_wanted and any(abs(time.time_ns() - moment) < _FRESH_NANOSECONDS for moment in status[1:]):
         listing.stamps[Path(entry.path)] = status[:2]
-    if suffix in annotations.SUFFIXES:
+    if is_sidecar(entry.name):
+        listing.sidecars[path] = status[:2]
+    elif suffix in annotations.SUFFIXES:
         listing.annotations[path] = status
     elif suffix in images.SUFFIXES or images.looks_like_image(Path(entry.path)):
         listing.images[path] = status

@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 
+import cv2
 import imagecodecs
 import numpy as np
 import pytest
@@ -13,12 +14,14 @@ from PIL import Image, ImageCms
 import gdl_gui as gdl
 from gdl_gui.base.errors import InputError
 from gdl_gui.descriptors.picture import Picture
+from gdl_gui.formats import profiles
 from gdl_gui.formats.images import looks_like_image, read_headers, read_image
 from tests.formats.test_images import RGB, assert_pages, noise, png_chunk
 
 GREY = RGB[:, :, 1]
 RAMP = np.arange(256)
 GEOTIFF = [(34735, "H", 4, (1, 1, 0, 0))]
+AUX = """<PAMDataset><PAMRasterBand band="1"><NoDataValue>{}</NoDataValue></PAMRasterBand></PAMDataset>"""
 # ProPhoto's white and primaries, as x, y and Y.
 WIDE = imagecodecs.cms_profile(
     "rgb",
@@ -251,3 +254,53 @@ def test_decoders_keep_their_remarks_off_the_terminal(tmp_path):
         [sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True
     )
     assert done.stdout + done.stderr == ""
+
+
+def test_a_drawn_fade_and_opencv_s_untagged_alpha_are_transparency(tmp_path):
+    fade = np.broadcast_to(np.linspace(0, 255, RGB.shape[1]).astype(np.uint8), GREY.shape)
+    tifffile.imwrite(tmp_path / "a.tif", np.dstack([RGB, fade]), photometric="rgb")
+    pixels = read_image(tmp_path / "a.tif")
+    assert (pixels[:, 0] == 255).all() and np.array_equal(pixels[:, -1], RGB[:, -1])
+    cv2.imwrite(str(tmp_path / "b.tif"), np.dstack([RGB[:, :, ::-1], np.full_like(GREY, 255)]))
+    assert_pages(tmp_path / "b.tif", RGB)
+
+
+def test_four_deep_bands_in_a_png_or_a_signed_tiff_are_channels(tmp_path):
+    pixels = stains("uint16", 4095)
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(pixels))
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb", software="Mapper", metadata=None)
+    assert_pages(tmp_path / "a.png", pixels)
+    assert_pages(tmp_path / "a.tif", pixels)
+
+
+@pytest.mark.parametrize("place", ["aux.xml", "msk", "mask page", "metadata"])
+def test_no_data_that_is_not_in_its_tag(place, tmp_path):
+    pixels, is_valid = RGB | 1, GREY > 128
+    pixels[~is_valid] = 0
+    stated = '<GDALMetadata><Item name="NODATA_VALUES">0 0 0</Item></GDALMetadata>'
+    with tifffile.TiffWriter(path := tmp_path / "a.tif") as tiff:
+        tiff.write(pixels, metadata=None, extratags=[(42112, "s", 0, stated)] * (place == "metadata"))
+        if place == "mask page":
+            tiff.write(is_valid, subfiletype=4, photometric="mask", metadata=None)
+    if place == "msk":
+        tifffile.imwrite(f"{path}.msk", is_valid * np.uint8(255))
+    if place == "aux.xml":
+        (tmp_path / "a.tif.aux.xml").write_text(AUX.format("0.00000000000000E+00"))
+    np.testing.assert_array_equal(np.ma.getmaskarray(read_image(path))[:, :, 0], ~is_valid)
+
+
+def test_a_no_data_value_that_is_set_later_is_followed(tmp_path):
+    (folder := tmp_path / "p").mkdir()
+    tifffile.imwrite(folder / "a.tif", np.where(GREY > 60, GREY / 255, -9999).astype(np.float32))
+    with gdl.Library(tmp_path / "L") as library:
+        assert library.index(folder, regions="whole").store.intensity_range("float32").low < -9000
+        (folder / "a.tif.aux.xml").write_text(AUX.format(-9999))
+        assert library.index().store.intensity_range("float32").low >= 0
+
+
+def test_a_large_photograph_gets_the_colours_that_little_cms_gives():
+    pixels = np.random.default_rng(0).integers(0, 256, (500, 1000, 3), np.uint8)
+    srgb = imagecodecs.cms_profile("srgb")
+    expected = imagecodecs.cms_transform(pixels, WIDE, srgb, colorspace="rgb", outcolorspace="rgb")
+    assert profiles._quick_transform(WIDE)
+    np.testing.assert_allclose(profiles.to_srgb(pixels, WIDE).astype(int), expected, atol=1)
