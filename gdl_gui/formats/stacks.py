@@ -1,6 +1,7 @@
 """Finds the stack of matrices among a file's variables, and the labels and names that go with it."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,9 +16,12 @@ _STACK_WORDS = ("matrices", "s", "x", "covs", "covariances")
 _LABEL_WORDS = ("labels", "label", "y", "classes", "class", "targets", "target")
 _TITLE_WORDS = ("names", "name", "ids")
 _CHANNELS = re.compile(
-    r"(.*\.)?((ch|chan|channel|chanloc|electrode|feature|roi|row|sensor)s?[._]?((name|label)s?)?|names|labels?)"
+    r"(.*\.)?((ch|chan|channel|chanloc|electrode|feature|roi|row|sensor|region|column|variable|band)s?"
+    r"[._]?((name|label)s?)?|clab|names|labels?)"
 )
+_LIKE_LABELS = re.compile(r"cond|group|event|label|class|target|categor|diagnos|state", re.IGNORECASE)
 _CLASS_NAMES = re.compile(r"(.*\.)?(classes|(class|label|target)_?names)")
+_GARBLED = "Some labels or names are bytes that are not UTF-8, and lost letters; save them as a str array."
 
 
 class Stack(NamedTuple):
@@ -28,7 +32,7 @@ class Stack(NamedTuple):
     channel_names: list[str] | None = None
     # Where they lay in a field of matrices, as (n, axes); None for a plain stack.
     places: np.ndarray | None = None
-    # What could not be used, by what it was meant for: "matrices", "labels", "names" or "channel names".
+    # What could not be used, by what it was meant for: "matrices", "labels", "channel names" and so on.
     notes: tuple[tuple[str, str], ...] = ()
 
 
@@ -63,8 +67,12 @@ def read_stack(path: Path, variable: str | None = None, labels: Any = None, name
         about_labels = _unclaimed(variables, count)
     notes = {"labels": about_labels, "names": about_names, "channel names": about_channels}
     said = tuple((what, f"No {what} were taken: {note}.") for what, note in notes.items() if note)
-    stack = Stack(field.matrices, channel_names=channels, notes=said)
-    return _without_background(_with_entries(stack, field, labels, names), field)
+    stack = _with_entries(Stack(field.matrices, channel_names=channels), field, labels, names)
+    if any(
+        "\N{REPLACEMENT CHARACTER}" in "".join(one or ()) for one in (stack.labels, stack.names, channels)
+    ):
+        said += (("text", _GARBLED),)
+    return _without_background(stack._replace(notes=said), field)
 
 
 def stack_of(values: Any, name: str, labels: Any = None, names: Any = None) -> Stack:
@@ -172,7 +180,12 @@ def _without_background(stack: Stack, field: _Field) -> Stack:
 
 
 def _words(name: str) -> set[str]:
-    return set(re.split("[._]", name.lower()))
+    return set(re.split("[._]", re.sub("(?<=[a-z]{2})(?=[A-Z])", "_", name).lower())) - {
+        "onehot",
+        "one",
+        "hot",
+        "oh",
+    }
 
 
 def _named(variables: Variables, stack: str, words: Collection[str]) -> list[str]:
@@ -192,6 +205,8 @@ def _entries(
             reasons.append(f"{name} cannot be read, since {values.reason}")
         elif texts := _one_hot(values, count, variables):
             return texts, ""
+        elif (spread := _spread(values, field)) is not None:
+            return _texts(spread, count, name, field.order), ""
         elif values.size == count or (name.lower() == words[0] and count not in values.shape):
             del variables[name]
             # Only the first word is surely meant for us, so only that is refused for its length.
@@ -203,15 +218,25 @@ def _entries(
     return None, "; ".join(reasons)
 
 
+def _spread(values: np.ndarray, field: _Field) -> np.ndarray | None:
+    """For (trials, bands, p, p) and the like: each trial's entry for all its matrices."""
+    if len(field.shape) < 2 or field.shape.count(values.size) != 1 or values.size not in values.shape:
+        return None
+    along = [length if length == values.size else 1 for length in field.shape]
+    return np.broadcast_to(values.reshape(along), field.shape) if values.size > 1 else None
+
+
 def _unclaimed(variables: Variables, count: int) -> str:
     """Variables under other names that could be labels."""
-    alike = [
-        name
-        for name, one in variables.items()
-        if isinstance(one, np.ndarray) and one.size == count == max(one.shape, default=0)
-        if 1 < len(set(map(_text, one.flat))) <= count // 2
-    ]
-    return f"if {' or '.join(alike)} holds them, save it as labels" if alike else ""
+
+    def could_be(name: str, one: np.ndarray | Unread) -> bool:
+        if isinstance(one, Unread):
+            return bool(_LIKE_LABELS.search(name) and not _CHANNELS.fullmatch(name.lower()))
+        is_list = one.size == count == max(one.shape, default=0)
+        return 1 < len(set(map(_text, one.flat))) <= count // 2 if is_list else bool(_one_hot(one, count))
+
+    alike = [name for name, one in variables.items() if could_be(name, one)]
+    return f"if {' or '.join(alike)} holds them, save it as labels, in numbers or plain text" if alike else ""
 
 
 def _channel_names(variables: Variables, count: int, side: int) -> tuple[list[str] | None, str]:
@@ -225,6 +250,8 @@ def _channel_names(variables: Variables, count: int, side: int) -> tuple[list[st
         elif values.size == side and values.dtype.kind in "USO" and not (is_plain and side == count):
             del variables[name]
             return _texts(values, side, name), ""
+        elif not is_plain and values.size > 1 and values.size != count and values.dtype.kind in "USO":
+            reason = f"{name} has {values.size} entries, and the matrices have {side} rows"
     return None, reason
 
 
@@ -252,6 +279,9 @@ def _text(value: Any) -> str:
     """MATLAB's numbers are floats, its strings are padded, and its cells are arrays."""
     if isinstance(value, np.ndarray):
         return _text(value.flat[0]) if value.size else ""
+    if isinstance(value, complex | np.complexfloating) and not value.imag:
+        return _text(value.real)
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
-    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return unicodedata.normalize("NFC", text).strip()

@@ -167,6 +167,12 @@ def _cells(values: Iterable[Any], shape: tuple[int, ...]) -> Any:
         if not isinstance(cell, np.ndarray):
             return cell if isinstance(cell, Unread) else _OTHER
     shapes = {cell.shape for cell in cells}
+    # A stack or a list of numbers for each subject.
+    if cells.size and all(cell.dtype.kind in "fiuc" for cell in cells):
+        if all(len(one) == 3 and one[0] == one[1] == cells[0].shape[0] for one in shapes):
+            return np.concatenate(list(cells), axis=2)
+        if all(len(one) == 2 and min(one) == 1 < max(one) for one in shapes):
+            return np.concatenate([cell.ravel() for cell in cells])
     if len(shapes) == 1 and len(one := shapes.pop()) == 2 and one[0] == one[1] > 1:
         return np.stack(list(cells))
     return cells

@@ -9,8 +9,9 @@ from functools import cache
 from itertools import count, takewhile
 from pathlib import Path
 
-from gdl_gui.base.progress import Progress
+from gdl_gui.base.progress import Progress, Step
 from gdl_gui.formats.annotations import ImageInfo, read_annotations
+from gdl_gui.formats.annotations.imagej import overlay_in
 from gdl_gui.formats.annotations.matching import folders_above
 from gdl_gui.indexing.label_images import LabelImage
 from gdl_gui.regions.records import Image
@@ -31,6 +32,8 @@ def mirror_annotations(
 ) -> None:
     """Reads the files again if they, or the images of `root`, have changed."""
     files = listing.annotations | {path: one.status for path, one in masks.items()}
+    overlaid = _with_overlays(store, root, listing, progress)
+    files |= {path: listing.images[path] for path in overlaid}
     fitting = {path: one.pictures for path, one in masks.items()}
     ids, setting = {one.id for one in images}, f"annotation folders of {store.images.roots()[root]}"
     absent = {file for id, file in store.labels.annotated_by() if id in ids} - files.keys()
@@ -44,7 +47,8 @@ def mirror_annotations(
     if store.images.annotations_signature(root) == signature:
         return
     infos, library_id = _infos(by_place) if files else [], store.database.setting("id")
-    reading = read_annotations(root, list(listing.annotations), infos, library_id, progress, fitting)
+    names = list(listing.annotations)
+    reading = read_annotations(root, names, infos, library_id, progress, fitting, overlaid)
     fresh = _without_those_of_predecessors(
         store,
         [
@@ -72,6 +76,21 @@ def mirror_annotations(
         store.images.set_problems(root, "annotations", reading.problems + unplugged)
         store.images.set_annotations_signature(root, signature)
         store.database.set_setting(setting, folders | _identities(root, {one.file for one in fresh}))
+
+
+def _with_overlays(store: Store, root: Path, listing: Listing, progress: Progress) -> list[str]:
+    """The TIFFs that hold ImageJ regions. Each is opened only when it is new or has changed."""
+    setting = f"overlays of {store.images.roots()[root]}"
+    before, now = store.database.setting(setting, {}), {}
+    tiffs = [path for path in listing.images if path.lower().endswith((".tif", ".tiff"))]
+    for done, path in enumerate(tiffs):
+        status, now[path] = list(listing.images[path][:2]), before.get(path)
+        if not now[path] or now[path][0] != status:
+            progress(Step("Looking for ImageJ regions", done, len(tiffs)))
+            now[path] = [status, bool(overlay_in(root / path))]
+    if now != before and root.is_dir():
+        store.database.set_setting(setting, now)
+    return [path for path, (_, has_overlay) in now.items() if has_overlay]
 
 
 def _infos(by_place: Mapping[tuple[str, int], Image]) -> list[ImageInfo]:

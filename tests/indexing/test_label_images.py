@@ -1,9 +1,11 @@
 """Label images beside their pictures are outlined regions. A picture is never taken for one."""
 
+import cv2
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from roifile import ROI_TYPE, ImagejRoi
 
 import gdl_gui as gdl
 from gdl_gui.base.progress import silent
@@ -48,6 +50,10 @@ def boxes(library):
         ("a_img.tif", "a_masks.tif", CELLS.astype(np.int32) * 70_000),
         ("a.tif", "results/a-labels.tif", CELLS.astype(np.float32)),
         ("images/val/a.tif", "masks/val/a.png", Image.fromarray(CELLS.astype(np.uint8)).convert("P")),
+        ("a.tif", "a_nuclei_mask.tif", np.where(np.arange(64) > 60, -1, CELLS.astype(np.int32))),
+        ("a.tif", "Mask of a.png", np.where(CELLS, CELLS, 255).astype(np.uint8)),
+        ("01/t000.tif", "01_GT/SEG/man_seg000.tif", CELLS),
+        ("labelled/a.tif", "labelled/a_masks.tif", CELLS),
         ("a.tif", "mask_a.png", np.uint8([(0, 0, 0), (9, 0, 0), (0, 9, 0), (0, 0, 9)])[CELLS]),
     ],
 )
@@ -70,6 +76,26 @@ def test_values_that_stand_for_classes_are_split_into_objects(library):
     assert [one[1:] for one in saved(library) if one[0] == "y/b.tif"] == [((4, 4, 20, 10), ""), (WEDGE, "")]
 
 
+def test_tifffile_s_booleans_are_not_inverted(library):
+    scanned(library, {"a.tif": PICTURE, "a_mask.tif": CELLS == 3})
+    assert boxes(library) == [(WEDGE, "")]
+
+
+def test_one_plane_of_labels_for_a_stack_is_reported(library):
+    assert scanned(library, {"a.tif": np.stack([PICTURE] * 2), "a_masks.tif": CELLS}) == ["a.tif"]
+    assert (boxes(library), [one.path for one in library.problems()]) == ([], ["a_masks.tif"])
+
+
+def test_regions_inside_an_imagej_tiff_follow_the_file(library, tmp_path):
+    for names, labels in ((["cell", "|SB|"], ["cell"]), ([], [])):
+        rois = [ImagejRoi(roitype=ROI_TYPE.RECT, name=one, right=9, bottom=8).tobytes() for one in names]
+        tifffile.imwrite(
+            tmp_path / "p/a.tif", PICTURE, imagej=True, metadata={"Overlays": rois} if rois else {}
+        )
+        library.index(regions="whole")
+        assert (boxes(library), library.problems()) == ([((0, 0, 9, 8), one) for one in labels], [])
+
+
 def test_a_stack_of_labels_goes_page_by_page(library):
     scanned(library, {"a.tif": np.stack([PICTURE] * 2), "a_masks.tif": np.stack([0 * CELLS, CELLS])})
     assert [region.image.page for region in library.regions(windows=False)] == [1, 1, 1]
@@ -87,6 +113,7 @@ def test_a_stack_of_labels_goes_page_by_page(library):
         ("a_masks.tif", CELLS[:40]),
         ("b_masks.tif", CELLS),
         ("a_dapi.tif", CELLS),
+        ("a_label.png", cv2.circle(np.zeros((48, 64), np.uint8), (30, 24), 22, 255, -1, cv2.LINE_AA)),
     ],
 )
 def test_a_picture_stays_one_unless_name_size_and_content_agree(library, name, pixels):

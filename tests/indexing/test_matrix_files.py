@@ -184,3 +184,13 @@ def test_a_label_follows_its_name_when_rows_are_dropped_added_or_shuffled(tmp_pa
         assert [library.search(S[row], k=1)[0].region.label for row in rows] == ["", "", "", "was 3", ""]
         np.savez(file, S=S, names=names)
         assert library.import_matrices(file).search(S[2], k=1)[0].region.label == "was 2"
+
+
+def test_labels_of_trials_go_with_every_band_and_subject(tmp_path):
+    stack, labels = np.eye(2) * np.arange(1, 4)[:, None, None], np.array([7, 8, 9])
+    np.savez(tmp_path / "a.npz", trainCovs=np.stack([stack, stack], axis=1), trainLabels=labels)
+    assert read_stack(tmp_path / "a.npz").labels == list("778899")
+    subjects = np.array([(stack.T, labels), (stack.T, labels - 3)], [("covs", "O"), ("labels", "O")])
+    savemat(tmp_path / "a.mat", {"subjects": subjects})
+    found = read_stack(tmp_path / "a.mat")
+    assert (found.matrices[:, 0, 0].tolist(), found.labels) == ([1, 2, 3] * 2, list("789456"))

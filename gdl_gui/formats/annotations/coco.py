@@ -99,7 +99,17 @@ def _shape(entry: dict[str, Any], label: str, place: str, sheet: Sheet, faults: 
     if len(as_list(box)) != 4:
         raise Fault("has a bbox that is not four numbers")
     shape = Shape(edges_from_corner(*map(number, as_list(box))), label, place, traits, area)
-    return shape if area else shape.turned(number(as_dict(entry.get("attributes")).get("rotation") or 0))
+    if not (rotation := number(as_dict(entry.get("attributes")).get("rotation") or 0)):
+        return shape
+    # CVAT gives the box as it was before it was turned, and may repeat that as a polygon.
+    if area is None or _is_upright_rectangle(entry["segmentation"]):
+        return shape.turned(rotation)
+    return shape._replace(edges=area.edges)
+
+
+def _is_upright_rectangle(polygons: object) -> bool:
+    values = [as_text(value) for ring in as_list(polygons) for value in as_list(ring)]
+    return len({*values[::2]}) == len({*values[1::2]}) == 2
 
 
 def _image_entry(export: Export, image: ExportImage, page_name: str) -> dict[str, object]:

@@ -13,6 +13,8 @@ from gdl_gui.regions.traits import Traits
 
 def read_segmentation(value: Any, size: tuple[int, int] | None) -> Area | None:
     """size: the width and height that the file records for the picture, if any."""
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
+        value = value[0]
     if isinstance(value, dict) and value:
         return _read_runs(value, size)
     parts = as_list(value)

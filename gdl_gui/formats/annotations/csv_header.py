@@ -108,7 +108,11 @@ def find_header(text: str) -> Header | None:
         return None
     if any(len({"xmin", "ymin", "xmax", "ymax"} & set(map(heading, cells))) >= 2 for cells in tables):
         raise Fault("needs the columns filename, xmin, ymin, xmax and ymax")
-    if PICTURE_NAME.search(tables[0][0]) and sum(map(_is_numeric, tables[0])) in (4, 5):
+    numbers = list(filter(_is_numeric, tables[0]))
+    # Only decimals, and no picture twice, are where each was taken.
+    is_a_place = len(numbers) == len(tables[0]) - 1 and all("." in one for one in numbers[:2])
+    is_a_place &= len({cells[0] for cells in tables}) == len(tables) > 1
+    if PICTURE_NAME.search(tables[0][0]) and len(numbers) in (4, 5) and not is_a_place:
         raise Fault("has no header row, such as filename,xmin,ymin,xmax,ymax,label, to name its columns")
     return None
 

@@ -10,10 +10,12 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+from tifffile import TiffFile
 
 from gdl_gui.formats.annotations.areas import Polygons, ellipse, polygon
 from gdl_gui.formats.annotations.document import (
@@ -38,6 +40,8 @@ _AUTOMATIC_NAME = re.compile(
     r"(roi)?[\d_ -]*|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|F\d+-C\d+", re.IGNORECASE
 )
 _SERIAL_NUMBER = re.compile(r"[-_ ]\d+$")
+# What ImageJ calls the parts of a scale bar and of a calibration bar.
+_BARS = ("|SB|", "|CB|")
 _MOVE_TO, _LINE_TO, _CLOSE = 0, 1, 4
 _DAMAGE = (ValueError, TypeError, IndexError, RuntimeError, OverflowError, EOFError, struct.error, zlib.error)
 
@@ -47,8 +51,37 @@ logging.getLogger("roifile").addHandler(logging.NullHandler())
 def read(file: SourceFile) -> Document | None:
     """The regions in `file`, or None for an archive of something else."""
     entries = _entries(file) if file.suffix == ".zip" else [(file.path.stem, read_bytes(file.path))]
-    if not entries:
-        return None
+    return _document(entries, file) if entries else None
+
+
+def overlay_in(picture: Path) -> list[bytes]:
+    """The regions that ImageJ saved inside the TIFF `picture`: its overlay, or else its selection."""
+    # Damage to the file is reported when its pixels are read.
+    with suppress(Exception), TiffFile(picture) as tiff:
+        stated = tiff.pages.first.tags.valueof("IJMetadata", {})
+        found = stated.get("Overlays") or stated.get("ROI") or []
+        return found if isinstance(found, list) else [found]
+    return []
+
+
+def read_overlay(file: SourceFile) -> Document:
+    """The regions in the picture `file`, less what only decorates it."""
+    entries = [("", content) for content in overlay_in(file.path) if not _is_decoration(content)]
+    document = _document(entries, file) if entries else Document()
+    for sheet in document.sheets:
+        # An exported set that was saved into a picture is that picture's own.
+        sheet.picture, sheet.stamp = file.name, None
+    return document
+
+
+def _is_decoration(content: bytes) -> bool:
+    with suppress(*_DAMAGE):
+        roi = ImagejRoi.frombytes(content)
+        return roi.name in _BARS or roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE, ROI_SUBTYPE.ARROW)
+    return False
+
+
+def _document(entries: Sequence[tuple[str, bytes]], file: SourceFile) -> Document:
     document, rois = Document(is_sidecar=True), {}
 
     def decode(entry: tuple[str, bytes], place: str) -> None:
@@ -74,7 +107,7 @@ def read(file: SourceFile) -> Document | None:
         except Fault as fault:
             document.faults.append(f"{place} {fault}")
     document.sheets = list(sheets.values())
-    if stamp and len(sheets) == 1:
+    if stamp and len(sheets) == 1 and file.suffix in READABLE["imagej"].reads:
         document.sheets[0].plane = None
     return document
 

@@ -31,7 +31,7 @@ _PIECES_OF_A_CLASS = 1.5
 _MAX_COVER = 256
 # Pascal VOC's palette index for the unscored border of an object.
 _VOID = 255
-_WHITE = 255
+_WHITE, _MOST_OF_THE_EDGE = 255, 0.95
 
 
 class _Patch(NamedTuple):
@@ -58,11 +58,27 @@ def read_values(path: Path, page: int, progress: Progress) -> np.ndarray:
                 indices = np.asarray(image)
                 is_binary = not ((indices > 0) & (indices < _VOID)).any()
                 return indices if is_binary else np.where(indices == _VOID, np.uint8(0), indices)
+    if pixels.dtype == np.uint8:
+        pixels = _on_black(pixels)
     if (pixels == pixels[:, :, :1]).all():
-        return pixels[:, :, 0]
+        # StarDist marks what nobody looked at with −1.
+        return (
+            np.where(pixels[:, :, 0] == -1, 0, pixels[:, :, 0])
+            if pixels.dtype.kind != "u"
+            else pixels[:, :, 0]
+        )
     if pixels.shape[2] != 3 or pixels.dtype != np.uint8:
         raise InputError(f"{path.name} has several channels.")
     return pixels[:, :, 0].astype(np.int32) << 16 | pixels[:, :, 1].astype(np.int32) << 8 | pixels[:, :, 2]
+
+
+def _on_black(pixels: np.ndarray) -> np.ndarray:
+    """White all round the edge is the background, as it is where a mask was transparent."""
+    edge = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    if (edge == _WHITE).all(axis=1).mean() < _MOST_OF_THE_EDGE or pixels.min() == _WHITE:
+        return pixels
+    is_swapped = (pixels == _WHITE).all(axis=2) | ~pixels.any(axis=2)
+    return np.where(is_swapped[:, :, None], _WHITE - pixels, pixels)
 
 
 def export_note(path: Path) -> dict[str, Any]:
@@ -85,7 +101,20 @@ def read_all(folder: SourceFolder, pictures: Mapping[str, Sequence[str]]) -> Ite
         is_split = sum(patch.pieces for patch in patches) >= _PIECES_OF_A_CLASS * len(patches)
         are_classes = bool(family) and (is_split or len(values) == 1)
         for name, contents in files.items():
-            yield name, _document(contents, pictures[name], are_classes, are_classes and len(values) > 1)
+            if not contents.note and (misfit := _misfit(folder.root, pictures[name], len(contents.sizes))):
+                yield name, Document(faults=[misfit])
+            else:
+                yield name, _document(contents, pictures[name], are_classes, are_classes and len(values) > 1)
+
+
+def _misfit(root: Path, pictures: Sequence[str], pages: int) -> str:
+    """Why it cannot be told where the objects of a label image belong, if so."""
+    if len(pictures) > 1:
+        return f"the image could be {quoted(pictures[0])} or {quoted(pictures[1])}; name it after one"
+    with suppress(InputError):
+        if pictures and (count := len(read_headers(root / pictures[0]))) != pages:
+            return f"it has {counted(pages, 'page')} but {quoted(pictures[0])} has {count}; save one for each"
+    return ""
 
 
 def _family(name: str, pictures: Sequence[str], contents: _Contents) -> str:
@@ -100,8 +129,6 @@ def _family(name: str, pictures: Sequence[str], contents: _Contents) -> str:
 
 def _document(contents: _Contents, pictures: Sequence[str], are_classes: bool, are_named: bool) -> Document:
     stamp = read_stamp(contents.note)
-    if len(pictures) > 1 and not stamp:
-        return Document(faults=[f"the image could be {quoted(pictures[0])} or {quoted(pictures[1])}"])
     labels = dict(enumerate(map(as_text, as_list(contents.note.get("labels"))), 1))
     sheets = [
         Sheet(picture="".join(pictures), size=size, stamp=stamp, plane=None if stamp else Plane(page))

@@ -21,6 +21,7 @@ _WORDS = (
     r"roi ?sets?|rois?|annotations?|ann|detections|objects|cells|cp|outlines|seg|masks?|labels?|gt|points"
 )
 _ADDED_WORDS = re.compile(rf"^(?:{_WORDS})(?:[-_. ]+|$)|(?:[-_. ]+(?:{_WORDS}|edited)){{1,3}}$")
+_NAME_AND_MORE = re.compile(r"(.+?\.[a-z]\w{2,3})(?: - |_)[^#]*$")
 # ImageJ's name for a region, and so for its file.
 _ROI_NAME = re.compile(r"\d{4,5}(-\d{4,5}){1,2}(-\d+)?")
 # No folder tree is this deep, so what comes before these last parts of a path cannot matter.
@@ -144,6 +145,10 @@ class ImageFinder:
     def _for_nameless(self, file: str) -> Match | None:
         """For a_rois.zip, a/0012-0345.roi, or a RoiSet.zip beside one picture."""
         folder, name = posixpath.split(_stem(folded(file)))
+        # QuPath adds the series to a slide's whole name, as in "a.svs - 20x".
+        slide = _NAME_AND_MORE.match(name)
+        if slide and (image := self._at(posixpath.join(folder, slide[1]))) and not image.later_pages:
+            return Match(image, True)
         if (bare := "" if _ROI_NAME.fullmatch(name) else _ADDED_WORDS.sub("", name)) == name:
             return None
         if not bare and len(beside := self._by_folder.get(folder, [])) == 1:

@@ -8,6 +8,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, TypeVar
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
+from xml.parsers.expat import errors
 
 import numpy as np
 import yaml
@@ -30,6 +31,7 @@ MAX_NESTING = 64
 
 # Among all code pages, a few accented words are too little to choose by.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_INVALID_TOKEN = errors.codes[errors.XML_ERROR_INVALID_TOKEN]
 _NOT_BRACKETS_OR_QUOTES = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -214,7 +216,9 @@ def read_xml(path: Path) -> Element:
     except DefusedXmlException as error:
         raise Fault("declares XML entities, which are not allowed") from error
     except (ParseError, ValueError, LookupError) as error:
-        raise Fault(f"is not valid XML ({error})") from error
+        remedy = "; it is taken for UTF-8 unless it declares an encoding, so try saving it as UTF-8"
+        is_about_markup = isinstance(error, ParseError) and error.code != _INVALID_TOKEN
+        raise Fault(f"is not valid XML ({error}){'' if is_about_markup else remedy}") from error
 
 
 def text_at(element: Element, path: str) -> str:

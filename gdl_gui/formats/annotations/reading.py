@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -10,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.formats.annotations import label_images, unread
+from gdl_gui.formats.annotations import imagej, label_images, unread
 from gdl_gui.formats.annotations.document import Document, Reader, Sheet
 from gdl_gui.formats.annotations.matching import ImageFinder, Match
 from gdl_gui.formats.annotations.own_exports import (
@@ -34,7 +35,7 @@ from gdl_gui.regions.overlaps import best_matches
 from gdl_gui.regions.traits import Traits
 
 # Words in a file's name that suggest annotations in any format.
-_TELLING_NAME = re.compile(r"annot|label|box", re.IGNORECASE)
+_TELLING_NAME = re.compile(r"annot|label|(?<![a-z])b?box", re.IGNORECASE)
 # Two files that give boxes with this intersection over union mean one object, not a part and its whole.
 _SAME_BOX = 0.6
 
@@ -61,6 +62,7 @@ def read_annotations(
     library_id: str = "",
     progress: Progress = silent,
     masks: Mapping[str, Sequence[str]] | None = None,
+    overlaid: Sequence[str] = (),
 ) -> Reading:
     """The boxes that a folder's annotation files put on its images, with their classes and problems.
 
@@ -71,6 +73,7 @@ def read_annotations(
         library_id: The library that is reading. Its own exports are passed over.
         progress: Called as the work goes on; it cancels by raising.
         masks: The label images under `root`, each with the pictures that it fits.
+        overlaid: The pictures under `root` that hold ImageJ regions themselves.
     """
     files = sorted(file for file in set(files) if _may_hold_annotations(PurePosixPath(file)))
     reading, folder, finder = Reading(), SourceFolder(root, files, progress), ImageFinder(images)
@@ -78,8 +81,10 @@ def read_annotations(
     claims: list[_Claim] = []
     changed: list[str] = []
     masks, pages, exported = masks or {}, PageFinder(root), ExportedOutlines(root, library_id)
-    for done, (file, document) in enumerate(chain(_documents(folder), label_images.read_all(folder, masks))):
-        progress(Step(READING.stage, done, len(files) + len(masks)))
+    overlays = ((file, folder.attempt(file, imagej.read_overlay)) for file in overlaid)
+    found = chain(_documents(folder), label_images.read_all(folder, masks), overlays)
+    for done, (file, document) in enumerate(found):
+        progress(Step(READING.stage, done, len(files) + len(masks) + len(overlaid)))
         if document is None:
             continue
         is_intact = exported.is_intact(file)
@@ -118,7 +123,12 @@ def read_annotations(
     for file in changed:
         problems.setdefault(file, []).insert(0, CHANGED_EXPORT)
     for file, failure in folder.failures.items():
-        if file in masks or finder.has_image_named_like(file) or _seems_meant_as_annotations(root / file):
+        if (
+            file in masks
+            or file in overlaid
+            or finder.has_image_named_like(file)
+            or _seems_meant_as_annotations(root / file)
+        ):
             reading.unreadable.add(file)
             problems[file] = [failure]
     reading.problems = [(file, _sentence(faults)) for file, faults in sorted(problems.items())]
@@ -137,7 +147,7 @@ def _documents(folder: SourceFolder) -> Iterator[tuple[str, Document | None]]:
         module = row.load()
         readers[name] = module.make_reader(folder) if hasattr(module, "make_reader") else module.read
     by_suffix = {suffix: [readers[name] for name in _formats_to_try(suffix)] for suffix in SUFFIXES}
-    read = partial(_best_document, by_suffix)
+    read = partial(_best_document, by_suffix, set(map(posixpath.basename, folder.files)))
     for file in folder.files:
         is_done = file in folder.companions or file in folder.failures
         yield file, None if is_done else folder.attempt(file, read)
@@ -149,7 +159,9 @@ def _formats_to_try(suffix: str) -> list[str]:
     return [row.name for row in sorted(rows, key=lambda row: next(iter(row.reads)) != suffix)]
 
 
-def _best_document(readers: Mapping[str, Sequence[Reader]], file: SourceFile) -> Document | None:
+def _best_document(
+    readers: Mapping[str, Sequence[Reader]], others: Collection[str], file: SourceFile
+) -> Document | None:
     """The first that is not doubtful, or else the last that is."""
     document = None
     for read in readers.get(file.suffix, ()):
@@ -157,7 +169,7 @@ def _best_document(readers: Mapping[str, Sequence[Reader]], file: SourceFile) ->
         if document and not document.is_doubtful:
             break
     if document is None:
-        return unread.read(file)
+        return unread.read(file, others)
     sheets = document.sheets
     if document.is_doubtful and file.suffix == ".txt" and not any(sheet.shapes for sheet in sheets):
         # Rows of numbers that are not YOLO's.
@@ -165,7 +177,7 @@ def _best_document(readers: Mapping[str, Sequence[Reader]], file: SourceFile) ->
             document.faults[0] += f"; if these are boxes, {unread.REMEDY}"
         for sheet in sheets:
             sheet.is_nameless = True
-        return unread.read(file) or document
+        return unread.read(file, others) or document
     labels = (shape.label for sheet in sheets for shape in sheet.shapes)
     names = chain(labels, document.classes, (sheet.name for sheet in sheets))
     document.faults[:0] = file.encoding_faults(names)
@@ -262,7 +274,7 @@ def _each_object_once(annotations: list[Annotation], masks: Collection[str]) -> 
 
 def _tidied(label: str) -> str:
     """Without the invisible differences that would split one class in two."""
-    return label.replace("\N{NO-BREAK SPACE}", " ").strip()
+    return unicodedata.normalize("NFC", label).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _classes(documents: Mapping[str, Document]) -> dict[str, int]:

@@ -52,7 +52,22 @@ class Format:
 _OUTLINES_ONLY: dict[str, Any] = {"keeps": Traits.SHAPED, "wants_outlines": True, "holds_boxes": False}
 # The suffixes of files that no format reads, but that `unread` looks at, with the limits of those it loads.
 _UNREAD = dict.fromkeys(
-    (".jsonl", ".ndjson", ".manifest", ".xlsx", ".npy", ".mat", ".qpdata", ".shp", ".ndpa"), 64
+    (
+        ".jsonl",
+        ".ndjson",
+        ".manifest",
+        ".odgt",
+        ".xlsx",
+        ".npy",
+        ".mat",
+        ".qpdata",
+        ".shp",
+        ".ndpa",
+        ".pts",
+        ".box",
+        ".annotations",
+    ),
+    64,
 )
 
 # In the order of the Export menu. Of the formats that share a usual suffix, the earlier is tried first.

@@ -4,6 +4,7 @@ They are a box, a box and key points of two or three numbers each, or a polygon.
 track id may follow. Rows are judged together, since one program wrote all those of a folder.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -16,6 +17,8 @@ from gdl_gui.regions.traits import Traits
 
 Row = Sequence[float]
 
+_NUMBERS_IN_A_ROW = re.compile(r"^[ \t]*[^\s,;]+(?:[ \t,;]+[-+]?\.?\d[\d.eE+-]*){3}", re.MULTILINE)
+
 # Boxes may hang over the edge; anything beyond this is in pixels.
 _MAX_FRACTION = 2
 # How far a box may leave the picture, and a key point its box, as a share of their sizes.
@@ -24,6 +27,7 @@ _OVERHANG, _STRAY = 0.02, 0.15
 _LONGEST_POSE = 4 + 3 * 140
 # Fewer rows, or key points, can look like poses by chance.
 _ENOUGH_ROWS, _ENOUGH_POINTS = 5, 3
+_FEW_CORNERS = 5
 _POSE_OR_POLYGON = (
     "may be a polygon or a box with key points; say which in a data.yaml beside it, with `names` and either "
     "`task: segment` or `kpt_shape`"
@@ -32,6 +36,10 @@ _TRACK_OR_POLYGON = (
     "may be a polygon or end in a confidence and a track id; delete those two, or put `task: segment` and "
     "`names` in a data.yaml beside it"
 )
+
+
+def has_rows(text: str) -> bool:
+    return _NUMBERS_IN_A_ROW.search(text) is not None
 
 
 class RowReader:
@@ -106,13 +114,18 @@ class RowReader:
         if length > _LONGEST_POSE or any(len(row) != length for row in self._long):
             return False
         rows = [row[:-1] if _is_id(row[-1]) and row[-1] and length > 6 else row for row in self._long[:50]]
-        if not _look_like_poses(rows):
-            return False
         alike = [row[: min(map(len, rows))] for row in self._others if len(row) == length]
-        if len(self._others) >= 2 * _ENOUGH_ROWS:
-            return 2 * len(alike) > len(self._others) and _look_like_poses(alike[:50])
-        is_sure = max(len(rows), len(alike)) >= _ENOUGH_ROWS or len(rows[0]) >= 4 + 2 * _ENOUGH_POINTS
-        return is_sure or None
+        if len(self._others) >= 2 * _ENOUGH_ROWS and 2 * len(alike) <= len(self._others):
+            return False
+        judged = max(rows, alike[:50], key=len)
+        if not (_could_be_poses(rows) and _could_be_poses(judged)):
+            return False
+        rings = list(map(_ring, judged))
+        if 2 * sum(_is_apart(ring, 1) or _crosses_itself(ring) for ring in rings) >= len(rings):
+            return len(judged) >= _ENOUGH_ROWS or len(rows[0]) >= 4 + 2 * _ENOUGH_POINTS or None
+        # A box with very few key points often makes a fair polygon too.
+        is_short = len(rings[0]) <= _FEW_CORNERS and len(alike) == len(self._others)
+        return None if is_short and not all(map(_is_convex, rings)) else False
 
 
 def _box(row: Row, label: str, place: str) -> Shape:
@@ -161,13 +174,19 @@ def _holds_points(row: Row, step: int) -> bool:
     return bool((np.abs(seen - row[:2]) <= np.multiply(row[2:4], 0.5 + _STRAY)).all())
 
 
-def _look_like_poses(rows: Sequence[Row]) -> bool:
-    poses = [
-        row for row in rows if any((len(row) - 4) % step < 2 and _holds_points(row, step) for step in (2, 3))
-    ]
-    if len(poses) < 0.8 * len(rows):
-        return False
-    return 2 * sum(_is_apart(ring, 1) or _crosses_itself(ring) for ring in map(_ring, poses)) >= len(poses)
+def _could_be_poses(rows: Sequence[Row]) -> bool:
+    """A quarter of all small polygons could too, so among few rows none may fail."""
+    failures = sum(
+        not any((len(row) - 4) % step < 2 and _holds_points(row, step) for step in (2, 3)) for row in rows
+    )
+    return failures <= len(rows) // 10 + (len(rows) >= _ENOUGH_ROWS and len(rows[0]) > 2 * _FEW_CORNERS)
+
+
+def _is_convex(ring: np.ndarray) -> bool:
+    """Not a triangle, since any three points make one."""
+    steps = np.roll(ring, -1, axis=0) - ring
+    turns = steps[:, 0] * np.roll(steps[:, 1], -1) - steps[:, 1] * np.roll(steps[:, 0], -1)
+    return len(ring) > 3 and not turns.min() < 0 < turns.max()
 
 
 def _is_apart(ring: np.ndarray, index: int) -> bool:

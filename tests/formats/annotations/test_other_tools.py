@@ -116,6 +116,15 @@ def test_each_shape_gives_its_box_and_area(tmp_path, file, content, area):
     ("file", "content"),
     [
         ("c.json", coco("a.jpg", bbox=[0, 35, 60, 10], attributes={"rotation": 270.0})),
+        (
+            "c.json",
+            coco(
+                "a.jpg",
+                bbox=[0, 35, 60, 10],
+                segmentation=[[0, 35, 60, 35, 60, 45, 0, 45]],
+                attributes={"rotation": 90},
+            ),
+        ),
         ("a.xml", voc(corners=(1, 36, 60, 45)).replace("</object>", ROTATION)),
     ],
 )
@@ -128,6 +137,11 @@ def test_a_cvat_track_is_on_the_frames_where_it_is_seen(tmp_path):
     text = f'<annotations><track label="cat">{box.format(1, 0)}{box.format(2, 1)}</track></annotations>'
     reading = read_folder(tmp_path, {"x.xml": text}, [f"images/frame_00000{frame}.PNG" for frame in range(3)])
     assert boxes(reading) == [("images/frame_000001.PNG", BOX, "cat")]
+
+
+def test_both_spellings_of_an_accent_are_one_label(tmp_path):
+    reading = read_folder(tmp_path, {"t.csv": HEADER + "a.jpg,1,1,9,9,caf\xe9\na.jpg,2,2,8,8,cafe\u0301"})
+    assert [one.label for one in reading.annotations] == ["caf\xe9"] * 2
 
 
 def test_names_of_rois_that_are_not_classes(tmp_path):
@@ -217,6 +231,7 @@ def test_a_track_id_before_the_box(tmp_path):
     [
         ("0 0.7 0.7 0.2 0.2 0.75 0.7", "kpt_shape: [1, 2]", (120, 60, 40, 20)),
         ("0 0.7 0.7 0.2 0.2 0.75 0.7", "task: segment", (40, 20, 110, 50)),
+        ("0 0.4 0.4 0.4 0.4 0.5 0.3", "kpt_shape: [1, 2]", (40, 20, 80, 40)),
         ("0 0.5 0.5 0.2 0.2 0.9 1", "task: segment", (40, 20, 140, 80)),
     ],
 )
@@ -252,6 +267,13 @@ UNREAD = {
     "a.zip": archive(b"Iout"),
     "b_rois.zip": archive(roi()),
     "a.roi": roi(roitype=ROI_TYPE.LINE),
+    "faces.txt": "1\nimage_id x_1 y_1 width height\na.jpg 10 20 40 40",
+    "automl.csv": "TRAIN,gs://b/a.jpg,cat,0.1,0.1,,,0.3,0.3,,",
+    "by_name.json": json.dumps({"a.jpg": [BOX]}),
+    "datumaro.json": json.dumps({"items": [{"id": "a", "annotations": [{"bbox": BOX}]}]}),
+    "objects.yaml": "- image: a.jpg\n  bbox: [1, 2, 3, 4]",
+    "task.zip": archive(cvat("<box/>"), name="annotations.xml"),
+    "latin.xml": voc(label="café").encode("cp1252"),
 }
 UNRELATED = {
     "survey.csv": "image,site,depth,count,mean\na.jpg,north,3,14,0.5",
@@ -268,6 +290,11 @@ UNRELATED = {
     "download.zip": b"PK\x03\x04",
     "a.npy": b"\x93NUMPY",
     "budget.xlsx": b"not a workbook",
+    "c.json": json.dumps({"exposure": 5, "crop": {"x": 1, "y": 2, "width": 3, "height": 4}}),
+    "gps.csv": "a.jpg,47.3,8.5,400.2,12.0\nc.jpg,47.4,8.5,400.2,12.0",
+    "pose/a.txt": "1 0 0 0.5\n0 1 0 0.5\n0 0 1 0.5\n0 0 0 1\n",
+    "calib/a.txt": "P0: 7.0 0.0 6.0 0.0 0.0",
+    "endless.yaml": "&a [*a, *a]",
 }
 
 
