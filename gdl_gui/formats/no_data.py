@@ -64,7 +64,7 @@ def voids_beside(picture: Path, samples: np.ndarray) -> np.ndarray | None:
             with tifffile.TiffFile(file) as tiff:
                 mask = tiff.pages.first
                 if (mask.imagelength, mask.imagewidth) == samples.shape[:2]:
-                    return ~mask.asarray(squeeze=False).reshape(mask.shaped).all(axis=(0, 1, 4))
+                    return mask.asarray(squeeze=False).reshape(mask.shaped).min(axis=(0, 1, 4)) == 0
         # Decoders raise nearly anything on a damaged file.
         except Exception as error:
             raise InputError(f"its mask, {file.name}, is damaged; replace or delete that") from error

@@ -29,7 +29,7 @@ def tables_of(profile: bytes) -> np.ndarray:
 def through_tables(pixels: np.ndarray, tables: np.ndarray) -> np.ndarray:
     """8-bit RGB `pixels` as sRGB."""
     out = np.empty(pixels.shape, np.uint8)
-    _convert(np.require(pixels, requirements="CW").ravel(), tables, _ENCODED, out.ravel())
+    _convert(np.require(pixels, requirements=("C", "W")).ravel(), tables, _ENCODED, out.ravel())
     return out
 
 

@@ -43,7 +43,7 @@ def read_tiff(path: Path, file: IO[bytes], page: int, uses_profile: bool) -> tup
     with opened(file) as tiff:
         pixels = interpreted(*stored_samples(tiff, entry), meaning)
         if entry.mask and (mask := _read_plane(tiff, entry.mask, {})).shape[:2] == pixels.shape[:2]:
-            pixels = without_voids(pixels, ~mask.all(axis=2))
+            pixels = without_voids(pixels, mask.min(axis=2) == 0)
         return pixels, entry.header
 
 

@@ -36,7 +36,7 @@ def mirror_annotations(
     files |= {path: listing.images[path] for path in overlaid}
     fitting = {path: one.pictures for path, one in masks.items()}
     ids, setting = {one.id for one in images}, f"annotation folders of {store.images.roots()[root]}"
-    absent = {file for id, file in store.labels.annotated_by() if id in ids} - files.keys()
+    absent = {file for id, file in store.labels.annotated_by() if id in ids}.difference(files, listing.images)
     folders = store.database.setting(setting, {})
     away = _out_of_reach(root, absent, folders)
     # Where a missing image's path has been taken by another, annotations mean the one that is there.
