@@ -72,6 +72,9 @@ class Studio:
 
     def start_afresh(self) -> None:
         self.session.atom_pointed.emit(None, QPoint())
+        self.session.undo_stack.setIndex(0)
+        self.crops.open("")
+        self.count.setCurrentIndex(0)
         self.enter("search")
         self.finder.prefer_detections(False)
         self.search(*SAMPLE_QUERY)
@@ -132,7 +135,37 @@ def inspect_bucket(studio: Studio) -> QWidget:
     return studio.inspect(studio.panels.bucket)
 
 
-# It saves a label, so it comes last.
+def _label_results(studio: Studio, label: str, count: int) -> list[Region]:
+    regions = [hit.region for hit in studio.finder.results[:count]]
+    studio.session.editor.edit("Label", studio.session.library.boxes.labelling(regions, label))
+    studio.settle()
+    return regions
+
+
+@shot
+def curating_label(studio: Studio) -> QWidget:
+    _label_results(studio, "galaxy", 14)
+    studio.search(*_NAMED["mortar joints"])
+    _label_results(studio, "brick", 6)
+    studio.search(*SAMPLE_QUERY)
+    studio.browser.label_opened.emit("galaxy")
+    studio.settle()
+    studio.crops.cards.setCurrentIndex(studio.crops.cards.model().index(4, 0))
+    return studio.window
+
+
+@shot
+def curating_review(studio: Studio) -> QWidget:
+    galaxies = _label_results(studio, "galaxy", 14)
+    studio.search(*_NAMED["mortar joints"])
+    _label_results(studio, "brick", 6)
+    studio.session.editor.edit("Label", studio.session.library.boxes.labelling(galaxies[2:3], "brick"))
+    studio.enter("count")
+    studio.count.setCurrentWidget(studio.count.review)
+    studio.finder.select(galaxies[2])
+    return studio.window
+
+
 @shot
 def count(studio: Studio) -> QWidget:
     studio.results.count.click()

@@ -29,6 +29,11 @@ def test_the_examples_on_inspecting_run(folder, monkeypatch):
     assert "“stripes”" in run_examples("inspecting.md")["match"].sentence()
 
 
+def test_the_example_on_curating_runs(folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    assert run_examples("curating.md")["exported"] == 5
+
+
 def test_the_examples_on_measuring_run(folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
     names = run_examples("measuring.md")

@@ -27,6 +27,13 @@ class Standing(NamedTuple):
     labels: Mapping[int, Mapping[str, int]]
     checked: frozenset[int]
 
+    def totals(self) -> dict[str, int]:
+        totals = Counter[str]()
+        for own in self.labels.values():
+            for label, count in own.items():
+                totals[label] += count
+        return dict(sorted(totals.items()))
+
 
 class Curation:
     """`Library.curation`. Each change returns the one that undoes it."""
@@ -35,9 +42,9 @@ class Curation:
         self._store, self._database = store, store.database
 
     def standing(self) -> Standing:
-        labels: dict[int, Counter[str]] = {}
+        labels: dict[int, dict[str, int]] = {}
         for image, label, count in self._store.labels.counts_by_image():
-            labels.setdefault(image, Counter())[label] = count
+            labels.setdefault(image, {})[label] = count
         return Standing(labels, frozenset(self._store.labels.checks.labels_by_image()))
 
     def set_excluded(self, wanted: Mapping[int, bool]) -> dict[int, bool]:

@@ -5,8 +5,12 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from skimage.color import rgb2lab
 
 import gdl_gui as gdl
+from gdl_gui.base.colours import class_colour
+from gdl_gui.counting.count import Count
+from gdl_gui.counting.rules import Rules
 from gdl_gui.regions.boxes import share_inside
 from tests.scenes import BALLS, TILES
 from tests.storage.contents import class_numbers, saved, write_coco
@@ -27,6 +31,8 @@ def test_an_excluded_picture_is_in_no_search_or_export_and_comes_back_whole(libr
 
     assert [image.path for image in library.excluded()] == ["renamed.png"] and len(library.images()) == 5
     assert "b.png" in paths(earlier) and "renamed.png" not in paths(library.search(earlier.query, k=99))
+    library.counter.set_rules(rules := Rules(classes=("ball",)))
+    assert library.counter.refreshed(Count(rules, (), {}, 0)).totals() == {"ball": 5}
     assert library.export(out, "yolo", overwrite=True) == 5
     assert {file.stem for file in out.rglob("*.png")} == set("acdef")
     library.export(tmp_path / "stale.csv", "counts", earlier)
@@ -142,6 +148,12 @@ def test_new_and_half_written_files_are_noticed_without_asking_after_each_pictur
         patch.setattr(os, "stat", lambda path, **how: asked.append(path) or stat(path, **how))
         quick.state.changes_on_disk()
     assert len(asked) == 2
+
+
+def test_twenty_labels_have_colours_that_can_be_told_apart():
+    colours = np.array([list(bytes.fromhex(class_colour(number)[1:])) for number in range(20)])
+    lab = rgb2lab(colours / 255)
+    assert np.linalg.norm(lab[:, None] - lab, axis=2)[np.triu_indices(20, 1)].min() > 15
 
 
 def test_the_commands_review_dismiss_exclude_and_delete(quick, folder, cli):

@@ -22,6 +22,7 @@ from gdl_gui.ui.shell.jobs import Job
 from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import dialogs, theme
+from gdl_gui.ui.widgets.text import EXCLUDED_HINT
 
 _FIRST_HINT = "Drag a box round one of the things to count"
 
@@ -39,7 +40,7 @@ class CountBoxes(QObject):
         # Whose objects the layer has, and what their outlines are being made from.
         self._shown: tuple[Count, Image] | None = None
         self._outlined: tuple[object, ...] = ()
-        self._is_selecting = False
+        self._is_selecting = self._is_reviewing = False
         for signal, act in (
             (canvas.tapped, self._tap),
             (canvas.drawn, self._draw),
@@ -74,6 +75,11 @@ class CountBoxes(QObject):
         self._layer.set_style(style)
         self.set_hidden(False)
 
+    def set_reviewing(self, is_reviewing: bool) -> None:
+        if is_reviewing != self._is_reviewing:
+            self._is_reviewing = is_reviewing
+            self._show_objects()
+
     def set_hidden(self, is_hidden: bool) -> None:
         self._layer.is_hidden = is_hidden
         self._show_objects()
@@ -98,6 +104,8 @@ class CountBoxes(QObject):
             return
         if not (image := self._session.image):
             self._session.noted.emit("Only the library's own pictures can be counted.")
+        elif image.excluded:
+            self._session.noted.emit(EXCLUDED_HINT)
         elif self._layer.is_hidden:
             # Nothing is corrected unseen.
             self.set_hidden(False)
@@ -201,9 +209,14 @@ class CountBoxes(QObject):
             # Review selects saved boxes of any label.
             is_there = region and (self.selected or session.library.boxes.exactly_at(region))
             is_framed = region and is_there and self._is_here(region) and not self._layer.is_hidden
-            canvas.frames = [Frame(region.box, theme.QUERY, "", 1, None)] if region and is_framed else []
+            canvas.frames = (
+                [Frame(region.box, theme.QUERY, "", 1 + 2 * self._is_reviewing, None)]
+                if region and is_framed
+                else []
+            )
             canvas.active = one.region.box if is_framed and (one := self.selected) else None
-            canvas.hint = _FIRST_HINT if count and not count.classes else ""
+            is_first = count and not count.classes and not self._is_reviewing
+            canvas.hint = EXCLUDED_HINT if image and image.excluded else _FIRST_HINT if is_first else ""
         canvas.update()
         self.changed.emit()
 

@@ -13,7 +13,7 @@ from gdl_gui.labelling.doubled import Doubled
 from gdl_gui.labelling.duplicates import Duplicate
 from gdl_gui.labelling.suggestions import Voters
 from gdl_gui.regions.edits import Edit
-from gdl_gui.regions.records import Status
+from gdl_gui.regions.records import Region, Status
 from gdl_gui.ui.count.review_lists import COPIES, DOUBLED, LISTS, MISLABELS, ReviewList
 from gdl_gui.ui.inspect.layouts import choice, column, line
 from gdl_gui.ui.inspect.panel import Panel
@@ -26,6 +26,19 @@ from gdl_gui.ui.widgets.table import Table
 from gdl_gui.ui.widgets.text import Caption
 
 _CARD_SIDE = 146
+
+
+class _Evidence(RegionCards):
+    def label_of(self, region: Region) -> str:
+        return region.label
+
+    def caption_of(self, row: int) -> str:
+        """Which of two copies to keep depends on their sizes and labels. The table has their names."""
+        image, _, _, source = self.cards[row].region
+        if source != "whole" or image.is_matrix:
+            return super().caption_of(row)
+        boxes = sum(self._session.contents.standing.labels.get(image.id, {}).values())
+        return f"{image.width}×{image.height}, {boxes:,} labelled"
 
 
 class ReviewPanel(Panel):
@@ -48,7 +61,7 @@ class ReviewPanel(Panel):
         self.summary, self.mend, self.dismiss = Caption(), QPushButton(), QPushButton()
         self.table = Table("Findings", MISLABELS.headings, widest_column=120)
         self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        self.evidence = RegionCards(session, finder, "What was compared", lines=2, height=_CARD_SIDE)
+        self.evidence = _Evidence(session, finder, "What was compared", lines=2, height=_CARD_SIDE)
         top, buttons = (
             line(self.kind, self.dismissed, stretched=0),
             line(self.mend, self.dismiss, shares=(1, 1)),

@@ -47,7 +47,7 @@ def _duplicate_row(one: Duplicate) -> tuple[str, ...]:
 
 def _duplicate_cards(one: Duplicate) -> list[Card]:
     return [
-        Card(Region(image, image.whole, source="whole"), f"{role}, {image.width}×{image.height}")
+        Card(Region(image, image.whole, source="whole"), role)
         for image, role in ((one.image, "copy"), (one.original, "original"))
     ]
 

@@ -14,7 +14,7 @@ from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import theme
-from gdl_gui.ui.widgets.text import confidence_text
+from gdl_gui.ui.widgets.text import EXCLUDED_HINT, confidence_text
 
 _HINT = "Drag a box round something to find more like it"
 
@@ -28,7 +28,7 @@ class SearchBoxes(QObject):
         self._saved: list[Region] = []
         self._outside_boxes: list[Box] = []
         self._selected_box: Box | None = None
-        self._only_draws = False
+        self._only_draws, self._shows_hits = False, True
         for signal, act in (
             (canvas.drawn, self.draw),
             (canvas.clicked, self._click),
@@ -50,6 +50,10 @@ class SearchBoxes(QObject):
     def set_only_draws(self, only_draws: bool) -> None:
         """If so, drawing, moving or clicking a box leaves the search as it is."""
         self._only_draws = only_draws
+        self._draw_frames()
+
+    def set_shows_hits(self, shows_hits: bool) -> None:
+        self._shows_hits = shows_hits
         self._draw_frames()
 
     def draw(self, box: Box, add: bool = False) -> None:
@@ -163,7 +167,7 @@ class SearchBoxes(QObject):
         marks = {
             one.region.id: one.relevant for one in (finder.query.marks if finder.query else ()) if one.region
         }
-        hits = self._hits_here()
+        hits = self._hits_here() if self._shows_hits else []
         for rank, hit in hits:
             frames[hit.region.box] = _frame_of(
                 hit, rank, frames.get(hit.region.box), marks.get(hit.region.id), finder.selected
@@ -179,6 +183,8 @@ class SearchBoxes(QObject):
         canvas.hint = (
             _DRAWING_HINT if self._only_draws else "" if finder.query else _HINT
         ) * canvas.is_editable
+        if self._session.image and self._session.image.excluded:
+            canvas.hint = EXCLUDED_HINT
         canvas.update()
 
     def _hits_here(self) -> list[tuple[int, Hit]]:

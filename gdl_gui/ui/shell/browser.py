@@ -17,7 +17,7 @@ from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.cards import Card, CardView, LazyCards
 from gdl_gui.ui.widgets.painting import paint_tag, swatch
 from gdl_gui.ui.widgets.properties import having
-from gdl_gui.ui.widgets.text import Caption
+from gdl_gui.ui.widgets.text import EXCLUDED_HINT, Caption
 
 _LABELS_IN_SIGHT, _MOST_SWATCHES = 7, 3
 _KINDS: dict[str, Callable[[Image, Standing], bool] | None] = {
@@ -63,7 +63,7 @@ class _ImageCards(CardView):
             else image.problem or f"{image.width}×{image.height}",
             ", ".join(f"{count:,} × {label}" for label, count in standing.labels.get(image.id, {}).items()),
             "Checked: its boxes are complete." * (image.id in standing.checked),
-            "Excluded from searches, counts and exports. E includes it again." * image.excluded,
+            EXCLUDED_HINT * image.excluded,
         ]
 
     def label_of(self, region: Region) -> str:

@@ -129,8 +129,8 @@ class Session(QObject):
                 images=self._read_images(),
                 images_version=self._images_version,
                 problems=library.problems(),
-                labels=library.boxes.label_counts(),
-                standing=library.curation.standing(),
+                standing=(standing := library.curation.standing()),
+                labels=standing.totals(),
             )
             # The list is shown before the search is prepared, which may take a while.
             if not self.contents.images:
@@ -194,10 +194,10 @@ class Session(QObject):
             self.images_changed.emit()
         if contents.dictionary is not before.dictionary or contents.metric is not before.metric:
             self.models_changed.emit()
-        self.contents_changed.emit()
         if self.image:
             self._follow_image(self.image)
-        elif self.picture is None and not self.jobs.active("picture"):
+        self.contents_changed.emit()
+        if not self.image and self.picture is None and not self.jobs.active("picture"):
             readable = (image for image in contents.images if not image.missing and not image.problem)
             if first := next(readable, None):
                 self.show_image(first)

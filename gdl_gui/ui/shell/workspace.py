@@ -117,7 +117,7 @@ class Workspace(QWidget):
         self.results.offer.accept.clicked.connect(lambda: self.library_commands.use_descriptor("semantic"))
         self.picture.only_draw.toggled.connect(self.search_boxes.set_only_draws)
         self.browser.label_opened.connect(self._show_crops)
-        self.crops.toggled.connect(lambda: self._right.setCurrentIndex(bool(self.crops.label)))
+        self.crops.toggled.connect(self._follow_crops)
         self.status.problems.clicked.connect(actions["problems"].trigger)
         self.results.bucket.clicked.connect(self._show_bucket)
         self.results.count.clicked.connect(actions["count_these"].trigger)
@@ -154,12 +154,17 @@ class Workspace(QWidget):
     def _show_what_applies(self) -> None:
         is_correcting = self.session.mode is Mode.COUNT and not self.count.is_reviewing
         self._hint.setVisible(is_correcting)
+        self.count_boxes.set_reviewing(self.count.is_reviewing)
         self.browser.label_list.setVisible(not is_correcting)
 
     def _show_crops(self, label: str) -> None:
         if self.session.mode is Mode.COUNT:
             self.session.enter(Mode.SEARCH)
         self.crops.open(label)
+
+    def _follow_crops(self) -> None:
+        self._right.setCurrentWidget(self.crops if self.crops.label else self.results)
+        self.search_boxes.set_shows_hits(not self.crops.label)
 
     def _toggle_drawing(self) -> None:
         self.session.enter(Mode.SEARCH)

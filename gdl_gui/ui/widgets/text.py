@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLabel, QMessageBox, QSizePolicy, QWidget
 from gdl_gui.base.text import printable
 from gdl_gui.ui.widgets.properties import having
 
+EXCLUDED_HINT = "Excluded from searches, counts and exports. E includes it again."
 TERMS = {
     "confidence": "Confidence: how sure the detector is. Only what you boxed or marked ✓ has 100%.",
     "distance": "Geodesic distance between the two matrices: 0 is identical.",

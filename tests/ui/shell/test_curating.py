@@ -93,7 +93,7 @@ def test_drawing_only_excluding_new_files_and_reopening(app, folder):
     assert app.finder.query.id == query.id and app.session.contents.labels == {"tile": 1}
     assert "b.png" in found()
     press(app, Key.Key_E)
-    assert "b.png" not in found()
+    assert "b.png" not in found() and "Excluded" in app.canvas.hint
 
     shutil.copy(folder / "c.png", folder / "more/new.png")
     app.qtbot.waitUntil(lambda: "more/new.png" in found(), timeout=PATIENCE)

@@ -76,7 +76,7 @@ class SearchCommands:
             self._finder.run_again(thorough=True)
 
     def _mark(self, relevant: bool) -> None:
-        if hits := self._grid.selected_hits():
+        if self._grid.isVisible() and (hits := self._grid.selected_hits()):
             # Someone who is correcting a picture wants to stay on it.
             if not (self._finder.is_detecting and self._boxes.canvas.hasFocus()):
                 self._grid.advance()
