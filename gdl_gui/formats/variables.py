@@ -172,7 +172,9 @@ def _cells(values: Iterable[Any], shape: tuple[int, ...]) -> Any:
         if all(len(one) == 3 and one[0] == one[1] == cells[0].shape[0] for one in shapes):
             return np.concatenate(list(cells), axis=2)
         if all(len(one) == 2 and min(one) == 1 < max(one) for one in shapes):
-            return np.concatenate([cell.ravel() for cell in cells])
+            lists = [cell.ravel() for cell in cells]
+            # As columns, they may also be one-hot labels.
+            return np.column_stack(lists) if len(shapes) == 1 else np.concatenate(lists)
     if len(shapes) == 1 and len(one := shapes.pop()) == 2 and one[0] == one[1] > 1:
         return np.stack(list(cells))
     return cells

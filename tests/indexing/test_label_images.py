@@ -51,6 +51,7 @@ def boxes(library):
         ("a.tif", "results/a-labels.tif", CELLS.astype(np.float32)),
         ("images/val/a.tif", "masks/val/a.png", Image.fromarray(CELLS.astype(np.uint8)).convert("P")),
         ("a.tif", "a_nuclei_mask.tif", np.where(np.arange(64) > 60, -1, CELLS.astype(np.int32))),
+        ("a.tif", "a_labels.tif", np.where(CELLS, CELLS, np.nan)),
         ("a.tif", "Mask of a.png", np.where(CELLS, CELLS, 255).astype(np.uint8)),
         ("01/t000.tif", "01_GT/SEG/man_seg000.tif", CELLS),
         ("labelled/a.tif", "labelled/a_masks.tif", CELLS),

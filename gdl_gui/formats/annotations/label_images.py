@@ -58,15 +58,14 @@ def read_values(path: Path, page: int, progress: Progress) -> np.ndarray:
                 indices = np.asarray(image)
                 is_binary = not ((indices > 0) & (indices < _VOID)).any()
                 return indices if is_binary else np.where(indices == _VOID, np.uint8(0), indices)
+    # No data is background, and so is the −1 with which StarDist marks what nobody looked at.
+    pixels = np.ma.filled(pixels, 0)
+    if pixels.dtype.kind != "u":
+        pixels = np.where((pixels == -1) | np.isnan(pixels), 0, pixels)
     if pixels.dtype == np.uint8:
         pixels = _on_black(pixels)
     if (pixels == pixels[:, :, :1]).all():
-        # StarDist marks what nobody looked at with −1.
-        return (
-            np.where(pixels[:, :, 0] == -1, 0, pixels[:, :, 0])
-            if pixels.dtype.kind != "u"
-            else pixels[:, :, 0]
-        )
+        return pixels[:, :, 0]
     if pixels.shape[2] != 3 or pixels.dtype != np.uint8:
         raise InputError(f"{path.name} has several channels.")
     return pixels[:, :, 0].astype(np.int32) << 16 | pixels[:, :, 1].astype(np.int32) << 8 | pixels[:, :, 2]
