@@ -29,7 +29,7 @@ class LastView:
 
     def keep(self, view: View) -> None:
         query = view.query
-        content = query and search_to_bytes(self._store, replace(query, metric=None))
+        content = search_to_bytes(self._store, replace(query, metric=None)) if query else None
         with self._database.transaction():
             self._database.set_document(_NAME, "", content)
             self._database.set_setting(
@@ -45,7 +45,7 @@ class LastView:
         with suppress(InputError):
             if content := self._database.document(_NAME, ""):
                 query = replace(
-                    read_search(self._store, io.BytesIO(content), any_descriptor=True), id=query_id
+                    read_search(self._store, io.BytesIO(content), any_descriptor=True), id=str(query_id)
                 )
         image = key and self._store.images.with_key(key)
         return View(workspace, image if image and image.is_readable else None, query)

@@ -66,7 +66,7 @@ class LabelPane(QWidget):
     def open(self, label: str) -> None:
         """An empty one closes it."""
         if label != self.label:
-            self.label, self._query_id = label, self._finder.query and self._finder.query.id
+            self.label, self._query_id = label, self._finder.query.id if self._finder.query else None
             self._finder.select(None)
             self.cards.set_current(None)
             self._show([])

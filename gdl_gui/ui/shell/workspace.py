@@ -102,9 +102,7 @@ class Workspace(QWidget):
             "auto_contrast": self.picture.channels.auto_contrast,
             "calibrate": self.picture.channels.edit_calibration,
             "only_draw": self._toggle_drawing,
-            "exclude": lambda: (
-                session.image and session.set_excluded([session.image], not self._is_excluded())
-            ),
+            "exclude": self._toggle_exclusion,
             "dismiss": self._dismiss,
             "previous_image": partial(self.browser.step, -1),
             "next_image": partial(self.browser.step, 1),
@@ -170,10 +168,13 @@ class Workspace(QWidget):
         self.session.enter(Mode.SEARCH)
         self.picture.only_draw.toggle()
 
-    def _is_excluded(self) -> bool:
-        """As it is saved: the session's record follows a moment later."""
-        image = self.session.image
-        return any(image and one.id == image.id for one in self.session.library.excluded())
+    def _toggle_exclusion(self) -> None:
+        if image := self.session.image:
+            # As it is saved: the session's record follows a moment later.
+            is_excluded = any(
+                one.id == image.id and one.excluded for one in self.session.library.pictures.all()
+            )
+            self.session.set_excluded([image], not is_excluded)
 
     def _dismiss(self) -> None:
         if self.count.review.isVisible():
