@@ -170,16 +170,20 @@ def test_labels_are_suggested_and_mislabels_put_right(app, tab, folder):
     type_keys(app, panel.table, Key.Key_Return)
     assert app.session.contents.labels == {"ball": 5, "tile": 5} and panel.table.count == 0
 
+    app.enter("Search")
     app.show("a.png")
     app.draw(TILES["a.png"])
+    app.enter("Count")
     type_keys(app, panel.kind, Key.Key_Down)
     assert panel.table.row(0)[:2] == ("", "tile")
+    QTest.mouseClick(panel.table.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(5, 5))
     app.press(Key.Key_L)
     app.settle()
     QTest.keyClick(app.dialog(QInputDialog), Key.Key_Return)
+    app.enter("Search")
     app.draw(BALLS["a.png"])
     app.press(Key.Key_G)
-    app.settle()
+    app.enter("Count")
     assert app.session.contents.labels == {"ball": 6, "tile": 6}
     type_keys(app, panel.kind, Key.Key_Down)
     assert panel.table.count == 1 and set(panel.table.row(0)[1:]) == {"b.png", "copy.png"}
