@@ -11,6 +11,8 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 import gdl_gui as gdl
+from gdl_gui.finding.detector import ellipses
+from gdl_gui.finding.detector.windows import Judged
 from gdl_gui.finding.results import Stage
 from tests.crowds import BAR, BLUE, DISC, NEEDLE, PURPLE, RED, SQUARE, STAR, crowd, mistakes, write_crowds
 from tests.scenes import ground
@@ -281,3 +283,14 @@ def test_an_example_that_the_edge_cuts_in_half_finds_whole_ones(library, tmp_pat
     Image.fromarray(half).save(tmp_path / "in" / "0.png")
     found = library.index(tmp_path / "in").find("0.png", (0, y, w - w // 2, h), other_images=True)
     assert mistakes(found, truth, 0.7) == (0, 0)
+
+
+def test_a_perfect_likeness_is_not_counted_at_a_fifth_of_the_size(stars):
+    """As a platelet beside white cells. At half the size, it is."""
+    _, found, truth, _ = stars
+    detector, size = found.query.trained[0].detector, np.sqrt(np.prod(truth["0.png"][0][2:]))
+    shapes = ellipses.circles(np.zeros((2, 2)), size * np.array([0.5, 0.2]))
+    distances, nothing = np.full(2, detector.usual_distance), np.empty((2, 0))
+    logits = np.full(2, detector.threshold + 8)
+    judged = Judged(shapes, nothing, logits, distances, distances + np.inf, nothing, nothing, nothing)
+    assert (detector.scores(judged) > detector.threshold).tolist() == [True, False]

@@ -36,6 +36,9 @@ MOST_USUAL_DISTANCE, USUAL_BEYOND_NEAREST = 4.5, (0.3, 2.0)
 SPREADS = (0.5, 0.25)
 # Beyond this much, an odd size or aspect counts for less and less, so that it alone rules nothing out.
 ODDNESS_EASING = 2.0
+# But a thing under this share of the smallest size that is looked for loses this much more for each octave.
+# The judge can follow a platelet down from a white cell's window.
+TOO_SMALL, TOO_SMALL_WEIGHT = 0.7, 15.0
 # For each unit of cosine between a candidate's tokens and the examples', with `semantic`. The ridge leaves
 # only the strongest directions of the background's tokens to be whitened.
 TOKEN_WEIGHT, TOKEN_RIDGE = 10.0, 0.02
@@ -74,7 +77,7 @@ DOUBTFUL = 2.0
 # The threshold
 
 # It is drawn towards this score, this strongly. Clutter pushes it up from there.
-USUAL_THRESHOLD, USUAL_CHECKED_THRESHOLD = (-6.0, 0.03), (-2.0, 0.02)
+USUAL_THRESHOLD, USUAL_CHECKED_THRESHOLD = (-6.0, 0.03), (-4.0, 0.02)
 # This much more score multiplies the odds of a confidence by e.
 SCORE_PER_LOGIT = 2.0
 

@@ -159,5 +159,8 @@ class WindowDetector:
             axis=1
         ) / 2
         oddness = settings.ODDNESS_EASING * np.log1p(oddness / settings.ODDNESS_EASING)
+        sizes = ellipses.windows_on(judged.ellipses, 0)[:, ellipses.LOG_SIZE]
+        least = np.log(settings.TOO_SMALL * self.scales.sizes[self.scales.finer])
+        oddness += settings.TOO_SMALL_WEIGHT * np.maximum(least - sizes, 0) / np.log(2)
         likeness = judged.tokens @ self.token_weights - self.usual_likeness
         return judged.logits - self.distance_weight * remoteness - oddness + likeness
