@@ -175,8 +175,20 @@ def discs(_, scratch):
                 table.row(title, ask.__name__, *mistakes(counted, truth, 0.5), time.perf_counter() - start)
 
 
+def many_hits(_, scratch):
+    truth = write_crowds(scratch / "crowds", [[(DISC, PURPLE, 100)]] * 50, spacing=1.8, size=(640, 480))[0]
+    with gdl.Library(scratch / "crowds library").index(scratch / "crowds") as library, one_thread():
+        library.search("1.png", truth["1.png"][0], cutoff=5, folder="none")
+        start = time.process_time()
+        counted = library.search("0.png", truth["0.png"][0], cutoff=5).counted()
+        seconds = time.process_time() - start
+    Table("Within a cut-off", "missed", "false", "s of one thread").row(
+        len(counted), *mistakes(counted, truth, 0.5), seconds
+    )
+
+
 def run(data, parts):
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (sets, cells, textures, discs, semantic):
+        for part in (sets, cells, textures, discs, many_hits, semantic):
             if not parts or part.__name__ in parts:
                 part(data, Path(scratch))

@@ -53,6 +53,23 @@ def _picture_features(folder):
             f"{command} --export cli.html --format html",
             lambda one: one.export(folder.parent / "api.html", "html", one.search(picture, box, 50)),
         ),
+        "find": (f"find {picture} --box 300,200,400,300", lambda one: one.find(picture, box)),
+        "draw": (
+            f"draw {picture} --box 300,200,400,300 --class it",
+            lambda one: one.draw(picture, box, "it"),
+        ),
+        "count, and save a recipe": (
+            "count --save-recipe cli.recipe",
+            lambda one: one.counter.save_recipe(folder.parent / "api.recipe", one.count()),
+        ),
+        "apply it, outline and measure": (
+            "find --recipe cli.recipe --export cli.csv --format objects",
+            lambda one: one.measure(one.count(recipe=folder.parent / "api.recipe")),
+        ),
+        "review": (
+            "review",
+            lambda one: (one.likely_mislabels(), one.doubled_boxes(), one.near_duplicates()),
+        ),
     }
 
 
