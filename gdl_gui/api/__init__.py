@@ -6,10 +6,7 @@ from typing import Self
 from gdl_gui.api.exporting import Exporting
 from gdl_gui.api.labelling import Labelling
 from gdl_gui.api.searching import Searching
-from gdl_gui.base.arguments import (
-    PATH,
-    require,
-)
+from gdl_gui.base.arguments import PATH, require
 from gdl_gui.base.files import PathLike, existing_folder
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.indexing import importing

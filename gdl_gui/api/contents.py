@@ -7,11 +7,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from gdl_gui.base.arguments import (
-    PATH,
-    WHOLE_NUMBER,
-    require,
-)
+from gdl_gui.base.arguments import PATH, WHOLE_NUMBER, require
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike
 from gdl_gui.counting.counter import Counter

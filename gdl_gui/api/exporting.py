@@ -3,13 +3,7 @@
 from pathlib import Path
 
 from gdl_gui.api.indexing import Indexing
-from gdl_gui.base.arguments import (
-    FUNCTION,
-    PATH,
-    TEXT,
-    require,
-    require_or_none,
-)
+from gdl_gui.base.arguments import FUNCTION, PATH, TEXT, require, require_or_none
 from gdl_gui.base.files import PathLike
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.exporting.export import Exported, export

@@ -7,12 +7,7 @@ from typing import Any, cast
 
 from gdl_gui.api.contents import Images, RegionLike
 from gdl_gui.api.indexing import Indexing
-from gdl_gui.base.arguments import (
-    TEXT,
-    WHOLE_NUMBER,
-    require,
-    require_or_none,
-)
+from gdl_gui.base.arguments import TEXT, WHOLE_NUMBER, require, require_or_none
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike
 from gdl_gui.base.progress import Progress, silent
@@ -37,7 +32,7 @@ class Labelling(Indexing):
         found = self._picture_at(image, page)
         if len(boxes := clipped_boxes(box, found.width, found.height)) != 1:
             raise InputError(f"Draw one box at a time, not {len(boxes)}.")
-        region = Region(found, Box._make(boxes[0].tolist()), label.strip())
+        region = Region(found, Box._make(boxes[0].tolist()), self.boxes.label_named(label))
         self.boxes.apply(self.boxes.drawing(region))
         return self.boxes.exactly_at(region) or region
 
@@ -56,7 +51,7 @@ class Labelling(Indexing):
     def delete_label(self, label: str) -> int:
         """Removes every saved box with `label`, and returns how many. Other classes keep their numbers."""
         require(TEXT, label=label)
-        return len(self.boxes.apply(self.boxes.deleting_label(label)))
+        return len(self.boxes.apply(self.boxes.deleting_label(self.boxes.label_named(label))))
 
     def exclude(self, images: Images, excluded: bool = True, page: int | None = None) -> None:
         """Leaves pictures out of searches, counts, reviews and exports. Their files and boxes are kept.

@@ -32,13 +32,6 @@ from gdl_gui.regions.records import Image, Region
 from gdl_gui.search.methods import checked_method
 
 
-def _labels_among(labels: str | Iterable[str]) -> list[str]:
-    named = [labels] if isinstance(labels, str) else list(labels)
-    for label in named:
-        require(TEXT, label=label)
-    return list(dict.fromkeys(named))
-
-
 class Searching(Learning):
     def query(self, source: Any, box: Any = None, page: int = 0) -> Query:
         """What to search for. Several examples count as their mean.
@@ -150,7 +143,7 @@ class Searching(Learning):
         require_or_none(WHOLE_NUMBER, k=k)
         require_or_none(NUMBER, min_confidence=min_confidence)
         require(SEVERAL, labels=labels)
-        labels = _labels_among(labels)
+        labels = self._labels_among(labels)
         if (like is None) != bool(labels) or (labels and box is not None):
             raise InputError("Give either a picture and a box, or the labels of saved boxes, to learn from.")
         if (k is not None and k < 1) or (min_confidence is not None and not 0 <= min_confidence <= 1):
@@ -204,11 +197,17 @@ class Searching(Learning):
         require(FUNCTION, progress=progress)
         self.catch_up(progress)
         limits = {"min_size": min_size, "max_size": max_size, "edges": edges, "channels": channels}
-        rules, used = self.counter.asked(_labels_among(labels), recipe, threshold, **limits)
+        rules, used = self.counter.asked(self._labels_among(labels), recipe, threshold, **limits)
         count = last_stage(
             self.counter.in_stages(None, progress, rules=rules, recipe=used, executor=executor)
         )
         return self.counter.with_trust(count, progress) if accuracy else count
+
+    def _labels_among(self, labels: str | Iterable[str]) -> list[str]:
+        named = [labels] if isinstance(labels, str) else list(labels)
+        for label in named:
+            require(TEXT, label=label)
+        return list(dict.fromkeys(map(self.boxes.label_named, named)))
 
     def _asked(
         self,
@@ -229,6 +228,8 @@ class Searching(Learning):
         require(FUNCTION, progress=progress)
         if box is not None and isinstance(like, Query):
             raise InputError("A saved search has its own boxes, so no other can be given.")
+        if filters.get("label"):
+            filters["label"] = self.boxes.label_named(filters["label"])
         if "folder" in filters:
             filters["folder"] = os.fspath(filters["folder"] or "")
         self.catch_up(progress)

@@ -10,3 +10,8 @@ def printable(text: object) -> str:
 
 def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def tidied_label(label: str) -> str:
+    """Without the invisible differences that would split one class in two."""
+    return unicodedata.normalize("NFC", label).replace("\N{NO-BREAK SPACE}", " ").strip()

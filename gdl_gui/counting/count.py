@@ -34,9 +34,16 @@ class CountedPicture(NamedTuple):
 
     @staticmethod
     def of(
-        image: Image, found: Detected | None, corrections: Corrections, classes: tuple[str, ...]
+        image: Image,
+        found: Detected | None,
+        corrections: Corrections,
+        classes: tuple[str, ...],
+        is_unread: bool = False,
     ) -> "CountedPicture":
-        return CountedPicture(image, found, corrections, candidates_on(image, found, corrections, classes))
+        # It has no row in the table, so its few saved boxes must not reach the totals or an export.
+        is_unknown = is_unread and not corrections.checked.issuperset(classes)
+        candidates = NO_CANDIDATES if is_unknown else candidates_on(image, found, corrections, classes)
+        return CountedPicture(image, found, corrections, candidates, is_unread)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

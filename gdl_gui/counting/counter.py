@@ -20,6 +20,7 @@ from gdl_gui.counting.rules import LEAST_THRESHOLD, Rules
 from gdl_gui.counting.teaching import Teacher
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.detecting import logit_of
+from gdl_gui.finding.lessons import nothing_teaches
 from gdl_gui.finding.looking import Task, look_at
 from gdl_gui.finding.query import TrainedClass
 from gdl_gui.regions.records import Image
@@ -85,12 +86,18 @@ class Counter(Proofreading):
         """The rules and the recipe that the arguments of `Library.count` come to. None changes nothing."""
         recipe = self.recipe() if path is None else Recipe.read(path)
         rules = recipe.rules if recipe and path is not None else self.rules()
-        known = [*sorted(self._boxes.label_counts()), *(recipe.rules.classes if recipe else ())]
-        for label in (label for label in labels if label not in known):
-            raise InputError(f"No box has the label {label!r}; {choices_for(label, set(known))}")
-        if not (classes := tuple(labels or [label for label in rules.classes if label in known] or known)):
+        boxed, images = self._store.labels.counts_by_image(), self._store.images.by_id()
+        in_recipe, existing = recipe.rules.classes if recipe else (), {label for _, label, _ in boxed}
+        # Any other class would have no detector, and its zeros would pass for a count.
+        known = [*sorted({label for id, label, _ in boxed if images[id].is_usable}), *in_recipe]
+        kept = [label for label in rules.classes if label in existing or label in in_recipe]
+        if not (classes := tuple(labels or kept or known or sorted(existing))):
             raise InputError("There is nothing to count yet: save a box with a label, or give a recipe.")
-        if not isinstance(threshold, Mapping):
+        for label in (label for label in classes if label not in known):
+            raise nothing_teaches(label, {*existing, *in_recipe})
+        if isinstance(threshold, Mapping):
+            threshold = {self._boxes.label_named(str(label)): own for label, own in threshold.items()}
+        else:
             threshold = {} if threshold is None else dict.fromkeys(classes, threshold)
         for label in threshold.keys() - set(classes):
             raise InputError(
@@ -130,8 +137,8 @@ class Counter(Proofreading):
             self._trained = trained
         looked, pace = {}, Pace()
         for image, found in self._look(self._trained, images, progress, executor):
-            picture = CountedPicture.of(image, found, count.pictures[image.id].corrections, rules.classes)
-            looked[image.id] = picture._replace(is_unread=found is None)
+            corrections = count.pictures[image.id].corrections
+            looked[image.id] = CountedPicture.of(image, found, corrections, rules.classes, found is None)
             if (pace.is_due or len(looked) == 1) and len(looked) < len(images):
                 with pace.showing():
                     yield replace(count, pictures={**count.pictures, **looked})
@@ -198,8 +205,7 @@ class Counter(Proofreading):
             if old and (old.image, old.corrections, count.classes) == (image, corrections, rules.classes):
                 pictures[id] = old
             elif old and image.has_same_pixels(old.image):
-                fresh = CountedPicture.of(image, old.found, corrections, rules.classes)
-                pictures[id] = fresh._replace(is_unread=old.is_unread)
+                pictures[id] = CountedPicture.of(image, old.found, corrections, rules.classes, old.is_unread)
             else:
                 pictures[id] = CountedPicture.of(image, None, corrections, rules.classes)
         return replace(count, rules=rules, pictures=pictures, serial=changes.serial)

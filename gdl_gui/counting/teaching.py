@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from gdl_gui.base.errors import InputError
@@ -12,7 +12,10 @@ from gdl_gui.counting.rules import Rules
 from gdl_gui.finding.detector.view import View
 from gdl_gui.finding.lessons import Said, said_of_classes, train_class
 from gdl_gui.finding.query import TrainedClass
+from gdl_gui.regions.records import Image
 from gdl_gui.storage.store import Store
+
+_KIND = "detector"
 
 
 class Teacher:
@@ -34,10 +37,10 @@ class Teacher:
         for said in said_of_classes(store, searchable.snapshot, labels):
             if not said.objects:
                 continue
-            digest = self._digest(said, view)
+            checked = [searchable.snapshot.images[id] for id in sorted(said.checked)]
+            pictures = dict.fromkeys([*(one.image for one in (*said.objects, *said.others)), *checked])
+            digest = self._digest(said, pictures, view)
             if not (known := self._remembered(said.label, digest)):
-                pictures = {one.image for one in (*said.objects, *said.others)}
-                pictures |= {image for id, image in searchable.snapshot.images.items() if id in said.checked}
                 trained = train_class(store, searchable, said, view, progress)
                 keys = frozenset(map(content_key, pictures))
                 known = self._keep(Taught(trained, digest, len(said.objects), len(said.checked), keys))
@@ -54,10 +57,12 @@ class Teacher:
             return None
         return train_class(self._store, searchable, said, one.trained.view, progress, left_out=left_out)
 
-    def _digest(self, said: Said, view: View) -> str:
-        boxes = [[(one.id, content_key(one.image)) for one in own] for own in (said.objects, said.others)]
+    def _digest(self, said: Said, pictures: Iterable[Image], view: View) -> str:
+        boxes = [[one.id for one in own] for own in (said.objects, said.others)]
+        # A later page has no fingerprint, and a stack that is written again often keeps its size.
+        contents = [(content_key(one), one.fingerprint or one.modified) for one in pictures]
         seen = view.channels, sorted((kind, *ends) for kind, ends in view.intensity_ranges.items())
-        facts = boxes, sorted(said.checked), seen, self._store.descriptor.fingerprint
+        facts = boxes, contents, sorted(said.checked), seen, self._store.descriptor.fingerprint
         return hashlib.blake2b(ascii(facts).encode(), digest_size=16).hexdigest()
 
     def _remembered(self, label: str, digest: str) -> Taught | None:
@@ -65,7 +70,7 @@ class Teacher:
             return known
         # One that cannot be read is only taught again.
         with suppress(InputError):
-            if content := self._store.database.document("detector", label):
+            if content := self._store.database.document(_KIND, label):
                 (stored,) = Recipe.read(io.BytesIO(content)).taught
                 if stored.digest == digest:
                     self._known[label] = stored
@@ -75,7 +80,10 @@ class Teacher:
     def _keep(self, taught: Taught) -> Taught:
         """Returns it as it is read back, so that it detects exactly what a recipe of it will."""
         content, label = Recipe(Rules(), (taught,), {}).to_bytes(), taught.trained.label
-        if not self._store.database.is_read_only:
-            self._store.database.set_document("detector", label, content)
+        if not (database := self._store.database).is_read_only:
+            with database.transaction():
+                for gone in set(database.document_names(_KIND)) - self._store.labels.counts().keys():
+                    database.set_document(_KIND, gone, None)
+                database.set_document(_KIND, label, content)
         (self._known[label],) = Recipe.read(io.BytesIO(content)).taught
         return self._known[label]

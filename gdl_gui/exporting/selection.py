@@ -22,6 +22,7 @@ from gdl_gui.storage.store import Store
 Exportable = Count | Results | Sequence[Hit] | None
 
 _MOST_NAMED = 3
+_UNREAD = "{0.title} could not be read, so its count is not known."
 
 
 class Selected(NamedTuple):
@@ -70,7 +71,7 @@ def selection_of(store: Store, what: Exportable, label: str) -> Selection:
     unread = coverage.unread if coverage else ()
     seen = set() if is_in_part else {image.id for image in scope} - {image.id for image in unread}
     selection = _selection(store, objects, what.query.labels, seen, "not looked at", scope)
-    selection.caveats += [f"{one.title} could not be read, so its count is not known." for one in unread]
+    selection.caveats += map(_UNREAD.format, unread)
     if what.query.filters.one_per_image:
         selection.caveats.append("These are only the best hit of each picture, and not a full count.")
     elif what.has_more:
@@ -100,8 +101,12 @@ def _of_count(store: Store, count: Count) -> Selection:
     seen = {image.id for image in count.table()}
     selection = _selection(store, objects, count.classes, seen, "")
     selection.channels = count.rules.channels
+    selection.caveats += map(_UNREAD.format, count.coverage.unread)
+    taught = {one.trained.label for one in count.taught}
     selection.caveats += [
-        f"{one.title} could not be read, so its count is not known." for one in count.coverage.unread
+        f"No box teaches the class {label!r}, so it was not looked for."
+        for label in count.classes
+        if label not in taught
     ]
     return selection
 

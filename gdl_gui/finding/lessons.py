@@ -65,11 +65,19 @@ def saved_boxes(snapshot: Snapshot) -> list[Region]:
 
 
 def saved_as(snapshot: Snapshot, label: str) -> list[Region]:
-    every = saved_boxes(snapshot)
-    if not (own := [region for region in every if region.label == label]):
-        labels = {region.label for region in every if region.label}
-        raise InputError(f"No box has the label {label!r}; {choices_for(label, labels)}")
+    if not (own := [region for region in saved_boxes(snapshot) if region.label == label]):
+        labels = {one.label for boxes in snapshot.saved.values() for one in boxes.values() if one.label}
+        raise nothing_teaches(label, labels)
     return own
+
+
+def nothing_teaches(label: str, labels: Collection[str]) -> InputError:
+    """For a label with no box that can be looked at. `labels` are all that the library has."""
+    if label in labels:
+        return InputError(
+            f"Every box with the label {label!r} is on a picture that is excluded, missing or unreadable."
+        )
+    return InputError(f"No box has the label {label!r}; {choices_for(label, labels)}")
 
 
 def still_there(snapshot: Snapshot, regions: Iterable[Region | None]) -> list[Region]:
@@ -110,6 +118,7 @@ def what_was_said(store: Store, snapshot: Snapshot, query: Query) -> list[Said]:
 def said_of_classes(store: Store, snapshot: Snapshot, labels: Sequence[str]) -> list[Said]:
     """By the saved boxes, the checks, and the objects that were removed from a count."""
     every, checks = saved_boxes(snapshot), store.labels.checks.labels_by_image()
+    checks = {id: own for id, own in checks.items() if (image := snapshot.images.get(id)) and image.is_usable}
     removed = [
         Region(image, one.box, one.label)
         for id, rejections in Rejections(store.database).by_image().items()
@@ -151,6 +160,8 @@ def train_class(
 ) -> TrainedClass:
     """From the examples of `query` too, if there is one. It never sees the image ids in `left_out`."""
     images = [one for id, one in searchable.snapshot.images.items() if one.is_usable and id not in left_out]
+    if not images and any(one.is_readable for one in searchable.snapshot.images.values()):
+        raise InputError("Every picture is excluded; take one back in to find objects.")
     factor = query.factor if query else _mean_factor(store, said.objects)
     size = query.size if query else np.median([one.box[2:] for one in said.objects], axis=0)
     has_own_pictures = is_draft and said.objects

@@ -36,10 +36,6 @@ class Coverage(NamedTuple):
     # Those of them that could not be read.
     unread: tuple[Image, ...] = ()
 
-    @property
-    def is_complete(self) -> bool:
-        return self.looked_at == self.pictures and not self.unread
-
     def __str__(self) -> str:
         if self.looked_at == self.pictures:
             text = (

@@ -11,7 +11,7 @@ from gdl_gui.formats.pixels import Header
 from gdl_gui.formats.revisions import Successor, successors
 from gdl_gui.indexing.fitting import ask_before_refitting, review_range
 from gdl_gui.regions.records import Image
-from gdl_gui.storage.reconciling import Pages, Place
+from gdl_gui.storage.reconciling import Pages
 from gdl_gui.storage.store import Store
 
 _BATCH = 200
@@ -23,11 +23,8 @@ def reread(store: Store, progress: Progress) -> None:
     if not (waiting := _waiting(store, missing=False)):
         return
     ask_before_refitting(store)
-    files: dict[Place, Pages] = defaultdict(list)
-    for image in store.images.all():
-        if not image.missing:
-            files[image.root, image.path].append(image)
-    due = [pages for pages in files.values() if any(image.id in waiting for image in pages)]
+    files = store.images.files()
+    due = [pages for pages in files if any(image.id in waiting for image in pages)]
     for first in range(0, len(due), _BATCH):
         outcomes = []
         for done, pages in enumerate(due[first : first + _BATCH], first):

@@ -1,7 +1,5 @@
 """Brings a library's list of images and annotations into line with its folders. It describes nothing."""
 
-from collections import defaultdict
-
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step
 from gdl_gui.formats.images import read_headers
@@ -12,7 +10,7 @@ from gdl_gui.indexing.label_images import take_label_images
 from gdl_gui.indexing.no_data import follow_no_data
 from gdl_gui.indexing.rereading import drop_companions, reread
 from gdl_gui.storage.handing_over import follow_copies
-from gdl_gui.storage.reconciling import Pages, Place, reconcile
+from gdl_gui.storage.reconciling import reconcile
 from gdl_gui.storage.store import Store
 from gdl_gui.storage.walking import list_folder
 
@@ -45,11 +43,8 @@ def scan(store: Store, progress: Progress) -> None:
 
 def _read_headers(store: Store, progress: Progress) -> None:
     """Files that failed before are tried again: the cause may have been a permission or a lost connection."""
-    files: dict[Place, Pages] = defaultdict(list)
-    for image in store.images.all():
-        if not image.missing:
-            files[image.root, image.path].append(image)
-    unread = [pages for pages in files.values() if any(image.problem or not image.width for image in pages)]
+    files = store.images.files()
+    unread = [pages for pages in files if any(image.problem or not image.width for image in pages)]
     for first in range(0, len(unread), _BATCH):
         outcomes = []
         for done, pages in enumerate(unread[first : first + _BATCH], first):

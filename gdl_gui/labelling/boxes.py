@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from gdl_gui.base.arguments import choices_for
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, silent
+from gdl_gui.base.text import tidied_label
 from gdl_gui.labelling.suggestions import Suggestion, Voters
 from gdl_gui.regions.boxes import SAME_OBJECT, Box
 from gdl_gui.regions.edits import Edit
@@ -58,6 +59,13 @@ class Boxes:
     def label_counts(self) -> dict[str, int]:
         return self._store.labels.counts()
 
+    def label_named(self, typed: str) -> str:
+        """The library's label that looks just like `typed`, or else `typed` spelt as files' labels are."""
+        if (typed := typed.strip()).isascii() or typed in (known := self.label_counts()):
+            return typed
+        tidied = tidied_label(typed)
+        return next((label for label in known if tidied_label(label) == tidied), tidied)
+
     def suggestions(self, regions: list[Region], progress: Progress = silent) -> list[Suggestion]:
         """For any regions, indexed or not. There are none until something else is labelled."""
         return Voters().on_regions(self._store, regions, progress)
@@ -67,7 +75,8 @@ class Boxes:
         return self._store.labels.apply(edits)
 
     def labelling(self, regions: Iterable[Region], label: str) -> list[Edit]:
-        return self._saving(region._replace(label=label.strip()) for region in regions)
+        label = self.label_named(label)
+        return self._saving(region._replace(label=label) for region in regions)
 
     def accepting(self, suggestions: Iterable[Suggestion]) -> list[Edit]:
         return self._saving(one.region._replace(label=one.label) for one in suggestions)
@@ -98,7 +107,7 @@ class Boxes:
 
     def renaming(self, old: str, new: str) -> list[Edit]:
         """Renaming to a label that exists merges the two."""
-        labels, new = self._store.labels, new.strip()
+        labels, new = self._store.labels, self.label_named(new)
         edits = {
             (one.image, one.box): Edit(one.image, one.box, new, one.source) for one in labels.saved_as(old)
         }

@@ -7,8 +7,12 @@ from gdl_gui.storage.rejections import Rejections
 RULES, RECIPE = "count rules", "recipe"
 
 
+def are_counted(database: Database, *labels: str) -> bool:
+    return set(labels) <= set(database.setting(RULES, {}).get("classes", ()))
+
+
 def rename_counted_class(database: Database, old: str, new: str) -> None:
-    """Not if both are counted, which makes it a correction, nor under a recipe, whose classes are its own."""
+    """Not if the new name is counted already, nor under a recipe, whose classes are its own."""
     rules = database.setting(RULES, {})
     classes = rules.get("classes", ())
     if new in classes or database.setting(RECIPE):

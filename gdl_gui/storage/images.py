@@ -77,6 +77,14 @@ class Images:
     def all(self) -> list[Image]:
         return list(self.by_id().values())
 
+    def files(self) -> list[list[Image]]:
+        """The pages of each file that is not missing."""
+        files: dict[tuple[Path, str], list[Image]] = {}
+        for image in self.all():
+            if not image.missing:
+                files.setdefault((image.root, image.path), []).append(image)
+        return list(files.values())
+
     def by_id(self) -> Mapping[int, Image]:
         """In order of folder, path and page. Only what has changed since the last call is read."""
         # A second reader waits for the first one's answer, rather than slow it by doing the same.

@@ -15,7 +15,7 @@ from gdl_gui.regions.overlaps import one_to_one
 from gdl_gui.regions.traits import Traits
 from gdl_gui.storage.checks import Checks
 from gdl_gui.storage.classes import Classes
-from gdl_gui.storage.count_settings import rename_counted_class
+from gdl_gui.storage.count_settings import are_counted, rename_counted_class
 from gdl_gui.storage.database import CHANGED_SINCE, Database, from_blob, to_blob
 
 _AT = "image = ? AND x = ? AND y = ? AND w = ? AND h = ?"
@@ -194,7 +194,8 @@ class Labels:
         for (old, new), count in changes.items():
             if not (old and new and olds[old] == 1) or self._count(old, 1):
                 continue
-            if self._count(new, count + 1) == count:
+            # From one counted class to another it is a correction, and both keep their checks.
+            if self._count(new, count + 1) == count and not are_counted(self._database, old, new):
                 self.checks.rename(old, new)
                 rename_counted_class(self._database, old, new)
                 if self.classes.any():

@@ -9,6 +9,8 @@ import tifffile
 import gdl_gui as gdl
 from gdl_gui.counting import teaching
 from gdl_gui.counting.accuracy import accuracy_of
+from gdl_gui.counting.changes import Change
+from gdl_gui.counting.count import Count
 from gdl_gui.counting.rules import Rules
 from gdl_gui.finding.pipeline import last_stage
 from gdl_gui.regions.boxes import Box
@@ -198,16 +200,51 @@ def test_a_renamed_class_keeps_its_rules_and_removals(library):
     assert counter.rules() == Rules(("spike", "disc"), {"spike": 0.3})
     assert counter.refreshed(count).is_partial
     assert library.count().totals() == {"spike": 41, "disc": 21}
+    assert library.store.database.document_names("detector") == ["disc", "spike"]
+
+
+def test_a_class_whose_examples_are_excluded_is_not_counted_as_none(library, taught, tmp_path):
+    library.exclude("0.png")
+    for refused in (library.count, lambda: library.find(labels="star")):
+        with pytest.raises(gdl.InputError, match="'star' is on a picture that is excluded"):
+            refused()
+    as_shown = last_stage(library.counter.in_stages())
+    assert (
+        "'star', so it was not looked for" in library.export(tmp_path / "c.csv", "counts", as_shown).notes[0]
+    )
+    library.exclude(library.images())
+    with pytest.raises(gdl.InputError, match="Every picture is excluded"):
+        library.find("0.png", taught[1]["0.png"][0])
+
+
+def test_excluding_a_checked_picture_takes_its_lesson_back(library, monkeypatch):
+    trained = {one.trained.label: one.trained for one in library.count().taught}
+    monkeypatch.setattr(teaching, "train_class", lambda _, __, said, *___: trained[said.label])
+    library.check("2.png")
+    assert library.count("disc", accuracy=False).taught[0].checked_pictures == 1
+    library.exclude("2.png")
+    assert library.count("disc", accuracy=False).taught[0].checked_pictures == 0
+
+
+def test_correcting_the_only_box_of_a_class_loses_no_check(library):
+    library.delete_label("disc")
+    counter, image = library.counter, library.images()[2]
+    counter.apply(Change(checks=[(image.id, frozenset({"star", "disc"}))]))
+    library.label(library.boxes.labelled("star"), "disc")
+    assert counter.refreshed(Count(counter.rules(), (), {}, 0)).is_checked(image)
 
 
 def test_a_picture_that_cannot_be_read_has_no_row(taught, tmp_path):
     folder = shutil.copytree(taught[0] / "in", tmp_path / "in")
-    gdl.Library(tmp_path / "library").index(folder, regions="whole").close()
+    with gdl.Library(tmp_path / "library").index(folder, regions="whole") as library:
+        library.draw("1.png", taught[1]["1.png"][0], "star")
+        library.catch_up()
     (folder / "1.png").write_bytes(b"gone")
     with gdl.Library(tmp_path / "library") as library:
         count = library.count(recipe=taught[0] / "shapes.recipe")
     assert [image.path for image in count.table()] == ["0.png", "2.png"]
     assert "could not read 1.png" in count.summary()
+    assert len(count) == np.sum(rows(count))
 
 
 @pytest.mark.parametrize(

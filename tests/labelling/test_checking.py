@@ -39,6 +39,16 @@ def test_checks_follow_a_rename_and_its_undoing(library, balls):
     assert checked(library) == {"a.png": {"orb"}}
 
 
+def test_two_spellings_of_an_accent_are_one_label(library, balls):
+    composed, decomposed = "caf\u00e9", "cafe\u0301"
+    library.label(balls[:1], decomposed)
+    assert library.draw("c.png", TILES["c.png"], composed).label == composed
+    assert library.delete_label(decomposed) == 2
+    # As an earlier version may have stored it.
+    library.boxes.apply(library.boxes.drawing(balls[0]._replace(label=decomposed)))
+    assert library.draw("c.png", TILES["c.png"], composed).label == decomposed
+
+
 def test_relabelling_some_boxes_is_no_rename(library, balls):
     library.label(balls[:1], "sphere")
     assert checked(library) == {"a.png": {"ball"}}
