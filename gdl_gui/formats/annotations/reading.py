@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -11,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from gdl_gui.base.progress import Progress, Step, silent
+from gdl_gui.base.text import tidied_label
 from gdl_gui.formats.annotations import imagej, label_images, unread
 from gdl_gui.formats.annotations.document import Document, Reader, Sheet
 from gdl_gui.formats.annotations.matching import ImageFinder, Match
@@ -240,7 +240,7 @@ def _place(claim: _Claim, reading: Reading, progress: Progress) -> None:
             f"{sheet.size[0]}×{sheet.size[1]}, so its boxes {outcome}"
         )
     for edges, written_label, place, traits, area in paced(sheet.shapes, READING, progress):
-        label, outline = written_label if sheet.stamp else _tidied(written_label), None
+        label, outline = written_label if sheet.stamp else tidied_label(written_label), None
         try:
             box = placer.box(edges)
         except Fault as fault:
@@ -272,11 +272,6 @@ def _each_object_once(annotations: list[Annotation], masks: Collection[str]) -> 
     return kept
 
 
-def _tidied(label: str) -> str:
-    """Without the invisible differences that would split one class in two."""
-    return unicodedata.normalize("NFC", label).replace("\N{NO-BREAK SPACE}", " ").strip()
-
-
 def _classes(documents: Mapping[str, Document]) -> dict[str, int]:
     classes: dict[str, int] = {}
     seen_lists = set()
@@ -287,7 +282,7 @@ def _classes(documents: Mapping[str, Document]) -> dict[str, int]:
             pairs[:0] = [(label, number) for number, label in document.class_list.items()]
         is_exported = any(sheet.stamp for sheet in document.sheets)
         for label, number in pairs:
-            classes.setdefault(label if is_exported else _tidied(label), number)
+            classes.setdefault(label if is_exported else tidied_label(label), number)
     classes.pop("", None)
     return classes
 

@@ -86,8 +86,9 @@ class CountBoxes(QObject):
 
     def ask_class(self, prompt: str, value: str, then: Callable[[str], object]) -> None:
         offered = sorted({*self._tally.classes, *self._session.contents.labels})
+        named = self._session.library.boxes.label_named
         dialogs.choose_text(
-            self.canvas, prompt, value, offered, lambda name: name.strip() and then(name.strip())
+            self.canvas, prompt, value, offered, lambda name: name.strip() and then(named(name))
         )
 
     def _object(self, row: int | None) -> CountedObject | None:

@@ -141,13 +141,13 @@ class LabelCommands:
 
         def rename(new: str) -> None:
             session = self._session
-            if new.strip() not in ("", old):
+            if (new := session.library.boxes.label_named(new)) not in ("", old):
                 if self._last_given == old:
-                    self._last_given = new.strip()
+                    self._last_given = new
                 plan = partial(session.library.boxes.renaming, old, new)
                 session.editor.edit_many("Rename a label", session.contents.labels.get(old, 1), plan)
                 if self._crops.label == old:
-                    self._crops.open(new.strip())
+                    self._crops.open(new)
 
         dialogs.choose_text(
             self._boxes.canvas,
