@@ -3,7 +3,8 @@
     python docs/screenshots.py [NAME...]
 
 To add one, write a function under `@shot` that sets the window up and returns what to photograph. It is saved
-as docs/pictures/NAME.jpg. Each begins in Search, with the sample's own search ranked by distance.
+as docs/pictures/NAME.jpg; the README's is docs/window.png. Each begins in Search, with the sample's own
+search ranked by distance. They share one library, and are taken in the order of this file.
 """
 
 import os
@@ -13,9 +14,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QInputDialog, QWidget
 
+import gdl_gui as gdl
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.records import Region
 from gdl_gui.ui.shell import preferences
@@ -23,6 +26,7 @@ from gdl_gui.ui.shell.window import SAMPLE_QUERY, Window
 from gdl_gui.ui.widgets import theme
 
 FOLDER = Path(__file__).parent / "pictures"
+NUCLEUS = ("nuclei-1.jpg", (162, 85, 32, 24))
 SHOTS: dict[str, Callable[["Studio"], QWidget]] = {}
 
 
@@ -37,6 +41,7 @@ class Studio:
         self.window.show()
         self.window.open_sample()
         self.settle()
+        self.results.offer.decline.click()
 
     def __getattr__(self, name: str):
         return getattr(self.window.workspace, name)
@@ -85,17 +90,34 @@ def shot(function: Callable[[Studio], QWidget]) -> Callable[[Studio], QWidget]:
     return function
 
 
+@shot
+def window(studio: Studio) -> QWidget:
+    studio.finder.prefer_detections(True)
+    return studio.window
+
+
+@shot
+def search(studio: Studio) -> QWidget:
+    studio.search(*NUCLEUS)
+    studio.finder.prefer_detections(True)
+    return studio.window
+
+
+@shot
+def nearest(studio: Studio) -> QWidget:
+    studio.search("brick-2.jpg", (140, 110, 80, 80))
+    return studio.window
+
+
 # Training decides the atoms' numbers, so each name goes to the heaviest atom of a box that shows the thing.
 _NAMED = {
     "faint specks": ("galaxies-1.jpg", (238, 322, 20, 20)),
     "smooth red": ("retina-4.jpg", (450, 38, 20, 20)),
     "vessels": ("retina-3.jpg", (182, 91, 256, 256)),
     "mortar joints": ("brick-2.jpg", (168, 232, 24, 24)),
-    "grass blades": ("grass-2.jpg", (26, 10, 20, 20)),
     "bright core": ("galaxies-3.jpg", (42, 334, 20, 20)),
-    "dark surround": ("galaxies-3.jpg", (388, 276, 24, 24)),
     "pink rim": ("galaxies-2.jpg", (222, 126, 20, 20)),
-    "level edge": ("cat.jpg", (429, 117, 22, 30)),
+    "level edge": SAMPLE_QUERY,
     "orange glow": ("galaxies-3.jpg", (405, 261, 38, 38)),
 }
 
@@ -168,10 +190,39 @@ def curating_review(studio: Studio) -> QWidget:
 
 @shot
 def count(studio: Studio) -> QWidget:
+    studio.search(*NUCLEUS)
     studio.results.count.click()
     dialog = studio.window.findChild(QInputDialog)
-    dialog.setTextValue("galaxy")
+    dialog.setTextValue("nucleus")
     dialog.accept()
+    return studio.window
+
+
+@shot
+def channels(studio: Studio) -> QWidget:
+    studio.search(*NUCLEUS)
+    studio.picture.channels.toggle()
+    studio.picture.channels.auto_contrast()
+    return studio.window
+
+
+@shot
+def matrices(studio: Studio) -> QWidget:
+    """The covariances of boxes on three textures stand in for someone's own matrices."""
+    kinds, boxes = (
+        ("brick", "grass", "gravel"),
+        [(x, y, 48, 48) for x in range(0, 200, 24) for y in (0, 64, 128)],
+    )
+    stacks = [
+        gdl.describe(studio.region(f"{kind}-1.jpg", boxes[0]).image.file, boxes, "texture") for kind in kinds
+    ]
+    file = Path(os.environ["GDL_HOME"]) / "textures.npz"
+    labels, rows = np.repeat(kinds, len(boxes)), ["x", "y", "I", "Ix", "Iy"]
+    np.savez(file, matrices=np.concatenate(stacks), labels=labels, channel_names=rows)
+    studio.window.open_path(file)
+    studio.settle()
+    first = studio.session.contents.images[0]
+    studio.search(first.path, first.whole)
     return studio.window
 
 
@@ -184,11 +235,14 @@ def main(names: list[str]) -> None:
         QApplication([])
         studio = Studio()
         try:
-            for name in names or SHOTS:
+            for name in (one for one in SHOTS if one in names or not names):
                 studio.start_afresh()
                 subject = SHOTS[name](studio)
                 studio.settle()
-                subject.grab().save(str(FOLDER / f"{name}.jpg"), quality=85)
+                if name == "window":
+                    subject.grab().save(str(FOLDER.parent / "window.png"))
+                else:
+                    subject.grab().save(str(FOLDER / f"{name}.jpg"), quality=85)
         finally:
             studio.window.close()
 

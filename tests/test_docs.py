@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+from gdl_gui.cli.main import app
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -45,7 +47,27 @@ def test_the_example_of_a_recipe_runs(folder, monkeypatch):
     assert run_examples("recipes.md")["count"].totals()["ball"] > 1 and Path("counts.csv").exists()
 
 
-def test_every_link_leads_to_a_file():
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = []
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for link in re.findall(r"\]\((?!http)([^)]+)\)", prose(page)):
+            file, _, anchor = link.partition("#")
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name} links to {link}")
+    assert not broken
+
+
+def test_every_command_has_a_row():
+    rows = re.findall(r"^\| `([a-z-]+)", prose(ROOT / "docs" / "command-line.md").split("## JSON")[0], re.M)
+    assert sorted(rows) == sorted(command.name for command in app.registered_commands)
