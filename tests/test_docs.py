@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 from gdl_gui.cli.main import app
@@ -71,3 +72,9 @@ def test_every_link_leads_to_a_file_and_a_heading():
 def test_every_command_has_a_row():
     rows = re.findall(r"^\| `([a-z-]+)", prose(ROOT / "docs" / "command-line.md").split("## JSON")[0], re.M)
     assert sorted(rows) == sorted(command.name for command in app.registered_commands)
+
+
+def test_the_reference_is_up_to_date():
+    script = runpy.run_path(str(ROOT / "docs" / "reference.py"))
+    is_current = script["PAGE"].read_text("utf-8") == script["reference"]()
+    assert is_current, "Run python docs/reference.py"
