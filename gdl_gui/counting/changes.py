@@ -1,6 +1,7 @@
 """What each act of proofreading comes to. Only `apply` changes anything."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -108,7 +109,9 @@ class Proofreading:
         if not count.is_counted(image):
             raise InputError(f"{image.title} has not been looked at yet, so there is nothing to check.")
         # Saved as they are, so that the picture shows the very same objects afterwards.
-        edits = [Edit.saving(one.region) for one in count.objects(image) if not one.is_saved]
+        # Those that the edge rule hides are objects too, and must be there if that rule changes.
+        with_edges = replace(count, rules=replace(count.rules, edges="keep"))
+        edits = [Edit.saving(one.region) for one in with_edges.objects(image) if not one.is_saved]
         return Change(
             edits, checks=[(image.id, count.pictures[image.id].corrections.checked | {*count.classes})]
         )

@@ -116,6 +116,14 @@ def test_the_threshold_sizes_and_edges_decide_exactly(library, no_teaching):
         assert list(limited) == list(filter(passes, every)) and 0 < len(limited) < len(every)
 
 
+def test_a_check_keeps_the_objects_that_the_edge_rule_hides(library, no_teaching, monkeypatch):
+    monkeypatch.setattr("gdl_gui.counting.objects._EDGE_SLACK", 30)
+    count = library.count(edges="drop")
+    assert rows(count)[1] < [14, 9]
+    library.counter.apply(library.counter.checking(count, count.images[1]))
+    assert rows(library.counter.refreshed(count))[1] == [14, 9]
+
+
 def test_accuracy_comes_from_pictures_that_taught_nothing(library, monkeypatch):
     counter, train, seen = library.counter, teaching.train_class, []
 
