@@ -10,7 +10,7 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.base.text import counted
 from gdl_gui.cli import terminal
 from gdl_gui.cli.cluster import dask_executor
-from gdl_gui.cli.terminal import JsonOption, LibraryOption, opened, progress_bar, report, table
+from gdl_gui.cli.terminal import JsonOption, LibraryOption, PageOption, opened, progress_bar, report, table
 from gdl_gui.descriptors.catalogue import DENSITIES, PURPOSES
 from gdl_gui.descriptors.semantic import weights
 from gdl_gui.indexing.choices import REGION_MODES
@@ -160,7 +160,7 @@ def check(
     images: Annotated[list[Path], Argument(help="Pictures of the library.")],
     library: LibraryOption,
     undo: Annotated[bool, Option("--undo", help="Take the check away.")] = False,
-    page: Annotated[int, Option(min=0, help="Of a multi-page TIFF.")] = 0,
+    page: PageOption = 0,
 ) -> None:
     """Record that the saved boxes of pictures are complete, for the labels that exist now."""
     with opened(library) as target:
@@ -190,6 +190,8 @@ def _report_contents(library: "Library", as_json: bool) -> None:
     images, missing = len(library.images()), len(library.images(missing=True))
     regions, problems = library.state.region_count(), _problems(library)
     lines = [f"{counted(images, 'image')} and {counted(regions, 'region')} in {library.path}"]
+    if library.state.holds_matrices:
+        lines = [f"{images:,} {'matrix' if images == 1 else 'matrices'} in {library.path}"]
     if missing:
         lines.append(f"{missing:,} images are missing; their labels are kept.")
     if excluded := len(library.excluded()):

@@ -14,6 +14,7 @@ from gdl_gui.cli.terminal import (
     JsonOption,
     LibraryOption,
     OverwriteOption,
+    PageOption,
     opened,
     progress_bar,
     report,
@@ -35,10 +36,10 @@ def draw(
     box: Annotated[list[str], Option(metavar="X,Y,W,H", help="Repeat it for several.")],
     library: LibraryOption,
     label: Annotated[str, Option("--class", metavar="NAME", help="Their label.")] = "",
-    page: Annotated[int, Option(min=0, help="Of a multi-page TIFF.")] = 0,
+    page: PageOption = 0,
 ) -> None:
     """Save boxes on a picture, and print their ids."""
-    boxes = [terminal.numbers(text, "X,Y,W,H") for text in box]
+    boxes = terminal.boxes(box)
     with opened(library) as target:
         for one in boxes:
             print(target.draw(image, one, label, page).id)

@@ -1,7 +1,7 @@
 """Commands that search and find."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -14,12 +14,13 @@ from gdl_gui.cli.terminal import (
     JsonOption,
     LibraryOption,
     OverwriteOption,
+    PageOption,
     opened,
     progress_bar,
     report,
     table,
 )
-from gdl_gui.finding.choices import MEASURES
+from gdl_gui.finding.choices import DEFAULT_CONFIDENCE, MEASURES
 from gdl_gui.search.methods import METHODS
 
 if TYPE_CHECKING:
@@ -31,7 +32,6 @@ ImageArgument = Annotated[
     str | None, Argument(help="Any image file, a region id, or a matrix's name or file.")
 ]
 BoxOption = Annotated[list[str] | None, Option(metavar="X,Y,W,H", help="Repeat it to ask with several.")]
-PageOption = Annotated[int, Option(min=0, help="Of a multi-page TIFF.")]
 OtherImagesOption = Annotated[
     bool, Option("--other-images", help="Not the query's own.", rich_help_panel=_FILTERS)
 ]
@@ -96,17 +96,17 @@ def search(
     """Find the regions most like a box of an image, or like the whole image."""
     if (image is None) == (saved is None):
         raise InputError("Give either an image to search with, or --saved with a saved search.")
-    boxes = [terminal.numbers(text, "X,Y,W,H") for text in box] if box else None
+    boxes = terminal.boxes(box) if box else None
     format = format_for(out, format) if out else None
     terminal.require_free(save_to, overwrite)
-    filters = {
-        "other_images": other_images,
-        "unlabelled": unlabelled,
-        "one_per_image": one_per_image,
-        "folder": folder,
-        "label": label,
-        "source": source,
-    }
+    filters = _given(
+        other_images=other_images,
+        unlabelled=unlabelled,
+        one_per_image=one_per_image,
+        folder=folder,
+        label=label,
+        source=source,
+    )
     with opened(library) as target:
         is_taken = save_as in target.saved_searches() and not overwrite
         if is_taken and not terminal.agreed(f"Replace the saved search {save_as}?"):
@@ -126,7 +126,7 @@ def search(
                 refine=refine,
                 thorough=thorough,
                 progress=progress,
-                **{name: value for name, value in filters.items() if value},
+                **filters,
             )
         if save_as:
             target.save_search(save_as, results.query)
@@ -154,7 +154,7 @@ def find(
     page: PageOption = 0,
     k: Annotated[int | None, Option("-k", help="At most this many; all, if not given.")] = None,
     min_confidence: Annotated[
-        float | None, Option(help="From 0, for no threshold, to 1. It is 0.5 if not given.")
+        float | None, Option(help=f"From 0, for no threshold, to 1. It is {DEFAULT_CONFIDENCE} if not given.")
     ] = None,
     thorough: ThoroughOption = False,
     scheduler: SchedulerOption = None,
@@ -192,14 +192,11 @@ def find(
             as_json=as_json,
         )
         return
-    boxes = [terminal.numbers(text, "X,Y,W,H") for text in box] if box else None
+    boxes = terminal.boxes(box) if box else None
     format = format_for(out, format) if out else None
-    filters = {
-        "other_images": other_images,
-        "unlabelled": unlabelled,
-        "one_per_image": one_per_image,
-        "folder": folder,
-    }
+    filters = _given(
+        other_images=other_images, unlabelled=unlabelled, one_per_image=one_per_image, folder=folder
+    )
     with opened(library) as target:
         with dask_executor(scheduler) as executor, progress_bar() as progress:
             results = target.find(
@@ -214,12 +211,17 @@ def find(
                 thorough=thorough,
                 executor=executor,
                 progress=progress,
-                **{name: value for name, value in filters.items() if value},
+                **filters,
             )
         exported = (
             export_asking(target, out, format, results, label_as, overwrite) if out and format else None
         )
         _report_results(results, exported, as_json)
+
+
+def _given(**filters: Any) -> dict[str, Any]:
+    """A filter that is not given leaves a saved search's own in place."""
+    return {name: value for name, value in filters.items() if value}
 
 
 def _report_results(results: "Results", exported: "Exported | None", as_json: bool) -> None:

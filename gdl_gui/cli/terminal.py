@@ -21,6 +21,7 @@ LibraryOption = Annotated[
     Path, typer.Option("--library", "-l", help="The library, or the folder it was made for.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else on standard output.")]
+PageOption = Annotated[int, typer.Option(min=0, help="Of a multi-page TIFF.")]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
 
 
@@ -99,6 +100,10 @@ def region_json(region: "Region") -> dict[str, Any]:
         "label": region.label or None,
         "source": region.source,
     }
+
+
+def boxes(texts: Iterable[str]) -> list[list[float]]:
+    return [numbers(text, "X,Y,W,H") for text in texts]
 
 
 def numbers(text: str, shape: str) -> list[float]:

@@ -7,8 +7,8 @@ from typing import Any
 
 from gdl_gui.base.arguments import NUMBER, SEVERAL, TEXT, WHOLE_NUMBER, choices_for, require, require_or_none
 from gdl_gui.base.errors import InputError
+from gdl_gui.finding.choices import DEFAULT_CONFIDENCE
 
-CHOSEN_THRESHOLD = 0.5
 # Detections are kept down to this confidence, so a threshold can go that low without another look.
 LEAST_THRESHOLD = 0.01
 EDGES = {
@@ -67,7 +67,7 @@ class Rules:
             object.__setattr__(self, name, value)
 
     def threshold(self, label: str) -> float:
-        return self.thresholds.get(label, CHOSEN_THRESHOLD)
+        return self.thresholds.get(label, DEFAULT_CONFIDENCE)
 
 
 def _check_thresholds(thresholds: Iterable[Any]) -> None:

@@ -1,5 +1,7 @@
-"""The measures, which the window and the commands offer before the numeric packages have loaded."""
+"""What the window and the commands offer before the numeric packages have loaded."""
 
+# The least confidence of a detection, unless the user chooses another.
+DEFAULT_CONFIDENCE = 0.5
 MEASURES = {
     "geodesic": "The affine-invariant distance.",
     "logdet": "Re-ranks the nearest by the LogDet divergence.",

@@ -16,6 +16,7 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Pace, Progress
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.candidates import with_slack
+from gdl_gui.finding.choices import DEFAULT_CONFIDENCE
 from gdl_gui.finding.detecting import DetectionHits, logit_of
 from gdl_gui.finding.hits import Hit, first_of_each_image
 from gdl_gui.finding.lessons import train_classes
@@ -33,7 +34,6 @@ T = TypeVar("T")
 # Unless it is thorough, a top k looks at as many pictures as hold this many positions of the proposer. For a
 # 30 px object those are 21 and 280 megapixels.
 _SEARCH_POSITIONS, _FIND_POSITIONS = 3_000_000, 40_000_000
-_CHOSEN_CONFIDENCE = 0.5
 
 
 class Pipeline:
@@ -99,7 +99,7 @@ class Pipeline:
     ) -> Iterator[Results]:
         """`Library.find_in_stages` explains the parameters."""
         store, progress = self._store, self._progress
-        least = _CHOSEN_CONFIDENCE if min_confidence is None else min_confidence
+        least = DEFAULT_CONFIDENCE if min_confidence is None else min_confidence
         self._query = replace(self._query, min_confidence=min_confidence)
         judge = DetectionHits(store, self._searchable, self._query)
         images = judge.scope.images()

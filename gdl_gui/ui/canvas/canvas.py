@@ -43,7 +43,7 @@ class _Drag(NamedTuple):
 class Canvas(PictureView):
     # The box, and whether Shift was held.
     drawn = Signal(object, bool)
-    # An frame's subject or None, and whether Shift was held.
+    # A frame's subject or None, and whether Shift was held.
     clicked = Signal(object, bool)
     # The new place of the active box.
     reshaped = Signal(object)

@@ -186,12 +186,9 @@ class CountBoxes(QObject):
 
     def _follow_pointer(self) -> None:
         pointer, layer = self.canvas.pointer, self._layer
-        is_off = pointer is None or layer.is_hidden
-        row = (
-            None
-            if is_off or pointer is None
-            else layer.at(self.canvas.to_picture(pointer), self.canvas.scale)
-        )
+        row = None
+        if pointer is not None and not layer.is_hidden:
+            row = layer.at(self.canvas.to_picture(pointer), self.canvas.scale)
         if row != layer.pointed:
             layer.pointed = row
             self.canvas.update()

@@ -133,7 +133,9 @@ class CountPane(QTabWidget):
         layout.addWidget(self._start, 1)
         layout.addWidget(self._work, 1)
         self.addTab(page, "Objects")
-        self.setTabToolTip(self.addTab(self.review, self.review.title), self.review.purpose)
+        self.setTabToolTip(
+            self.addTab(self.review, self.review.title), self._session.worded(self.review.purpose)
+        )
         if self._session.library.state.holds_matrices:
             self.setTabVisible(0, False)
             self.setCurrentWidget(self.review)

@@ -56,7 +56,7 @@ class ReviewPanel(Panel):
         self._snapshot: Snapshot | None = None
         self._pictures: dict[int, Status] = {}
         self._is_listing = self._is_looking = False
-        self.kind = choice("What to review", *(one.title for one in LISTS))
+        self.kind = choice("What to review", *(session.worded(one.title) for one in LISTS))
         self.dismissed = having(QCheckBox("Dismissed"), toolTip="Show the false alarms, to take one back")
         self.summary, self.mend, self.dismiss = Caption(), QPushButton(), QPushButton()
         self.table = Table("Findings", MISLABELS.headings, widest_column=120)
@@ -87,7 +87,8 @@ class ReviewPanel(Panel):
         wanted, snapshot = LISTS[self.kind.currentIndex()], searchable.snapshot
         if wanted is not self._list:
             self._list, self._found, self._is_looking = wanted, [], True
-            self.table.fill([], wanted.headings)
+            worded = self.session.worded
+            self.table.fill([], {worded(name): worded(tip) for name, tip in wanted.headings.items()})
             self.reveal()
         elif snapshot is self._snapshot or (wanted is COPIES and self._has_same_copies(snapshot)):
             self._sift()
@@ -135,14 +136,15 @@ class ReviewPanel(Panel):
         """The current row stays current in a new list, or Enter would act on one that was never looked at."""
         if not (listed := self._list):
             return
+        worded = self.session.worded
         is_dismissed, is_waiting = self.dismissed.isChecked(), self._is_looking and not self._found
         self.summary.setText(
             "Looking…"
             if is_waiting
-            else f"{'Dismissed' if is_dismissed else listed.found}: {len(findings):,}"
+            else f"{'Dismissed' if is_dismissed else worded(listed.found)}: {len(findings):,}"
         )
-        self.mend.setText(listed.remedy[0])
-        self.mend.setToolTip(listed.remedy[1])
+        self.mend.setText(worded(listed.remedy[0]))
+        self.mend.setToolTip(worded(listed.remedy[1]))
         self.dismiss.setText("List it again (X)" if is_dismissed else "False alarm (X)")
         for button in (self.mend, self.dismiss):
             button.setEnabled(bool(findings))
@@ -150,7 +152,7 @@ class ReviewPanel(Panel):
             return
         row, current, ids = self.table.current, self._current(), [one.id for one in findings]
         self.findings, self._is_listing = findings, True
-        nothing = "Nothing here was dismissed." if is_dismissed else listed.none_found
+        nothing = "Nothing here was dismissed." if is_dismissed else worded(listed.none_found)
         self.evidence.set_cards([], "" if is_waiting else nothing)
         row = ids.index(current.id) if current and current.id in ids else row
         self.table.set_rows(len(findings), lambda number: listed.row(findings[number]), row)

@@ -30,7 +30,7 @@ def _suggestion_row(one: Suggestion) -> tuple[str, ...]:
 
 def _suggestion_cards(one: Suggestion) -> list[Card]:
     voters = zip(one.neighbours, one.distances, strict=True)
-    return [Card(one.region, "this box"), *(Card(region, f"a neighbour, d {d:.2f}") for region, d in voters)]
+    return [Card(one.region, "this one"), *(Card(region, f"a neighbour, d {d:.2f}") for region, d in voters)]
 
 
 def _doubled_row(one: Doubled) -> tuple[str, ...]:

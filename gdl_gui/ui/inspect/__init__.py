@@ -1,1 +1,1 @@
-"""The tabs under the picture."""
+"""The Inspect workspace: codes, buckets, atoms, the map and learning."""

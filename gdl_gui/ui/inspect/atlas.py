@@ -111,7 +111,7 @@ class AtlasPanel(Panel):
             self.name.setModified(False)
         self._show_name()
         self.heading.setText(f"Atom {atom}")
-        facts = [f"{shown.usage[atom]:.1%} of the {self.things} have it."]
+        facts = [f"{shown.usage[atom]:.1%} of the {self.session.things} have it."]
         if labels := shown.classes.typical_of(atom)[:_MOST_CLASSES]:
             facts.append(f"It is typical of: {', '.join(labels)}.")
         if features := self._book.features(atom):

@@ -76,7 +76,7 @@ class AtomSearchPanel(Panel):
             parts = [f"with {self._listed(having, 'and')}"] * bool(having)
             parts += [f"without {self._listed(without, 'or')}"] * bool(without)
             self.summary.setText(
-                f"{self.things.capitalize()} {', '.join(parts)}: {count:,}" if parts else _ADVICE
+                f"{self.session.things.capitalize()} {', '.join(parts)}: {count:,}" if parts else _ADVICE
             )
             self.clear.setEnabled(bool(parts))
             self.cards.show_rows(

@@ -119,7 +119,7 @@ class BucketPanel(Panel):
             signal.connect(self._repaint)
         finder.selection_changed.connect(self._follow_selection)
         self.depends_on(finder.query_changed, session.models_changed, session.indexed)
-        self.depends_on(self.scope.currentIndexChanged)
+        self.depends_on(self.scope.currentIndexChanged, session.images_changed)
 
     def refresh(self) -> None:
         searchable, table = self.searchable, self.hash_table
@@ -174,14 +174,16 @@ class BucketPanel(Panel):
     def _sentence(self, view: _View, depth: int) -> str:
         if not view.name:
             advice = "Select something" if self.scope.currentIndex() == _OF_SELECTION else "Search"
-            everything = f"All {len(view.tree.root.rows):,} {self.things}"
+            everything = f"All {len(view.tree.root.rows):,} {self.session.things}"
             return f"{everything}, by their heaviest atom. {advice} to follow one down."
         if not view.path:
             return f"The {view.name}'s tuple is empty."
         if not depth:
             return f"Nothing else has the {view.name}'s heaviest atom as its own."
         count = len(view.path[depth - 1].rows)
-        others = f"{count:,} other {self.things} share" if count > 1 else f"One other {self.thing} shares"
+        others = (
+            f"{count:,} other {self.session.things} share" if count > 1 else f"One other {self.thing} shares"
+        )
         if depth == len(view.path):
             return f"{others} the {view.name}'s whole tuple."
         atoms = f"{depth} heaviest atoms" if depth > 1 else "heaviest atom"

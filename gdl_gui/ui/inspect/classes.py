@@ -6,12 +6,12 @@ from PySide6.QtGui import QMouseEvent, QPainter
 
 from gdl_gui.inspection.atoms import ClassUsage, usage_by_class
 from gdl_gui.ui.inspect.atom_book import AtomBook
-from gdl_gui.ui.inspect.atom_grid import MARGIN, PaintedList
 from gdl_gui.ui.inspect.layouts import column
 from gdl_gui.ui.inspect.panel import NO_DICTIONARY, Panel
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import theme
+from gdl_gui.ui.widgets.painted_list import MARGIN, PaintedList
 from gdl_gui.ui.widgets.painting import paint_line, paint_tag
 from gdl_gui.ui.widgets.text import Caption
 
@@ -22,7 +22,9 @@ class ClassList(PaintedList):
     """A row for each label, with the atoms that most set it apart."""
 
     def __init__(self, book: AtomBook) -> None:
-        super().__init__(book, "The atoms of each label", QSize())
+        super().__init__("The atoms of each label")
+        self.book = book
+        book.changed.connect(self._repaint)
         self.usage = ClassUsage([], np.empty(0), np.empty((0, 0)), np.empty((0, 0)))
         self.item_size = QSize(_LABEL_WIDTH, _SIDE + 2 * self.fontMetrics().height() + 4 * MARGIN)
 
@@ -83,8 +85,8 @@ class ClassesPanel(Panel):
 
     def _show(self, usage: ClassUsage) -> None:
         self.help.setText(
-            f"Under each mosaic: how many of the {self.things} with that label have the atom, and how many "
-            "of the rest of the library."
+            f"Under each mosaic: how many of the {self.session.things} with that label have the atom, "
+            "and how many of the rest of the library."
         )
         self.classes.usage = usage
         self.classes.set_count(len(usage.labels))

@@ -46,7 +46,6 @@ class EvaluationPanel(Panel):
         self.table.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 43)
         self._legend = self.plot.legend()
         self._bars = [self.plot.add_bars(colour, 0.4) for colour in (theme.QUERY, theme.HIT)]
-        self.plot.name_positions("bottom", [])
         self.plot.area.setYRange(0, 1.35)
         self.plot.area.getAxis("bottom").setHeight(3 * self.fontMetrics().height() + 10)
         buttons = line(self.methods, self.learning, shares=(1, 1))
@@ -54,10 +53,19 @@ class EvaluationPanel(Panel):
         library = session.library
         self.methods.clicked.connect(lambda: self._start(library.evaluate, self._show_methods))
         self.learning.clicked.connect(lambda: self._start(library.evaluate_learning, self._show_learning))
-        self.table.fill([("Press a button above to measure.",)])
+        session.models_changed.connect(self._clear)
+        self._clear()
 
     def refresh(self) -> None:
         self.reveal()
+
+    def _clear(self) -> None:
+        """The figures hold only for the dictionary and the metric that they were measured with."""
+        self.table.fill([("Press a button above to measure.",)], {"Result": ""})
+        self._legend.clear()
+        for bars in self._bars:
+            bars.setOpts(x=[0], height=[0])
+        self.plot.name_positions("bottom", [])
 
     def _start(self, evaluate: Callable[..., Any], show: Callable[[Any], None]) -> None:
         self.session.jobs.start("work", lambda job: evaluate(progress=job), show, title="Evaluating")

@@ -57,7 +57,7 @@ class MapPanel(Panel):
         self.row.addWidget(self.plot, 5)
         buttons = line(self.count, self.search, self.label, stretched=0)
         self.row.addLayout(column(self.colouring, self.cards, buttons, stretched=1), 2)
-        self.cards.setMinimumWidth(2 * self.cards.card_size.width() + 20)
+        self.cards.setMinimumWidth(2 * self.cards.item_size.width() + 20)
         self._redraw = QTimer(self, singleShot=True, interval=40)
         self._redraw.timeout.connect(self._draw_dots)
         for changed in (self.plot.area.vb.sigRangeChanged, self.plot.area.vb.sigResized):
@@ -145,7 +145,7 @@ class MapPanel(Panel):
             for item, points in zip((plot.results, plot.query, plot.selected), places, strict=True):
                 item.setData(*points.T)
 
-        self.session.jobs.start("marks", work, show, self.session.noted.emit, supersedes=True)
+        self.session.jobs.start("map marks", work, show, self.session.noted.emit, supersedes=True)
 
     def _take(self, outline: np.ndarray) -> None:
         if shown := self.plot.map:

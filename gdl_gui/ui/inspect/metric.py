@@ -35,6 +35,7 @@ class MetricPanel(Panel):
         tables = line(self.pairs, self.measures, shares=(4, 3))
         self.row.addLayout(column(line(self.summary, self.button, stretched=0), tables))
         self.button.clicked.connect(self.learn)
+        session.models_changed.connect(lambda: self._tell(""))
         self.depends_on(session.models_changed, finder.results_changed, finder.selection_changed)
 
     def learn(self) -> None:
@@ -81,5 +82,9 @@ class MetricPanel(Panel):
         self.measures.fill(measures or [("Search first.", "")])
 
     def _finish(self, report: LearningReport) -> None:
-        self._verdict = verdict(report)
-        self.session.refresh(self.invalidate)
+        # After the new metric has been read, since any change of metric takes the verdict away.
+        self.session.refresh(lambda: self._tell(verdict(report)))
+
+    def _tell(self, text: str) -> None:
+        self._verdict = text
+        self.invalidate()

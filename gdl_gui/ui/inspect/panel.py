@@ -85,10 +85,6 @@ class Panel(QWidget):
     def thing(self) -> str:
         return "matrix" if self.session.library.state.holds_matrices else "region"
 
-    @property
-    def things(self) -> str:
-        return "matrices" if self.session.library.state.holds_matrices else "regions"
-
     def query_subject(self) -> Subject | None:
         if (query := self.query) is None:
             return None

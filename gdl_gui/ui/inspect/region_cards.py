@@ -39,7 +39,7 @@ class RegionCards(CardView):
         is_same = self._shown is not None and np.array_equal(self._shown[1], rows)
         cards = LazyCards(len(rows), lambda n: Card(snapshot.region(rows[n]), heading(n)))
         self._shown = snapshot, rows
-        if is_same:
+        if is_same and len(cards) == self.count:
             self.cards, self.placeholder = cards, placeholder
             self.viewport().update()
         else:

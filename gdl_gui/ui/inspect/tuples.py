@@ -61,14 +61,14 @@ class TuplesPanel(Panel):
         self.buckets.moved.connect(self._list_members)
         finder.selection_changed.connect(self._follow_selection)
         self.depends_on(finder.results_changed, session.models_changed, session.indexed)
-        self.depends_on(self.scope.currentIndexChanged)
+        self.depends_on(self.scope.currentIndexChanged, session.images_changed)
 
     def refresh(self) -> None:
         searchable, table, scope = self.searchable, self.hash_table, self.scope.currentIndex()
         if not searchable or not table:
             self.advise(NO_DICTIONARY)
             return
-        results, things = self.finder.results, self.things
+        results, things = self.finder.results, self.session.things
         subject = self.selected_subject() if scope == _NEAR_SELECTION else self.query_subject()
         are_detections = results is not None and results.are_detections
         if are_detections or (

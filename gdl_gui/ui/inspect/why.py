@@ -197,6 +197,6 @@ class WhyPanel(Panel):
 
     def _show(self, match: Match, note: str) -> None:
         self.summary.setText(match.comparison.sentence(match.names[1]))
-        self.help.setText(f"{_HELP.format(things=self.things)} {note}".strip())
+        self.help.setText(f"{_HELP.format(things=self.session.things)} {note}".strip())
         self.board.match = match
         self.board.update()

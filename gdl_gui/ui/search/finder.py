@@ -10,6 +10,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from gdl_gui.api import Searchable
+from gdl_gui.finding.choices import DEFAULT_CONFIDENCE
 from gdl_gui.finding.hits import Hit
 from gdl_gui.finding.nearest import PAGE
 from gdl_gui.finding.query import Example, Filters, Query, TrainedClass
@@ -29,8 +30,6 @@ from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.session import Session
 
 _TOO_EARLY = "The results will appear as soon as the first pictures are indexed."
-# Where `find` puts the threshold that it chooses.
-_USUAL_CONFIDENCE = 0.5
 
 
 class Finder(QObject):
@@ -98,7 +97,7 @@ class Finder(QObject):
     @property
     def min_confidence(self) -> float:
         own = self.query.min_confidence if self.query else None
-        return _USUAL_CONFIDENCE if own is None else own
+        return DEFAULT_CONFIDENCE if own is None else own
 
     @property
     def is_busy(self) -> bool:

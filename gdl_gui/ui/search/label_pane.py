@@ -91,13 +91,14 @@ class LabelPane(QWidget):
     def _show(self, regions: list[Region]) -> None:
         """When the selected crops have left, the one that takes their place is selected, for the next key."""
         cards, count = self.cards, len(regions)
-        self.title.setText(f"{self.label}: {count:,} {'box' if count == 1 else 'boxes'}")
+        one, many = ("matrix", "matrices") if self._session.library.state.holds_matrices else ("box", "boxes")
+        self.title.setText(f"{self.label}: {count:,} {one if count == 1 else many}")
         if regions != self._regions or not regions:
             rows = cards.selected_rows()
             chosen, self._regions = {self._regions[row].id for row in rows}, regions
             lazy = LazyCards(count, lambda row: Card(regions[row], ""))
-            cards.set_cards(lazy, "No box has this label.", keep_place=True)
-            if kept := [row for row, one in enumerate(regions if chosen else ()) if one.id in chosen]:
+            cards.set_cards(lazy, "Nothing has this label.", keep_place=True)
+            if kept := [row for row, region in enumerate(regions if chosen else ()) if region.id in chosen]:
                 cards.set_current(kept[0], kept, scroll=False)
             elif rows and regions:
                 cards.set_current(row := min(rows[0], count - 1))

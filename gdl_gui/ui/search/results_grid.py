@@ -43,7 +43,8 @@ class ResultsGrid(CardView):
         finder.results_changed.connect(self._show)
         finder.query_changed.connect(self.viewport().update)
         finder.selection_changed.connect(self._follow_selection)
-        session.editor.saved.connect(self._forget_labels)
+        for signal in (session.editor.saved, session.contents_changed):
+            signal.connect(self._forget_labels)
         self._show()
 
     @property
@@ -86,7 +87,7 @@ class ResultsGrid(CardView):
             else lines
         )
 
-    def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
+    def paint_item(self, painter: QPainter, area: QRectF, row: int) -> None:
         hit, query = self.hits[row], self._finder.query
         mark = query.mark_on(hit.region) if query else None
         # A rejected card keeps its place until the results move on.
@@ -207,7 +208,7 @@ class ResultsGrid(CardView):
 
     def _page_on(self) -> None:
         bar = self.verticalScrollBar()
-        if bar.value() and bar.value() >= bar.maximum() - self.card_size.height():
+        if bar.value() and bar.value() >= bar.maximum() - self.item_size.height():
             self._finder.load_more()
 
 

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QHBoxLayout, QMenu, QToolB
 from gdl_gui.base.text import counted
 from gdl_gui.finding.scope import sub_folders
 from gdl_gui.regions.records import SOURCES
+from gdl_gui.ui.search.bucket_button import BucketButton
 from gdl_gui.ui.search.confidence import ConfidenceSlider
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.search.results_grid import ResultsGrid
@@ -74,9 +75,7 @@ class ResultsPane(QWidget):
         self.caption = Caption()
         self.chips = ChipRow()
         self.chips.pointed.connect(session.atom_pointed)
-        self.bucket = having(
-            QToolButton(), text="Bucket", toolTip="Show the regions built from the same atoms"
-        )
+        self.bucket = BucketButton(session, finder)
         # Nothing above the cards changes its height, or they would move.
         self.caption.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
         self.slider.setFixedHeight(2 * self.field.sizeHint().height())
@@ -170,7 +169,7 @@ class ResultsPane(QWidget):
         for name, text in _SWITCHES.items():
             add_choice(
                 menu,
-                text,
+                self._session.worded(text),
                 partial(self._filter, **{name: not getattr(filters, name)}),
                 getattr(filters, name),
             )

@@ -1,9 +1,12 @@
 """The one table from which the menus, the shortcuts and the shortcut sheet are made."""
 
 from collections.abc import Callable, Mapping
+from itertools import chain
 
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
+
+from gdl_gui.ui.widgets.text import for_matrices
 
 Key = QKeySequence.StandardKey
 Handlers = Mapping[str, Callable[[], object]]
@@ -111,6 +114,15 @@ TABLE: dict[str, list[tuple[str, str, str | Key] | None]] = {
     ],
     "&Help": [("shortcuts", "&Shortcuts", "F1")],
 }
+# What a library of matrices calls these instead. Those with no text need pictures, and are hidden.
+_FOR_MATRICES = {
+    "delete": "&Take the label away",
+    "delete_label": "Delete a label…",
+    **dict.fromkeys(("add_folder", "relink", "forget_missing", "/density", "only_draw"), ""),
+    **dict.fromkeys(("search_whole", "new_box", "search_file", "paste", "switch_results", "thorough"), ""),
+    **dict.fromkeys(("count_these", "check", "uncheck", "hide_objects"), ""),
+    **dict.fromkeys(("zoom_in", "zoom_out", "fit", "heat", "display", "auto_contrast", "calibrate"), ""),
+}
 MOUSE = {
     "Drag": "Draw a box and search",
     "Shift+drag": "Add a box to the query",
@@ -152,6 +164,13 @@ class Actions:
         for name in handlers:
             del self._handlers[name]
             self._actions[name].setEnabled(False)
+
+    def word_for(self, holds_matrices: bool) -> None:
+        """Words the menus for a library of matrices, or of pictures."""
+        for name, text, _ in filter(None, chain(*TABLE.values())):
+            shown = _FOR_MATRICES.get(name, for_matrices(text)) if holds_matrices else text
+            self._actions[name].setText(shown or text)
+            self._actions[name].setVisible(bool(shown))
 
     def shortcuts(self) -> dict[str, str]:
         keyed = (action for action in self._actions.values() if not action.shortcut().isEmpty())

@@ -70,10 +70,10 @@ class _ImageCards(CardView):
         saved = self._boxes.exactly_at(region) if region.image.is_matrix else None
         return saved.label if saved else ""
 
-    def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
+    def paint_item(self, painter: QPainter, area: QRectF, row: int) -> None:
         image = self.cards[row].region.image
         painter.setOpacity(0.4 if image.excluded else 1)
-        super().paint_card(painter, area, row)
+        super().paint_item(painter, area, row)
         painter.setOpacity(1)
         if badge := self.badge(image):
             paint_tag(painter, area.topLeft(), *badge)
@@ -113,15 +113,16 @@ class Browser(QWidget):
             clearButtonEnabled=True,
             accessibleName="Filter by name",
         )
-        self.kind = having(
-            QComboBox(), accessibleName="Which pictures are listed", toolTip="Which pictures are listed"
-        )
-        self.kind.addItems(list(_KINDS))
+        purpose = session.worded("Which pictures are listed")
+        self.kind = having(QComboBox(), accessibleName=purpose, toolTip=purpose)
+        for kind in _KINDS:
+            self.kind.addItem(session.worded(kind), kind)
         self.kind.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._standing = session.contents.standing
         self.images, self.labels = _ImageCards(session, tally), having(QListWidget(), accessibleName="Labels")
         self.labels.setToolTip(
-            "Click a label to see its crops. Its number gives it to the selection, and 0 repeats the last."
+            session.worded("Click a label to see its crops.")
+            + " Its number gives it to the selection, and 0 repeats the last."
         )
         self._heading = Caption()
         layout = having(QVBoxLayout(self), spacing=4)
@@ -176,7 +177,7 @@ class Browser(QWidget):
     def _list_images(self) -> None:
         wanted, images = self.filter.text().casefold(), self._session.contents.images
         shown = [image for image in images if wanted in image.path.casefold()] if wanted else images
-        if is_of_kind := _KINDS[self.kind.currentText()]:
+        if is_of_kind := _KINDS[self.kind.currentData()]:
             shown = [image for image in shown if is_of_kind(image, self._session.contents.standing)]
         is_same_filter, self._filtered_by = self._filtered_by == (wanted, is_of_kind), (wanted, is_of_kind)
         before, self._shown_ids = self._shown_ids, [image.id for image in shown]
@@ -187,7 +188,9 @@ class Browser(QWidget):
         else:
             row = self.images.currentIndex().row()
             self._left_row = (row if row >= 0 else self._left_row) * is_same_filter
-            self.images.set_cards(cards, "No picture is like that." if images else "", is_same_filter)
+            self.images.set_cards(
+                cards, self._session.worded("No picture is like that.") if images else "", is_same_filter
+            )
             self._follow_picture()
 
     def _follow_picture(self) -> None:

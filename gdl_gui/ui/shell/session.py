@@ -22,7 +22,7 @@ from gdl_gui.regions.records import Image, Problem
 from gdl_gui.ui.shell.editing import Editor
 from gdl_gui.ui.shell.jobs import Job, Jobs
 from gdl_gui.ui.shell.modes import Mode
-from gdl_gui.ui.widgets.text import tell
+from gdl_gui.ui.widgets.text import for_matrices, tell
 from gdl_gui.ui.widgets.thumbnails import Thumbnails
 
 
@@ -94,6 +94,15 @@ class Session(QObject):
         return not (
             self.jobs.active() or self._has_new_boxes or self.library.state.revision != self._revision
         )
+
+    @property
+    def things(self) -> str:
+        """What the library's rows are called."""
+        return "matrices" if self.library.state.holds_matrices else "regions"
+
+    def worded(self, text: str) -> str:
+        """A sentence about pictures and boxes, which speaks of matrices in a library of those."""
+        return for_matrices(text) if self.library.state.holds_matrices else text
 
     def enter(self, mode: Mode) -> None:
         if mode is not self.mode:

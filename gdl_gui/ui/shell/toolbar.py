@@ -69,6 +69,7 @@ class Toolbar(_Bar):
         switch = having(QWidget(), styleSheet=SWITCH_STYLE)
         group, layout = QButtonGroup(switch), having(QHBoxLayout(switch), spacing=0)
         layout.setContentsMargins(0, 0, 0, 0)
+        start = "Click a matrix" if self._session.library.state.holds_matrices else "Drag a box"
         for mode in Mode:
             keys = actions[mode.name.lower()].shortcut().toString()
             button = self.modes[mode] = having(
@@ -76,7 +77,7 @@ class Toolbar(_Bar):
                 text=mode.title,
                 checkable=True,
                 minimumWidth=96,
-                toolTip=f"{mode.value} ({keys})",
+                toolTip=f"{self._session.worded(mode.value.replace('Drag a box', start))} ({keys})",
             )
             button.clicked.connect(partial(self._enter, mode))
             group.addButton(button)

@@ -108,6 +108,7 @@ class Workspace(QWidget):
             "next_image": partial(self.browser.step, 1),
         }
         self._handlers = {**self._handlers, **counting.taking_over(self._handlers, labels)}
+        actions.word_for(library.state.holds_matrices)
         actions.handle(self._handlers)
         counting.enable_what_applies()
 
@@ -136,6 +137,7 @@ class Workspace(QWidget):
         self._resumer.keep()
         self._arrangement.remember()
         self._actions.release(self._handlers)
+        self._actions.word_for(holds_matrices=False)
         self.session.close()
         self.status.hide()
         self.status.deleteLater()

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import (
-    QAbstractListModel,
     QItemSelection,
     QModelIndex,
     QPointF,
@@ -13,19 +12,16 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QFocusEvent, QFont, QPainter, QPaintEvent, QPalette
-from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtGui import QFocusEvent, QFont, QPainter, QPaintEvent, QPalette
+from PySide6.QtWidgets import QListView
 
 from gdl_gui.base.text import printable
 from gdl_gui.regions.records import Region
 from gdl_gui.ui.widgets import theme
+from gdl_gui.ui.widgets.painted_list import MARGIN, PaintedList
 from gdl_gui.ui.widgets.painting import paint_line, paint_tag
 from gdl_gui.ui.widgets.shortening import shortened
-from gdl_gui.ui.widgets.table import Index
-from gdl_gui.ui.widgets.text import tooltip
 from gdl_gui.ui.widgets.thumbnails import Thumbnails
-
-_MARGIN = 4
 
 
 class Card(NamedTuple):
@@ -33,43 +29,7 @@ class Card(NamedTuple):
     heading: str
 
 
-class _Model(QAbstractListModel):
-    def __init__(self, view: "CardView") -> None:
-        super().__init__(view)
-        self._view = view
-
-    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
-        return len(self._view.cards)
-
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role == Qt.ItemDataRole.ToolTipRole:
-            return tooltip(*self._view.details(index.row()))
-        if role == Qt.ItemDataRole.AccessibleTextRole:
-            return printable(", ".join(filter(None, self._view.details(index.row()))))
-        return None
-
-
-class _Delegate(QStyledItemDelegate):
-    def __init__(self, view: "CardView") -> None:
-        super().__init__(view)
-        self._view = view
-
-    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return self._view.card_size
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        painter.save()
-        area, highlight = QRectF(option.rect), option.palette.highlight().color()
-        if option.state & QStyle.StateFlag.State_Selected:
-            painter.setPen(highlight)
-            painter.setBrush(QColor(highlight.red(), highlight.green(), highlight.blue(), 50))
-            painter.drawRoundedRect(area.adjusted(0.5, 0.5, -1, -1), 3, 3)
-        painter.setFont(self._view.font())
-        self._view.paint_card(painter, area.adjusted(_MARGIN, _MARGIN, -_MARGIN, -_MARGIN), index.row())
-        painter.restore()
-
-
-class CardView(QListView):
+class CardView(PaintedList):
     """`cards` may be any sequence, so that a long one can make its cards as they are shown."""
 
     # The user has moved to a card, or has opened it by double click or Enter.
@@ -77,7 +37,7 @@ class CardView(QListView):
     opened = Signal(object)
 
     def __init__(self, thumbnails: Thumbnails, name: str, picture: QSize, lines: int = 2) -> None:
-        super().__init__()
+        super().__init__(name)
         self.cards: Sequence[Card] = []
         self.placeholder = ""
         self._thumbnails, self.picture_size = thumbnails, picture
@@ -86,19 +46,12 @@ class CardView(QListView):
         font.setPointSizeF(font.pointSizeF() * 0.9)
         self.setFont(font)
         self.line_height = self.fontMetrics().height()
-        self.card_size = picture + QSize(2 * _MARGIN, 2 * _MARGIN + 2 + lines * self.line_height)
-        self._model = _Model(self)
-        self.setModel(self._model)
-        self.setItemDelegate(_Delegate(self))
-        self.setAccessibleName(name)
+        self.item_size = picture + QSize(2 * MARGIN, 2 * MARGIN + 2 + lines * self.line_height)
         self.setFlow(QListView.Flow.LeftToRight)
         self.setWrapping(True)
-        self.setUniformItemSizes(True)
         self.setResizeMode(QListView.ResizeMode.Adjust)
         self.setLayoutMode(QListView.LayoutMode.Batched)
         self.setBatchSize(2000)
-        self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.activated.connect(lambda index: self.opened.emit(self.cards[index.row()].region))
         self.clicked.connect(self._pick)
         self.selectionModel().currentChanged.connect(self._pick)
@@ -107,7 +60,7 @@ class CardView(QListView):
     def set_cards(self, cards: Sequence[Card], placeholder: str = "", keep_place: bool = False) -> None:
         scrolled = self.verticalScrollBar().value() if keep_place else 0
         self._model.beginResetModel()
-        self.cards, self.placeholder = cards, placeholder
+        self.cards, self.count, self.placeholder = cards, len(cards), placeholder
         self._model.endResetModel()
         if scrolled:
             self.doItemsLayout()
@@ -141,12 +94,12 @@ class CardView(QListView):
     def label_of(self, region: Region) -> str:
         return region.label
 
-    def line(self, area: QRectF, number: int, count: int = 1) -> QRectF:
+    def line(self, area: QRectF, number: int) -> QRectF:
         top = area.top() + self.picture_size.height() + 2 + number * self.line_height
-        return QRectF(area.left(), top, area.width(), count * self.line_height)
+        return QRectF(area.left(), top, area.width(), self.line_height)
 
     def card_area(self, row: int) -> QRectF:
-        return QRectF(self.visualRect(self._model.index(row))).adjusted(_MARGIN, _MARGIN, -_MARGIN, -_MARGIN)
+        return QRectF(self.visualRect(self._model.index(row))).adjusted(MARGIN, MARGIN, -MARGIN, -MARGIN)
 
     def paint_crop(self, painter: QPainter, area: QRectF, region: Region) -> None:
         self._thumbnails.paint(painter, QRectF(area.topLeft(), self.picture_size.toSizeF()), region)
@@ -154,7 +107,7 @@ class CardView(QListView):
             corner = area.topLeft() + QPointF(0, self.picture_size.height() - self.line_height)
             paint_tag(painter, corner, label, theme.label_colour(label), widest=int(area.width()) - 6)
 
-    def paint_card(self, painter: QPainter, area: QRectF, row: int) -> None:
+    def paint_item(self, painter: QPainter, area: QRectF, row: int) -> None:
         region, heading = self.cards[row]
         self.paint_crop(painter, area, region)
         if heading:
@@ -195,12 +148,6 @@ class CardView(QListView):
         self._is_filling = True
         super().focusInEvent(event)
         self._is_filling = False
-
-    def keyboardSearch(self, search: str) -> None:
-        """Letters are shortcuts here."""
-
-    def _repaint(self) -> None:
-        self.viewport().update()
 
     def _pick(self, index: QModelIndex) -> None:
         if index.isValid() and not self._is_filling:

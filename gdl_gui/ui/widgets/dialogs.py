@@ -16,9 +16,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from gdl_gui.base.text import printable
 from gdl_gui.ui.widgets.table import Table
-from gdl_gui.ui.widgets.text import PlainLabel
+from gdl_gui.ui.widgets.text import PlainLabel, menu_text
 
 OnPath = Callable[[Path], object]
 
@@ -63,7 +62,7 @@ def choose_text(
     parent: QWidget, prompt: str, value: str, offered: Sequence[str], chosen: Callable[[str], object]
 ) -> QInputDialog:
     dialog = QInputDialog(parent)
-    dialog.setLabelText(printable(prompt))
+    dialog.setLabelText(menu_text(prompt))
     if offered:
         dialog.setComboBoxEditable(True)
         dialog.setComboBoxItems(list(offered))

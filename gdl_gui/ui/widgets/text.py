@@ -1,6 +1,7 @@
 """Puts text on screen as text. Qt would otherwise read a label such as <b> as markup."""
 
 import html
+import re
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
@@ -20,6 +21,13 @@ TERMS = {
     "beta": "β: the price of each atom used. A higher one gives shorter tuples.",
     "epsilon": "ε: an atom joins the tuple only if its coefficient is above this.",
 }
+
+
+_MATRIX_WORDS = {
+    **dict.fromkeys(("box", "image", "picture", "region"), "matrix"),
+    **dict.fromkeys(("boxes", "crops", "images", "pictures", "regions"), "matrices"),
+}
+_MATRIX_WORDS |= {word.title(): own.title() for word, own in _MATRIX_WORDS.items()}
 
 
 class PlainLabel(QLabel):
@@ -66,6 +74,11 @@ def _printable_lines(text: str) -> str:
 def tooltip(*lines: str) -> str:
     body = "<br>".join(html.escape(printable(line)) for line in lines if line)
     return f"<p style='white-space:pre'>{body}</p>"
+
+
+def for_matrices(text: str) -> str:
+    """One of the window's own sentences, never a user's text, as a library of matrices says it."""
+    return re.sub(r"\w+", lambda word: _MATRIX_WORDS.get(word[0], word[0]), text)
 
 
 def menu_text(text: str) -> str:

@@ -42,6 +42,8 @@ def test_a_read_only_library_is_searched_without_complaint(app, library, read_on
     before = file_contents(library.path)
     app.open(library.path)
     app.draw(A)
+    app.window.commands["auto_contrast"].trigger()
+    app.settle()
     assert len(app.finder.results) > 5 and file_contents(library.path) == before
 
 

@@ -10,7 +10,7 @@ from gdl_gui.counting.count import Count
 from gdl_gui.exporting.export import Exported
 from gdl_gui.finding.results import Results
 from gdl_gui.formats.annotations import WouldOverwrite
-from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES
+from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES, PICTURE_EXPORTS
 from gdl_gui.ui.count.tally import Tally
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.search.settling import when_settled
@@ -58,11 +58,14 @@ class FileCommands:
         shown = "The results" if self._finder.cutoff is None else "Everything within the cut-off"
         is_counting = self._session.mode is Mode.COUNT
         shown, has_any = ("The count", self._tally.classes) if is_counting else (shown, results)
-        for title, of_results in ((shown, True), ("All labelled regions", False)):
+        holds_matrices = self._session.library.state.holds_matrices
+        for title, of_results in ((shown, True), (f"All labelled {self._session.things}", False)):
             submenu = menu.addMenu(title)
             submenu.setEnabled(bool(has_any) or not of_results)
             for format, text in EXPORTS.items():
-                add_choice(submenu, f"{text}…", partial(self.choose_export, format, of_results))
+                if not (holds_matrices and format in PICTURE_EXPORTS):
+                    choose = partial(self.choose_export, format, of_results)
+                    add_choice(submenu, f"{self._session.worded(text)}…", choose)
 
     def choose_export(self, format: str, of_results: bool) -> None:
         """A dialog for one file has asked about replacing it already."""
@@ -105,7 +108,7 @@ class FileCommands:
                     {"Replace them": partial(self._write, format, results, True, out)},
                 )
             else:
-                self._session.noted.emit(f"Exported {outcome:,} regions to {out}")
+                self._session.noted.emit(f"Exported {outcome:,} {self._session.things} to {out}")
                 if notes := outcome.notes:
                     rest = [f"And {len(notes) - _MOST_NOTES:,} more."] * (len(notes) > _MOST_NOTES)
                     tell(self._parent, "\n".join([*notes[:_MOST_NOTES], *rest]))

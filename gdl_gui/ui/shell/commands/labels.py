@@ -59,6 +59,9 @@ class LabelCommands:
     def _delete(self) -> None:
         if regions := self._crops.selected():
             self._session.editor.edit("Delete boxes", list(map(Edit.deleting, regions)))
+        elif self._session.library.state.holds_matrices:
+            plan = partial(self._session.library.boxes.labelling, regions := self._selection(), "")
+            self._session.editor.edit_many("Take a label away", len(regions), plan)
         else:
             self._boxes.delete_active()
 
@@ -74,11 +77,10 @@ class LabelCommands:
             self._crops.open("")
 
         boxes = "box" if count == 1 else f"{count:,} boxes"
-        ask(
-            self._boxes.canvas,
-            f"Delete the label {label} and its {boxes}? Undo brings them back.",
-            {"Delete": delete},
-        )
+        question = f"Delete the label {label} and its {boxes}? Undo brings them back."
+        if session.library.state.holds_matrices:
+            question = f"Take the label {label} away from every matrix? Undo brings it back."
+        ask(self._boxes.canvas, question, {"Delete": delete})
 
     def _give_numbered(self, number: int) -> None:
         if number < len(names := self._browser.label_names):
@@ -94,7 +96,7 @@ class LabelCommands:
 
     def _ask_label(self) -> None:
         if regions := self._selection():
-            prompt = f"Label for {len(regions):,} regions" if len(regions) > 1 else "Label"
+            prompt = f"Label for {len(regions):,} {self._session.things}" if len(regions) > 1 else "Label"
             present = self._grid.label_of(regions[0])
             dialog = dialogs.choose_text(
                 self._boxes.canvas, prompt, present, self._browser.label_names, partial(self._give, regions)
