@@ -11,7 +11,17 @@ from numba import njit
 
 _PACKAGE = Path(__file__).parent.parent
 # Numba notices a change to a kernel's own file only. These hold the routines that other files call.
-_SHARED_SOURCES = ("base/compiled.py", "base/lanes.py", "base/heap.py", "spd/eigen.py", "spd/triangles.py")
+_SHARED_SOURCES = (
+    "base/compiled.py",
+    "base/lanes.py",
+    "base/heap.py",
+    "base/integer_dot.py",
+    "spd/eigen.py",
+    "spd/triangles.py",
+    "spd/single.py",
+    "search/bounding.py",
+    "search/screening.py",
+)
 _STAMP = zlib.crc32(b"".join((_PACKAGE / name).read_bytes() for name in _SHARED_SOURCES))
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
