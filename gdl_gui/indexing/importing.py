@@ -49,7 +49,7 @@ def check_matrices(
 
 
 def import_matrices(store: Store, matrices: CheckedMatrices, progress: Progress) -> None:
-    """A matrix is known by its file and its name or row, so importing a file again keeps edited labels."""
+    """A matrix is known by its file and its values, name or row, so importing again keeps edited labels."""
     store.database.require_writable()
     file, stack, factors = matrices
     source, p = file or Path(f"array{len(store.images.roots()) + 1}"), side_of(factors)

@@ -14,6 +14,7 @@ from gdl_gui.regions.outlines import Outline
 from gdl_gui.regions.overlaps import best_matches
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.regions.traits import Traits
+from gdl_gui.storage.count_settings import RECIPE, RULES
 from gdl_gui.storage.labels import Saved
 from gdl_gui.storage.store import Store
 
@@ -107,7 +108,9 @@ class Boxes:
 
     def renaming(self, old: str, new: str) -> list[Edit]:
         """Renaming to a label that exists merges the two."""
-        labels, new = self._store.labels, self.label_named(new)
+        labels, new, database = self._store.labels, self.label_named(new), self._store.database
+        if database.setting(RECIPE) and old in database.setting(RULES, {}).get("classes", ()):
+            raise InputError(f"{old!r} is being counted by a recipe; stop using that to rename it.")
         edits = {
             (one.image, one.box): Edit(one.image, one.box, new, one.source) for one in labels.saved_as(old)
         }

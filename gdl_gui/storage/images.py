@@ -1,7 +1,6 @@
 """The folders of a library, their images, and the files that could not be used."""
 
 import hashlib
-import itertools
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from gdl_gui.base.progress import Progress, Step
 from gdl_gui.formats.pixels import Header
 from gdl_gui.regions.records import Image, Problem, Status
 from gdl_gui.storage.database import CHANGED_SINCE, Database, from_blob, to_blob
+from gdl_gui.storage.matrix_rows import KnownMatrix, rows_now
 from gdl_gui.storage.walking import reaches
 
 # A pixel size or channel names that were typed for one picture are a document under its id.
@@ -185,7 +185,7 @@ class Images:
         """Stores imported matrices, one image each with its row as the page, and returns their ids."""
         with self._database.transaction() as connection:
             id = self.roots()[root]
-            taken = self._follow_names(id, names)
+            taken = self._follow_matrices(id, names, factors)
             self.add(
                 root, ((name, row, Status(0, 0, 0)) for row, name in enumerate(names) if row not in taken)
             )
@@ -213,17 +213,19 @@ class Images:
                 )
         return ids[: len(names)]
 
-    def _follow_names(self, root: int, names: Sequence[str]) -> set[int]:
-        """Moves known matrices to the rows that now have their unique names. Returns the rows taken."""
-        known = self._database.read("SELECT id, path, page, missing FROM images WHERE root = ?", root)
-        rows = {to_blob(name): row for row, name in enumerate(names)}
-        are_unique = len(rows) == len(names) and len({one[1] for one in known}) == len(known)
-        if not are_unique or not any(name in rows for _, name, _, missing in known if not missing):
-            return {one[2] for one in known}
-        spare = itertools.count(len(names))
-        moves = [(rows[name] if name in rows else next(spare), id) for id, name, _, _ in known]
+    def _follow_matrices(self, root: int, names: Sequence[str], factors: np.ndarray) -> set[int]:
+        """Moves known matrices to the rows that they now have. Returns the rows taken."""
+        known = self._database.read(
+            "SELECT id, path, page, missing, factor FROM images JOIN matrices ON image = id WHERE root = ?",
+            root,
+        )
+        if not known:
+            return set()
+        new_names, values = list(map(to_blob, names)), [one.astype("<f8").tobytes() for one in factors]
+        rows = rows_now([KnownMatrix(*one[1:]) for one in known], new_names, values)
+        moves = [(row, one[0]) for row, one in zip(rows, known, strict=True)]
         self._database.write_many("UPDATE images SET page = ?1 WHERE id = ?2 AND page != ?1", moves)
-        return {row for row, _ in moves}
+        return set(rows)
 
     def annotations_signature(self, root: Path) -> str | None:
         """Of the files and images as they were when the folder's annotations were last read."""

@@ -168,6 +168,8 @@ def test_a_recipe_gives_identical_results_in_another_folder(library, taught, tmp
         assert listed(last_stage(second.counter.in_stages())) == found
         second.counter.apply(second.counter.checking(second.count(), second.images()[0]))
         assert second.count().accuracy()["star"].count_error == 0
+        with pytest.raises(gdl.InputError, match="counted by a recipe"):
+            second.boxes.renaming("star", "spike")
 
 
 def test_a_recipe_sees_its_own_channel_at_its_own_range(tmp_path):

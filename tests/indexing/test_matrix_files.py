@@ -186,6 +186,17 @@ def test_a_label_follows_its_name_when_rows_are_dropped_added_or_shuffled(tmp_pa
         assert library.import_matrices(file).search(S[2], k=1)[0].region.label == "was 2"
 
 
+def test_a_label_follows_a_matrix_with_no_name_and_never_passes_to_a_new_one(tmp_path):
+    np.savez(file := tmp_path / "a.npz", S=S[:20])
+    with gdl.Library(tmp_path / "L") as library:
+        library.import_matrices(file)
+        for row in (0, 3):
+            library.label(library.search(S[row], k=1)[:1], f"was {row}")
+        np.savez(file, S=S[rows := [29, 7, 3, 1]])
+        library.import_matrices(file)
+        assert [library.search(S[row], k=1)[0].region.label for row in rows] == ["", "", "was 3", ""]
+
+
 def test_labels_of_trials_go_with_every_band_and_subject(tmp_path):
     stack, labels = np.eye(2) * np.arange(1, 4)[:, None, None], np.array([7, 8, 9])
     np.savez(tmp_path / "a.npz", trainCovs=np.stack([stack, stack], axis=1), trainLabels=labels)

@@ -280,11 +280,12 @@ class Finder(QObject):
         self._run(lambda: query, is_new=False, is_asked=False)
 
     def _follow_scope(self) -> None:
-        """An exclusion changes what may be found, and so does a label while "Not yet labelled" is on."""
+        """An exclusion changes what may be found, and so does a label while a filter goes by labels."""
         contents, query = self._session.contents, self.query
         excluded, self._excluded = self._excluded, {one.id for one in contents.images if one.excluded}
         labels, self._labels = self._labels, contents.labels
-        has_new_labels = query and query.filters.unlabelled and labels != self._labels
+        goes_by_labels = query and (query.filters.unlabelled or query.filters.label is not None)
+        has_new_labels = goes_by_labels and labels != self._labels
         if self.stages.newest and (has_new_labels or excluded != self._excluded):
             self._catch_up()
 
