@@ -77,10 +77,10 @@ def cli(capsys):
 
 
 @pytest.fixture
-def app(qtbot):
+def app(qtbot, monkeypatch):
     """The real window, on the welcome page. The test fails if it leaves a message unread.
 
-    It ranks by distance, which spares each test the training of a detector.
+    It ranks by distance, which spares each test the training of a detector, and fits few boxes.
     """
     from PySide6.QtWidgets import QMessageBox
 
@@ -89,13 +89,18 @@ def app(qtbot):
     from gdl_gui.ui.widgets import theme
     from tests.driving import Driver
 
+    for name in ("FITTED", "_MOST_FITTED"):
+        monkeypatch.setattr(f"gdl_gui.finding.nearest.{name}", 20)
     theme.apply("light")
     preferences.prefer_detections(False)
     window = Window()
     window.resize(1366, 768)
     with qtbot.waitActive(window):
         window.show()
-    yield Driver(qtbot, window)
+    driver = Driver(qtbot, window)
+    # Cards stay still under the pointer, wherever an earlier test left it.
+    driver.point_at(window.statusBar())
+    yield driver
     unread = [box.text() for box in window.findChildren(QMessageBox) if box.isVisible()]
     window.close()
     window.deleteLater()

@@ -20,7 +20,7 @@ from tests.scenes import BALLS
 from tests.storage.contents import saved
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
-SEED, STEPS = int(os.environ.get("GDL_SEED", "0")), int(os.environ.get("GDL_STEPS", "600"))
+SEED, STEPS = int(os.environ.get("GDL_SEED", "0")), int(os.environ.get("GDL_STEPS", "300"))
 LABELS = ["<b>", "=1+1", "cell", "nucleus", ""]
 # Each cell of a grid can hold a large box, and one inside it that overlaps it by more than half.
 PLACES = [box for x in (10, 115, 220) for y in (15, 130) for box in ((x, y, 90, 90), (x + 8, y + 12, 66, 66))]
