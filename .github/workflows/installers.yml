@@ -50,6 +50,9 @@ jobs:
         run: uv run --no-project packaging/build_${{ matrix.system }}.py
       - name: Install, search and remove
         run: uv run --no-project packaging/check_${{ matrix.system }}.py
+      - name: Install the wheel, and search
+        if: matrix.system == 'linux'
+        run: uv run --no-project packaging/check_wheel.py
 
       - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
