@@ -1,7 +1,7 @@
 """Makes queries out of boxes, pictures and matrices."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -48,6 +48,18 @@ class Queries:
         for label in labels:
             examples += map(self.example_of, saved_as(snapshot, label)[:_EXAMPLES_OF_A_CLASS])
         return self.of(examples, labels=tuple(labels), **choices)
+
+    def made_by(self, make: Callable[[], Query]) -> Query:
+        """What `make` returns, `renewed`. It starts again if the descriptor changes meanwhile."""
+        while True:
+            before = self._store.space.fingerprint
+            try:
+                query = self.renewed(make())
+                if before == self._store.space.fingerprint:
+                    return query
+            except ValueError:
+                if before == self._store.space.fingerprint:
+                    raise
 
     def renewed(self, query: Query) -> Query:
         """The query for the library's present descriptor and intensity range, if those have changed."""

@@ -59,3 +59,14 @@ def test_a_search_is_freed_without_the_collector_whose_full_pass_the_window_neve
         assert not [one for one in gc.get_objects() if type(one) in (NearestSearch, Stream)]
     finally:
         gc.enable()
+
+
+def test_a_query_is_made_again_if_the_descriptor_changes_meanwhile(quick):
+    region, changes = quick.draw("a.png", (40, 50, 60, 60)), [{"descriptor": "texture"}, {}]
+
+    def make():
+        example = quick.queries.example_of(region)
+        quick.index(**changes.pop(0))
+        return quick.queries.of([example])
+
+    assert len(quick.queries.made_by(make).factor) == 15

@@ -10,6 +10,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from gdl_gui.api import Searchable
+from gdl_gui.base.errors import InputError
 from gdl_gui.finding.choices import DEFAULT_CONFIDENCE
 from gdl_gui.finding.hits import Hit
 from gdl_gui.finding.nearest import PAGE
@@ -253,9 +254,15 @@ class Finder(QObject):
         choices = self.choices | {"metric": self._session.contents.metric}
 
         def make() -> Query:
-            kept = self._library.queries.renewed(earlier).examples if earlier else ()
+            kept = self._library.queries.renewed(earlier) if earlier else None
+            if kept and kept.descriptor != self._library.state.fingerprint:
+                raise InputError(
+                    "The search's other examples were made with another descriptor; draw them again."
+                )
             limits = {"cutoff": earlier.cutoff, "min_confidence": earlier.min_confidence} if earlier else {}
-            return self._library.queries.of([*kept, *examples()], **choices, **limits)
+            return self._library.queries.of(
+                [*(kept.examples if kept else ()), *examples()], **choices, **limits
+            )
 
         self.open_query(make)
 
@@ -311,7 +318,7 @@ class Finder(QObject):
         self._asked_at, self._is_thorough, self._is_outdated = time.perf_counter(), thorough, False
 
         def work(job: Job) -> Callable[[], None]:
-            query = self._library.queries.renewed(make())
+            query = self._library.queries.made_by(make)
             job.deliver(lambda made: self._adopt(made, is_new), query)
             if may_be_early and self._library.state.is_empty():
                 return self._wait_for_pictures
