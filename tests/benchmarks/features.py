@@ -95,7 +95,9 @@ def _common_features(scratch):
 def _measure(features, scratch):
     program, figures = Path(sys.executable).with_name("gdl-cli"), {}
     with gdl.Library(scratch / "api") as library:
-        for name, (command, call) in (features | _common_features(scratch)).items():
+        # Learning comes before any box is drawn, which would leave it one label to learn from.
+        in_order = {"index": features["index"]} | _common_features(scratch) | features
+        for name, (command, call) in in_order.items():
             line = [program, *command.split(), "-l", "cli"]
             from_shell = timed(
                 lambda line=line: subprocess.run(line, cwd=scratch, check=True, capture_output=True)
