@@ -94,6 +94,11 @@ def _window_on(library):
         window.close()
 
 
+def _rest(seconds):
+    end = time.perf_counter() + seconds
+    until(lambda: time.perf_counter() > end)
+
+
 def _resident_megabytes():
     """Linux only."""
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
@@ -123,6 +128,8 @@ def memory(data, scratch, rankings=500, detections=24, descriptor="appearance"):
                 if number % 5 == 0 and not finder.is_detecting:
                     finder.mark(space.results.grid.hits[3:4], True)
                 if number % step == 0:
+                    # At rest, as when the user looks at the results.
+                    _rest(5.5)
                     table.row(str(number), name, _resident_megabytes())
 
 

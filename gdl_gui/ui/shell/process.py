@@ -12,7 +12,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from gdl_gui.base.allocator import share_one_heap
+from gdl_gui.base.allocator import release_free_memory, share_one_heap
 from gdl_gui.base.errors import EXPECTED_ERRORS, explain
 from gdl_gui.base.places import data_folder, resource
 from gdl_gui.ui.shell import preferences
@@ -38,10 +38,14 @@ def as_application(application: QApplication) -> Iterator[None]:
     collector = QTimer(interval=200)
     collector.timeout.connect(_collect)
     collector.start()
+    trimmer = QTimer(interval=5000)
+    trimmer.timeout.connect(release_free_memory)
+    trimmer.start()
     try:
         yield
     finally:
         collector.stop()
+        trimmer.stop()
         gc.enable()
         sys.excepthook = previous[0]
         sys.setswitchinterval(previous[1])
