@@ -81,7 +81,7 @@ class Studio:
         self.crops.open("")
         self.count.setCurrentIndex(0)
         self.enter("search")
-        self.finder.prefer_detections(False)
+        self.finder.scheduler.prefer_detections(False)
         self.search(*SAMPLE_QUERY)
 
 
@@ -92,14 +92,14 @@ def shot(function: Callable[[Studio], QWidget]) -> Callable[[Studio], QWidget]:
 
 @shot
 def window(studio: Studio) -> QWidget:
-    studio.finder.prefer_detections(True)
+    studio.finder.scheduler.prefer_detections(True)
     return studio.window
 
 
 @shot
 def search(studio: Studio) -> QWidget:
     studio.search(*NUCLEUS)
-    studio.finder.prefer_detections(True)
+    studio.finder.scheduler.prefer_detections(True)
     return studio.window
 
 

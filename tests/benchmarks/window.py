@@ -117,7 +117,7 @@ def memory(data, scratch, rankings=500, detections=24, descriptor="appearance"):
         space = window.workspace
         session, finder = space.session, space.finder
         for name, count, step in (("the ranking", rankings, 50), ("detections", detections, 4)):
-            finder.prefer_detections(name == "detections")
+            finder.scheduler.prefer_detections(name == "detections")
             for number in range(1, count + 1):
                 image, side = images[number % len(images)], int(random.integers(70, 140))
                 session.show_image(image)
@@ -125,7 +125,7 @@ def memory(data, scratch, rankings=500, detections=24, descriptor="appearance"):
                 corner = random.integers(0, (image.width - side, image.height - side)).tolist()
                 space.search_boxes.draw(Box(*corner, side, side))
                 until(lambda: session.is_idle)
-                if number % 5 == 0 and not finder.is_detecting:
+                if number % 5 == 0 and not finder.scheduler.is_detecting:
                     finder.mark(space.results.grid.hits[3:4], True)
                 if number % step == 0:
                     # At rest, as when the user looks at the results.
@@ -224,12 +224,12 @@ def searches(library, queries):
             until(lambda: finder.query.trained)
             trained = time.perf_counter()
             # In a large library the rest takes minutes, so it is stopped after a few seconds.
-            until(lambda: not finder.is_busy or time.perf_counter() > trained + 5)
+            until(lambda: not finder.scheduler.is_busy or time.perf_counter() > trained + 5)
             heartbeat.stop()
             session.jobs.cancel("detect")
             return 1000 * np.array([shown[0] - start, drafted - start, trained - start, np.diff(ticks).max()])
 
-        finder.prefer_detections(False)
+        finder.scheduler.prefer_detections(False)
         rows = {"releasing a box": [], "marking a result": []}
         for image, box in queries:
             session.show_image(image)
@@ -241,7 +241,7 @@ def searches(library, queries):
         table = Table(f"Median ms, {regions:,} regions", *headings)
         for name, figures in rows.items():
             table.row(name, *np.median(figures[1:], axis=0), np.max(figures[1:], axis=0)[3])
-        finder.prefer_detections(True)
+        finder.scheduler.prefer_detections(True)
         session.jobs.cancel("search")
         figures = []
         for image, box in queries:

@@ -169,7 +169,7 @@ class Player:
 
     def search(self, path, box):
         self.draw(path, box)
-        self.wait_until(lambda: not self.app.finder.is_busy)
+        self.wait_until(lambda: not self.app.finder.scheduler.is_busy)
 
     def mark(self, search, step, relevant):
         app, finder = self.app, self.app.finder
@@ -182,7 +182,7 @@ class Player:
 
         # A bucket, or a cut-off, may leave no cards.
         finder.choose(method="exact")
-        if finder.cutoff is not None:
+        if finder.scheduler.cutoff is not None:
             finder.set_cutoff(None)
         self.wait_until(lambda: bool(free_rows()))
         row = free_rows()[0]

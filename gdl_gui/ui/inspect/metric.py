@@ -53,7 +53,11 @@ class MetricPanel(Panel):
         metric = (query.metric if query else None) or (
             self.session.contents.metric if self.searchable else None
         )
-        ranked = "a search by distance, but not detections" if self.finder.is_detecting else "the results"
+        ranked = (
+            "a search by distance, but not detections"
+            if self.finder.scheduler.is_detecting
+            else "the results"
+        )
         state = (
             f"A learned metric ranks {ranked}."
             if metric

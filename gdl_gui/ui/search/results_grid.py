@@ -184,7 +184,7 @@ class ResultsGrid(CardView):
         self._labels.clear()
         self.set_cards(
             LazyCards(len(hits), lambda row: _card(hits[row])),
-            finder.problem or _advice(results, self._session),
+            finder.scheduler.problem or _advice(results, self._session),
             is_same_kind,
         )
         current = self._row_of(finder.selected)
@@ -209,7 +209,7 @@ class ResultsGrid(CardView):
     def _page_on(self) -> None:
         bar = self.verticalScrollBar()
         if bar.value() and bar.value() >= bar.maximum() - self.item_size.height():
-            self._finder.load_more()
+            self._finder.scheduler.load_more()
 
 
 def _was_dropped(region: Region, before: Results | None, results: Results | None) -> bool:

@@ -123,7 +123,7 @@ class ResultsPane(QWidget):
         self.slider.tried.connect(self.field.place)
         self.slider.chosen.connect(finder.set_cutoff)
         self.confidence.chosen.connect(finder.set_min_confidence)
-        finder.profile_changed.connect(lambda: self.slider.set_values(finder.profile))
+        finder.scheduler.profile_changed.connect(lambda: self.slider.set_values(finder.scheduler.profile))
         finder.state_changed.connect(self._describe)
         self._describe()
 
@@ -136,17 +136,17 @@ class ResultsPane(QWidget):
         self.chips.set_atoms(results.sct or () if results is not None else ())
         self.bucket.setEnabled(bool(self.chips.atoms))
         self.caption.setText("\n".join(filter(None, [*lines, _tally(finder)])))
-        self.limit.setChecked(finder.cutoff is not None)
-        self.slider.place(finder.cutoff)
+        self.limit.setChecked(finder.scheduler.cutoff is not None)
+        self.slider.place(finder.scheduler.cutoff)
         if not self.slider.isSliderDown():
-            self.field.place(finder.cutoff)
-        self.confidence.place(finder.min_confidence)
-        self.confidence.setVisible(finder.is_detecting)
+            self.field.place(finder.scheduler.cutoff)
+        self.confidence.place(finder.scheduler.min_confidence)
+        self.confidence.setVisible(finder.scheduler.is_detecting)
         for widget in (self.limit, self.field, self.slider):
-            widget.setVisible(not finder.is_detecting)
+            widget.setVisible(not finder.scheduler.is_detecting)
         for control in (self.limit, self.field, self.slider, self.confidence):
             control.setEnabled(results is not None)
-        self.count.setEnabled(query is not None and finder.can_detect)
+        self.count.setEnabled(query is not None and finder.scheduler.can_detect)
         self._count_filters()
 
     def _count_filters(self) -> None:
@@ -208,11 +208,11 @@ def _tally(finder: Finder) -> str:
     if not (listing := finder.stages.newest):
         return ""
     results, total = listing.results, sum(listing.counts.values())
-    if finder.is_stopped:
+    if finder.scheduler.is_stopped:
         return (
             f"Stopped at {total:,}: not a full count" if results.are_detections else "Stopped: no count yet"
         )
-    if finder.is_detecting and finder.is_busy:
+    if finder.scheduler.is_detecting and finder.scheduler.is_busy:
         if not results.are_detections:
             return "Nearest by distance, until there are detections…"
         if finder.query and finder.query.marks and not finder.query.trained:

@@ -25,6 +25,11 @@ class Stages(QObject):
         self._is_held = self._is_owed = self._has_ended = False
 
     @property
+    def results(self) -> Results | None:
+        """Those on the cards."""
+        return self.shown.results if self.shown else None
+
+    @property
     def newest(self) -> Listing | None:
         return self._newer or self.shown
 

@@ -32,7 +32,7 @@ class ViewBar(QWidget):
         for button in (self.detections, self.ranking):
             group.addButton(button)
             layout.addWidget(button)
-            button.clicked.connect(lambda: finder.prefer_detections(self.detections.isChecked()))
+            button.clicked.connect(lambda: finder.scheduler.prefer_detections(self.detections.isChecked()))
         layout.addSpacing(8)
         layout.addWidget(self.prompt, 1)
         layout.addStretch()
@@ -42,9 +42,9 @@ class ViewBar(QWidget):
 
     def _refresh(self) -> None:
         finder, step = self._finder, self._next_step()
-        (self.detections if finder.is_detecting else self.ranking).setChecked(True)
-        self.detections.setEnabled(finder.can_detect)
-        self.detections.setToolTip(_DETECTIONS if finder.can_detect else _NO_DETECTIONS)
+        (self.detections if finder.scheduler.is_detecting else self.ranking).setChecked(True)
+        self.detections.setEnabled(finder.scheduler.can_detect)
+        self.detections.setToolTip(_DETECTIONS if finder.scheduler.can_detect else _NO_DETECTIONS)
         self.prompt.setText(step[0] if step else "")
         self.prompt.setVisible(bool(step))
 
@@ -56,11 +56,11 @@ class ViewBar(QWidget):
         finder, results = self._finder, self._finder.results
         if finder.stages.is_waiting:
             return "Newer results wait: show (R)", finder.stages.show_newest
-        if finder.is_stopped:
-            return "Look through the rest", finder.run_again
-        if results is None or not results.are_detections or finder.is_busy:
+        if finder.scheduler.is_stopped:
+            return "Look through the rest", finder.scheduler.run_again
+        if results is None or not results.are_detections or finder.scheduler.is_busy:
             return None
-        lower = [confidence for confidence in _LESS_SURE if confidence < finder.min_confidence]
+        lower = [confidence for confidence in _LESS_SURE if confidence < finder.scheduler.min_confidence]
         if lower and all(hit.confidence == 1 for hit in results):
             return "No others: show the less sure", partial(finder.set_min_confidence, lower[0])
         return None

@@ -27,7 +27,7 @@ class Resumer:
 
         def show(view: View | None) -> None:
             self._is_resumed, self._view = True, view
-            if finder.query or finder.is_busy or session.mode is not Mode.SEARCH:
+            if finder.query or finder.scheduler.is_busy or session.mode is not Mode.SEARCH:
                 return
             if view and (query := view.query):
                 finder.open_query(lambda: query)

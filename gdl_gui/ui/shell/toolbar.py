@@ -124,4 +124,4 @@ class RankingBar(_Bar):
     def _rank(self, **choice: str) -> None:
         """These choices shape only the ranking, so making one shows it."""
         self._finder.choose(**choice)
-        self._finder.prefer_detections(False)
+        self._finder.scheduler.prefer_detections(False)

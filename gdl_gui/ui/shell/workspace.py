@@ -229,13 +229,13 @@ class Workspace(QWidget):
             )
 
     def _describe_results(self) -> None:
-        newest, finder = self.finder.stages.newest, self.finder
-        if (subject := newest or finder.problem) is self._described or self.session.mode is Mode.COUNT:
+        newest, scheduler = self.finder.stages.newest, self.finder.scheduler
+        if (subject := newest or scheduler.problem) is self._described or self.session.mode is Mode.COUNT:
             return
         self._described = subject
         if newest is None:
-            self.status.message.setText(finder.problem)
+            self.status.message.setText(scheduler.problem)
         elif newest.results.are_detections:
             self.status.message.setText(newest.results.summary())
         else:
-            self.status.message.setText(f"{newest.results.summary()} · {finder.milliseconds:,.0f} ms")
+            self.status.message.setText(f"{newest.results.summary()} · {scheduler.milliseconds:,.0f} ms")

@@ -225,7 +225,7 @@ def test_a_detector_from_half_an_index_is_trained_again_at_its_end(app, gate, tm
     app.qtbot.waitUntil(lambda: len(app.session.contents.searchable.snapshot.images) == 4, timeout=PATIENCE)
     gate.is_open, (x, y, w, h) = True, places("a.png")[0]
     app.drag((x, y), (x + w, y + h))
-    app.qtbot.waitUntil(lambda: bool(gate.trainings) and not app.finder.is_busy, timeout=PATIENCE)
+    app.qtbot.waitUntil(lambda: bool(gate.trainings) and not app.finder.scheduler.is_busy, timeout=PATIENCE)
     finish.set()
     app.settle()
     assert gate.trainings == 2 and counts(app) == COUNTS

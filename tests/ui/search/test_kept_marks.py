@@ -94,7 +94,7 @@ def test_marks_can_be_undone_and_redone_after_a_change_of_descriptor(app):
         app.settle()
         getattr(app.session.undo_stack, step)()
         app.settle()
-        assert marks(app.finder.query) == expected and app.grid.hits and not app.finder.problem
+        assert marks(app.finder.query) == expected and app.grid.hits and not app.finder.scheduler.problem
 
 
 def test_a_card_left_from_the_descriptor_before_can_be_marked(app):
@@ -108,7 +108,7 @@ def test_a_card_left_from_the_descriptor_before_can_be_marked(app):
     app.finder.query_changed.connect(mark_at_once)
     app.session.index(descriptor="texture")
     app.settle()
-    assert made and marks(app.finder.query) == made and app.grid.hits and not app.finder.problem
+    assert made and marks(app.finder.query) == made and app.grid.hits and not app.finder.scheduler.problem
 
 
 def test_a_read_only_library_can_be_marked(app, library, read_only):

@@ -45,7 +45,7 @@ def test_clicking_the_same_cutoff_again_turns_it_back_on(app, folder):
     for widget, point in [(app.results.slider, QPoint(90, 30)), (app.results.limit, QPoint(8, 10))] * 2:
         QTest.mouseClick(widget, LEFT, PLAIN, point)
         app.settle()
-        cutoffs.append(app.finder.cutoff)
+        cutoffs.append(app.finder.scheduler.cutoff)
     assert cutoffs[0] is not None and cutoffs == [cutoffs[0], None] * 2
 
 

@@ -87,7 +87,7 @@ class CountCommands:
 
     def _count_these(self) -> None:
         session, query = self._session, self._finder.query
-        if not query or not self._finder.can_detect:
+        if not query or not self._finder.scheduler.can_detect:
             session.noted.emit("Drag a box round one of the things to count first.")
             return
 

@@ -55,7 +55,7 @@ class FileCommands:
         menu, results = self._actions.menus["/export"], self._finder.results
         for old in menu.findChildren(type(menu)):
             old.deleteLater()
-        shown = "The results" if self._finder.cutoff is None else "Everything within the cut-off"
+        shown = "The results" if self._finder.scheduler.cutoff is None else "Everything within the cut-off"
         is_counting = self._session.mode is Mode.COUNT
         shown, has_any = ("The count", self._tally.classes) if is_counting else (shown, results)
         holds_matrices = self._session.library.state.holds_matrices

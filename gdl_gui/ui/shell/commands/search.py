@@ -34,7 +34,7 @@ class SearchCommands:
                 boxes.canvas, "Search with a picture", SUFFIXES, self.search_with
             ),
             "paste": lambda: self.search_with_dropped(QApplication.clipboard().mimeData()),
-            "switch_results": lambda: finder.prefer_detections(not finder.is_detecting),
+            "switch_results": lambda: finder.scheduler.prefer_detections(not finder.scheduler.is_detecting),
             "show_newer": finder.stages.show_newest,
             "thorough": self._look_through_all,
             "relevant": partial(self._mark, True),
@@ -70,15 +70,15 @@ class SearchCommands:
             self._finder.search_regions(regions)
 
     def _look_through_all(self) -> None:
-        if self._finder.is_detecting and not self._finder.is_stopped:
+        if self._finder.scheduler.is_detecting and not self._finder.scheduler.is_stopped:
             self._session.noted.emit("Detections always come from every picture.")
         else:
-            self._finder.run_again(thorough=True)
+            self._finder.scheduler.run_again(thorough=True)
 
     def _mark(self, relevant: bool) -> None:
         if self._grid.isVisible() and (hits := self._grid.selected_hits()):
             # Someone who is correcting a picture wants to stay on it.
-            if not (self._finder.is_detecting and self._boxes.canvas.hasFocus()):
+            if not (self._finder.scheduler.is_detecting and self._boxes.canvas.hasFocus()):
                 self._grid.advance()
             self._finder.mark(hits, relevant)
         else:
