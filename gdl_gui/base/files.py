@@ -32,6 +32,12 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(target)
+    except OSError as error:
+        # The hidden file's name would mean nothing to the user.
+        if error.filename == str(partial):
+            error.filename = str(target)
+            del error.filename2
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -5,23 +5,29 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from gdl_gui.base.errors import Cancelled
+from gdl_gui.base.errors import Cancelled, InputError
 from gdl_gui.base.progress import Progress, Step
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+# The limit on BLAS is the whole process's, so blocks that overlap share one.
+_blas_lock, _blas_limit, _blas_users = threading.RLock(), ExitStack(), 0
+
 
 def core_count() -> int:
     """The cores this process may use, or GDL_THREADS if that is set."""
     if chosen := os.environ.get("GDL_THREADS"):
-        return max(1, int(chosen))
+        try:
+            return max(1, int(chosen))
+        except ValueError as error:
+            raise InputError(f"GDL_THREADS must be a whole number, not {chosen!r}.") from error
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -32,9 +38,21 @@ def keep_blas_serial() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-def serial_blas() -> AbstractContextManager[object]:
+@contextmanager
+def serial_blas() -> Iterator[None]:
     """Keeps BLAS to one thread, so that its sums have one order. Enter it before sharing out the work."""
-    return _blas().limit(limits=1)
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_blas().limit(limits=1))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
 
 
 @cache
@@ -69,7 +87,12 @@ def results_in_order(
     stage: str,
     progress: Progress,
 ) -> Generator[R, None, None]:
-    """Submits items ahead while their weights add up to at most 1. Closing it cancels those that wait."""
+    """Yields each item's result in turn, while later ones run. Closing it cancels those that wait.
+
+    submit: starts the work on one item.
+    weigh: an item's share of what may be under way at once. Items are submitted while these sum to at most 1.
+    stage: what `progress` is told is going on.
+    """
     running: deque[Future[R]] = deque()
     submitted, weight = 0, 0.0
     try:
