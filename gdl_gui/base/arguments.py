@@ -25,6 +25,7 @@ SEVERAL = Kind("a list or tuple", Iterable)
 
 
 def require(kind: Kind, **arguments: Any) -> None:
+    """Raises InputError unless each argument, given under the name that the caller knows, is of that kind."""
     for name, value in arguments.items():
         if not isinstance(value, kind.types):
             raise InputError(f"{name} must be {kind.wording}, not {type(value).__name__}.")
@@ -32,6 +33,13 @@ def require(kind: Kind, **arguments: Any) -> None:
 
 def require_or_none(kind: Kind, **arguments: Any) -> None:
     require(kind, **{name: value for name, value in arguments.items() if value is not None})
+
+
+def require_count(**arguments: Any) -> None:
+    require(WHOLE_NUMBER, **arguments)
+    for name, value in arguments.items():
+        if value < 1:
+            raise InputError(f"{name} must be at least 1, not {value}.")
 
 
 def require_range(intensity_range: Any) -> None:

@@ -9,7 +9,7 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.base.lanes import aligned_zeros, padded
 from gdl_gui.base.threads import map_slices
 from gdl_gui.dictionary import active_set, first_order
-from gdl_gui.spd.factors import NOT_FINITE, as_stack, raise_for_faults
+from gdl_gui.spd.factors import NOT_FINITE, as_real_array, as_stack, raise_for_faults
 
 MAX_ATOMS = 4096
 _FIRST_ORDER = {"spg": first_order.spg, "sbb": first_order.sbb, "lbfgsb": first_order.lbfgsb}
@@ -59,7 +59,7 @@ def coding_grain(atom_count: int) -> int:
 
 
 def _checked(S: Any, D: Any, beta: float) -> tuple[np.ndarray, np.ndarray]:
-    matrices, atoms = as_stack(S), np.asarray(D, np.float64)
+    matrices, atoms = as_stack(S), as_real_array(D, "D").astype(np.float64, copy=False)
     if atoms.ndim != 2 or len(atoms) != matrices.shape[1] or not 0 < atoms.shape[1] <= MAX_ATOMS:
         raise InputError(
             f"D must have shape ({matrices.shape[1]}, 1 to {MAX_ATOMS} atoms), not {atoms.shape}."
@@ -135,6 +135,13 @@ def reconstruct(codes: Any, D: Any) -> np.ndarray:
     codes: (n, n_atoms) from `sparse_code`, or (n, n_atoms, r) from `low_rank_code`.
     D: (p, n_atoms), an atom in each column.
     """
-    codes, atoms = np.asarray(codes), np.asarray(D)
-    halves = atoms @ codes if codes.ndim == 3 else atoms * np.sqrt(codes)[..., None, :]
+    codes, atoms = as_real_array(codes, "The codes"), as_real_array(D, "D")
+    if atoms.ndim != 2:
+        raise InputError(f"D must have shape (p, n_atoms), not {atoms.shape}.")
+    count, is_low_rank = atoms.shape[1], codes.ndim == 3
+    if not 1 <= codes.ndim <= 3 or codes.shape[1 if is_low_rank else -1] != count:
+        raise InputError(f"The codes must have shape (n, {count}) or (n, {count}, r), not {codes.shape}.")
+    if not is_low_rank and not ((codes >= 0) & (codes < np.inf)).all():
+        raise InputError("The codes must be finite, and none negative.")
+    halves = atoms @ codes if is_low_rank else atoms * np.sqrt(codes)[..., None, :]
     return halves @ halves.swapaxes(-1, -2)

@@ -100,7 +100,11 @@ class DictionaryLearner(Transformer):
         return self.fit_factors(factorize(as_stack(S)), progress)
 
     def fit_factors(self, factors: np.ndarray, progress: Progress = silent) -> Self:
-        """`fit`, for `factors`: (n, p(p + 1)/2) packed Cholesky factors. Returns the learner."""
+        """`fit`, for matrices that are already factorised. Returns the learner.
+
+        factors: (n, p(p + 1)/2) Cholesky factors, each a lower triangle packed row by row.
+        progress: as for `fit`.
+        """
         self._check_settings()
         random = np.random.default_rng(self.random_state)
         sample = factors[random.permutation(len(factors))[:SAMPLE_SIZE]]
@@ -161,11 +165,9 @@ class DictionaryLearner(Transformer):
             its matrix's scale, so by default each gets that of the training matrices' mean.
         """
         dictionary = self.dictionary_
-        codes = np.atleast_2d(as_real_array(codes, "The codes", "must have rows of one length"))
+        codes = np.atleast_2d(as_real_array(codes, "The codes"))
         if codes.shape[1:] != (dictionary.atom_count,):
             raise InputError(f"The codes must have shape (n, {dictionary.atom_count}), not {codes.shape}.")
-        if not ((codes >= 0) & (codes < np.inf)).all():
-            raise InputError("The codes must be finite, and none negative.")
         traces = np.full(len(codes), dictionary.side)
         if like is not None:
             traces = dictionary.correlations(self._factors(like))[1]

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gdl_gui.base.arguments import WHOLE_NUMBER, require
+from gdl_gui.base.arguments import require_count
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.estimator import Estimator
 from gdl_gui.learning.inputs import as_classes
@@ -83,8 +83,6 @@ class SPDClassifier(Estimator):
         return float(np.average(predicted == np.asarray(y), weights=weights))
 
     def _check_settings(self) -> None:
-        require(WHOLE_NUMBER, n_neighbors=self.n_neighbors)
-        if self.n_neighbors < 1:
-            raise InputError(f"n_neighbors must be at least 1, not {self.n_neighbors}.")
+        require_count(n_neighbors=self.n_neighbors)
         if self.weights not in _WEIGHTS:
             raise InputError(f"weights must be 'uniform' or 'distance', not {self.weights!r}.")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gdl_gui.base.arguments import Kind, require
 from gdl_gui.base.errors import InputError
 from gdl_gui.learning.inputs import as_numbers, as_vectors
 
@@ -72,9 +73,10 @@ class Constraints:
         allowance: (m,), on which slack acts. By default a twentieth of the two Euclidean terms' sum.
         """
         near, far = _differences(anchors, nearer), _differences(anchors, farther)
-        if near.shape != far.shape:
+        if len(near) != len(far) and 1 not in (len(near), len(far)):
             raise InputError(f"There are {len(near)} nearer points but {len(far)} farther ones.")
-        far = far * np.sqrt(_positive(ratio, 1, "ratio"))
+        near, far = np.broadcast_arrays(near, far)
+        near, far = near.copy(), far * np.sqrt(_positive(ratio, 1, "ratio"))
         if allowance is None:
             return Constraints(near, far, (near**2 + far**2).sum(axis=1) / 20)
         return Constraints(near, far, _positive(allowance, len(near), "allowance"))
@@ -102,6 +104,10 @@ class Constraints:
         """
         u, w = self.shorter, self.longer
         return (u @ matrix * u - w @ matrix * w).sum(axis=1) - self.bounds
+
+
+def require_constraints(constraints: Any) -> None:
+    require(Kind("a gdl.Constraints", Constraints), constraints=constraints)
 
 
 def _differences(first: Any, second: Any) -> np.ndarray:

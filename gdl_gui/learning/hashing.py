@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gdl_gui.base.arguments import FUNCTION, WHOLE_NUMBER, require
+from gdl_gui.base.arguments import FUNCTION, require, require_count
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.estimator import Estimator
 from gdl_gui.learning.inputs import as_vectors
@@ -47,9 +47,7 @@ class HyperplaneIndex(Estimator):
         y: ignored.
         """
         require(FUNCTION, transform=self.transform)
-        require(WHOLE_NUMBER, tables=self.tables, window=self.window)
-        if self.tables < 1 or self.window < 1:
-            raise InputError(f"Tables and window must be at least 1, not {self.tables} and {self.window}.")
+        require_count(tables=self.tables, window=self.window)
         vectors = as_vectors(self.transform(items), "The items")
         if not len(vectors):
             raise InputError("There are no items to index.")
@@ -74,8 +72,7 @@ class HyperplaneIndex(Estimator):
         queries: m of whatever `transform` takes.
         k: how many to find for each.
         """
-        if k < 1:
-            raise InputError(f"k must be at least 1, not {k}.")
+        require_count(k=k)
         vectors = self._embed(queries)
         places = np.array(list(map(np.searchsorted, self._sorted_keys, self._keys(vectors).T)))
         window = min(max(self.window, k), len(self._vectors))

@@ -9,7 +9,7 @@ from gdl_gui.spd.factors import as_real_array
 
 
 def as_numbers(values: Any, name: str) -> np.ndarray:
-    array = as_real_array(values, name, "must have rows of one length")
+    array = as_real_array(values, name)
     if not np.isfinite(array).all():
         raise InputError(f"{name} must not hold NaN or infinite entries.")
     return array.astype(np.float64, copy=False)

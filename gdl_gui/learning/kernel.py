@@ -8,7 +8,7 @@ from gdl_gui.base.arguments import WHOLE_NUMBER, require_or_none
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.estimator import Transformer
 from gdl_gui.base.progress import Progress, silent
-from gdl_gui.learning.constraints import Constraints
+from gdl_gui.learning.constraints import Constraints, require_constraints
 from gdl_gui.learning.inputs import as_kernel, as_vectors
 from gdl_gui.learning.linear import Stretch, leading_eigenpairs, squared_lengths
 from gdl_gui.learning.projections import bregman_projections
@@ -61,6 +61,7 @@ class LogDetKernel(Transformer):
         constraints: `Constraints` in n dimensions, in which point i is row i of the identity.
         slack_weight, options: as for `bregman_projections`.
         """
+        require_constraints(constraints)
         base, projection = self._decompose(K0)
         if constraints.dimension != len(base):
             raise InputError(f"The constraints are on {constraints.dimension} points, not on {len(base)}.")

@@ -55,9 +55,10 @@ class LogDetMetric(Transformer):
     def fit_factors(
         self, factors: np.ndarray, y: Any, progress: Progress = silent, groups: Any = None
     ) -> Self:
-        """`fit`, for `factors`: (n, p(p + 1)/2) packed Cholesky factors. Returns the learner.
+        """`fit`, for matrices that are already factorised. Returns the learner.
 
-        y, groups: as for `fit`.
+        factors: (n, p(p + 1)/2) Cholesky factors, each a lower triangle packed row by row.
+        y, progress, groups: as for `fit`.
         """
         reference = rough_mean_factor(factors) if len(factors) else np.empty(0)
         return self._fit(

@@ -6,7 +6,7 @@ import numpy as np
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.estimator import Transformer
-from gdl_gui.learning.constraints import Constraints
+from gdl_gui.learning.constraints import Constraints, require_constraints
 from gdl_gui.learning.inputs import as_classes, as_vectors
 from gdl_gui.learning.linear import Stretch
 from gdl_gui.learning.neighbours import Examples, relative_constraints, triplets
@@ -44,8 +44,7 @@ class OnlineMetric(Transformer):
 
         constraints: `Constraints` in d dimensions, taken in order. Those already met change nothing.
         """
-        if not isinstance(constraints, Constraints):
-            raise InputError(f"constraints must be a gdl.Constraints, not {type(constraints).__name__}.")
+        require_constraints(constraints)
         projector = self._projector or self._first_projector(constraints.dimension)
         projector.run(constraints, tolerance=0, max_sweeps=1)
         self._projector, self.n_features_in_ = projector, constraints.dimension

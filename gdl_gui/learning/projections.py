@@ -13,7 +13,7 @@ from gdl_gui.base.compiled import kernel, routine
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.lanes import DOUBLES, aligned_zeros, load, padded, scratch, spread, store, total
 from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.learning.constraints import Constraints
+from gdl_gui.learning.constraints import Constraints, require_constraints
 from gdl_gui.spd.factors import as_stack, factorize
 from gdl_gui.spd.triangles import row_start
 
@@ -172,8 +172,11 @@ class Projector:
                 raise InputError(f"A metric needs at least one dimension, not {start}.")
             start = np.eye(int(start))
         else:
-            start = as_stack(start, "The prior")[0]
-            factorize(start[None], "The prior")
+            stack = as_stack(start, "The prior")
+            if len(stack) != 1:
+                raise InputError(f"The prior must be one matrix, not {len(stack)}.")
+            factorize(stack, "The prior")
+            start = stack[0]
         self._give = 1 / min(slack_weight, _LARGEST_SLACK_WEIGHT)
         self._side, self._width = len(start), padded(len(start), DOUBLES)
         self._places = np.tril_indices(self._width // DOUBLES)
@@ -202,6 +205,7 @@ class Projector:
     def run(
         self, constraints: Constraints, tolerance: float, max_sweeps: int, progress: Progress = silent
     ) -> Solution:
+        """Moves the matrix on from where it is. The parameters are those of `bregman_projections`."""
         if constraints.dimension != self._side:
             raise InputError(
                 f"The constraints have {constraints.dimension} dimensions, but the metric has {self._side}."
@@ -244,8 +248,7 @@ def bregman_projections(
 
     Returns a `Solution`: the (d, d) `matrix`, (m,) `multipliers` and `bounds`, `sweeps` and `converged`.
     """
-    if not isinstance(constraints, Constraints):
-        raise InputError(f"constraints must be a gdl.Constraints, not {type(constraints).__name__}.")
+    require_constraints(constraints)
     u, w, side = constraints.shorter, constraints.longer, constraints.dimension
     terms = np.vstack([u[u.any(axis=1)], w[w.any(axis=1)]]) if len(constraints) < side else None
     if prior is not None or terms is None or not 0 < 2 * len(terms) < side:

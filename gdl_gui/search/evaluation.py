@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gdl_gui.base.arguments import SEVERAL, require, require_count
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.dictionary.learner import DictionaryLearner
@@ -13,7 +14,14 @@ from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.search.accuracy import is_correct, recall
 from gdl_gui.search.collection import Collection
 from gdl_gui.search.hashing import HashTable
-from gdl_gui.search.methods import DEFAULT_COVERAGE, EXACT_METHODS, HASHED_METHODS, METHODS, checked_method
+from gdl_gui.search.methods import (
+    DEFAULT_COVERAGE,
+    EXACT_METHODS,
+    HASHED_METHODS,
+    METHODS,
+    checked_coverage,
+    checked_method,
+)
 from gdl_gui.search.searcher import Searcher
 from gdl_gui.spd.factors import as_doubles, as_stack, factorize
 
@@ -58,6 +66,10 @@ def evaluate_factors(
     dictionary: Dictionary | None = None,
     progress: Progress = silent,
 ) -> list[MethodScore]:
+    """`evaluate`, for packed `factors`. Without a `dictionary`, one is trained if a method needs it."""
+    require(SEVERAL, methods=methods)
+    require_count(max_queries=max_queries)
+    methods, coverage = [methods] if isinstance(methods, str) else methods, checked_coverage(coverage)
     if len(factors) < _FEWEST:
         raise InputError(f"Holding out 5% needs at least {_FEWEST} matrices; there are {len(factors)}.")
     order = np.random.default_rng(0).permutation(len(factors))
@@ -74,6 +86,7 @@ def compare_methods(
     dictionary: Dictionary | None = None,
     progress: Progress = silent,
 ) -> list[MethodScore]:
+    """Scores each method on finding `queries` in `database`, both packed factors."""
     names, table = [checked_method(name) for name in methods], None
     if set(names) & set(HASHED_METHODS):
         dictionary = dictionary or DictionaryLearner().fit_factors(database, progress).dictionary_

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gdl_gui.base.arguments import NUMBER, TEXT, WHOLE_NUMBER, require
+from gdl_gui.base.arguments import require_count
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.estimator import Transformer
 from gdl_gui.base.files import PathLike, read_archive, replacing, write_archive
@@ -16,7 +16,13 @@ from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.search.collection import EVERY_ROW, Collection
 from gdl_gui.search.exact import nearest_into
 from gdl_gui.search.hashing import HashTable
-from gdl_gui.search.methods import DEFAULT_COVERAGE, DEFAULT_METHOD, HASHED_METHODS, checked_method
+from gdl_gui.search.methods import (
+    DEFAULT_COVERAGE,
+    DEFAULT_METHOD,
+    HASHED_METHODS,
+    checked_coverage,
+    checked_method,
+)
 from gdl_gui.search.searcher import Searcher
 from gdl_gui.spd.factors import are_factors, as_doubles, as_stack, factorize, side_of
 
@@ -180,19 +186,16 @@ class SPDIndex(Transformer):
             self._build(as_doubles(contents[0]), contents[1])
 
     def _start(self, factors: np.ndarray) -> Self:
-        require(TEXT, method=self.method)
-        require(NUMBER, coverage=self.coverage)
-        if not 0 < self.coverage <= 1:
-            raise InputError(f"Coverage must be above 0 and at most 1, not {self.coverage}.")
+        method, coverage = checked_method(self.method), checked_coverage(self.coverage)
         if not len(factors):
             raise InputError("S holds no matrices.")
-        method, seed = checked_method(self.method), self.random_state
+        seed = self.random_state
         # A seed is drawn only once, so that a saved or pickled index gives the same answers.
         seed = int(
             seed if isinstance(seed, int | np.integer) else np.random.default_rng(seed).integers(2**31)
         )
         dictionary = self._dictionary_for(factors, seed) if method in HASHED_METHODS else None
-        self._method, self._settings = method, (float(self.coverage), seed)
+        self._method, self._settings = method, (coverage, seed)
         self._build(factors, dictionary)
         return self
 
@@ -223,10 +226,8 @@ class SPDIndex(Transformer):
     def _checked(self, k: int | None) -> int:
         k = self.n_neighbors if k is None else k
         # Checking against a protocol is slow beside a small query.
-        if type(k) is not int:
-            require(WHOLE_NUMBER, k=k)
-        if k < 1:
-            raise InputError(f"k must be at least 1, not {k}.")
+        if type(k) is not int or k < 1:
+            require_count(k=k)
         return int(k)
 
     def _nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, ...]:

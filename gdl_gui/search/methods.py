@@ -1,5 +1,6 @@
 """The search methods by name. The window lists them before any is imported."""
 
+from gdl_gui.base.arguments import NUMBER, TEXT, require
 from gdl_gui.base.errors import InputError
 
 DEFAULT_METHOD = "exact"
@@ -22,6 +23,14 @@ EXACT_METHODS = ("exact", "tree", "scan")
 
 
 def checked_method(name: str) -> str:
+    require(TEXT, method=name)
     if name.lower() not in METHODS:
         raise InputError(f"There is no search method called {name!r}; choose from {', '.join(METHODS)}.")
     return name.lower()
+
+
+def checked_coverage(coverage: float) -> float:
+    require(NUMBER, coverage=coverage)
+    if not 0 < coverage <= 1:
+        raise InputError(f"Coverage must be above 0 and at most 1, not {coverage}.")
+    return float(coverage)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gdl_gui.base.arguments import SEVERAL, require
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.dictionary.coding import MAX_ATOMS
@@ -15,7 +16,7 @@ from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.search.accuracy import is_correct, recall
 from gdl_gui.search.collection import Collection
 from gdl_gui.search.hashing import HashTable
-from gdl_gui.search.methods import DEFAULT_COVERAGE
+from gdl_gui.search.methods import DEFAULT_COVERAGE, checked_coverage
 from gdl_gui.search.searcher import Searcher
 from gdl_gui.spd.factors import as_doubles, as_stack, factorize, side_of
 
@@ -71,11 +72,16 @@ def select_for_factors(
     random_state: int | None = 0,
     progress: Progress = silent,
 ) -> Selection:
+    """`select_dictionary`, for packed `factors`."""
+    require(SEVERAL, multiples=multiples)
+    sizes = sorted({min(multiple * side_of(factors), MAX_ATOMS) for multiple in multiples})
+    if not sizes:
+        raise InputError("multiples must hold at least one number.")
+    coverage = checked_coverage(coverage)
     if len(factors) < _FEWEST:
         raise InputError(f"Cross-validation needs at least {_FEWEST} matrices; there are {len(factors)}.")
     sample = factors[np.random.default_rng(random_state).permutation(len(factors))[:_MOST_MATRICES]]
     folds = [_Fold(sample, number, coverage) for number in range(_FOLDS)]
-    sizes = sorted({min(multiple * side_of(factors), MAX_ATOMS) for multiple in multiples})
     grid, trials = list(product(sizes, _TUPLE_SIZES)), []
     for done, (n_atoms, tuple_size) in enumerate(grid):
 

@@ -9,7 +9,8 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.spd.factors import (
     NOT_POSITIVE,
     as_doubles,
-    as_matrices,
+    as_pair,
+    diagonal_places,
     factor_into,
     factorize,
     raise_for_faults,
@@ -32,14 +33,6 @@ def _jensen_bregman(logs: np.ndarray) -> Any:
     return np.log1p(2 * np.sinh(logs / 4) ** 2).sum(axis=-1)
 
 
-def _paired(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray]:
-    first, second = as_matrices(X, "X"), as_matrices(Y, "Y")
-    sizes = zip(first.shape[::-1], second.shape[::-1], strict=False)
-    if first.shape[-1] != second.shape[-1] or any(a != b and 1 not in (a, b) for a, b in sizes):
-        raise InputError(f"X of shape {first.shape} and Y of shape {second.shape} do not broadcast.")
-    return first, second
-
-
 def _diagonal_scales(matrices: np.ndarray) -> np.ndarray:
     """What to divide by for a unit diagonal, so that the features' units do not decide the rank."""
     roots = np.sqrt(np.abs(np.einsum("...ii->...i", matrices)))
@@ -54,7 +47,7 @@ def _ranks(matrices: np.ndarray, name: str) -> np.ndarray:
     factors, faults = np.empty((len(stack), p * (p + 1) // 2)), np.empty(len(stack), np.uint8)
     factor_into(stack, factors, faults)
     raise_for_faults(np.where(faults == NOT_POSITIVE, 0, faults), name)
-    pivots = factors[:, np.cumsum(np.arange(1, p + 1)) - 1] ** 2
+    pivots = factors[:, diagonal_places(p)] ** 2
     doubtful = (faults > 0) | (pivots < _DOUBTFUL_PIVOT * np.einsum("nii->ni", stack)).any(axis=1)
     values = np.linalg.eigvalsh(stack[doubtful] / _diagonal_scales(stack[doubtful]))
     noise = _NULL_EIGENVALUE * values[:, -1:]
@@ -89,7 +82,7 @@ def logdet_divergence(X: Any, Y: Any) -> Any:
     X, Y: (..., p, p) SPD matrices. They broadcast over their leading axes, which give the result its shape.
         Semidefinite matrices that share a range are compared on that range.
     """
-    first, second = _paired(X, Y)
+    first, second = as_pair(X, Y)
     ranks = _ranks(first, "X"), _ranks(second, "Y")
     if any((each < first.shape[-1]).any() for each in ranks):
         first, second = _on_shared_range(first, second, *ranks)
@@ -109,7 +102,7 @@ def frobenius_distance(X: Any, Y: Any) -> Any:
 
     X, Y: (..., p, p) matrices. They broadcast over their leading axes, which give the result its shape.
     """
-    first, second = _paired(X, Y)
+    first, second = as_pair(X, Y)
     if not (np.isfinite(first).all() and np.isfinite(second).all()):
         raise InputError("X and Y must not hold NaN or infinite entries.")
     return np.linalg.norm(first - second, axis=(-2, -1))
@@ -121,7 +114,7 @@ def log_euclidean_distance(X: Any, Y: Any) -> Any:
     X, Y: (..., p, p) SPD matrices. They broadcast over their leading axes, which give the result its shape.
     """
     logs = []
-    for matrices, name in zip(_paired(X, Y), "XY", strict=True):
+    for matrices, name in zip(as_pair(X, Y), "XY", strict=True):
         vectors = logarithm_vectors(factorize(matrices.reshape(-1, *matrices.shape[-2:]), name))
         logs.append(vectors.reshape(*matrices.shape[:-2], vectors.shape[1]))
     return np.linalg.norm(logs[0] - logs[1], axis=-1)

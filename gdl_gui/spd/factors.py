@@ -30,7 +30,13 @@ def common_side(factors: np.ndarray, others: np.ndarray) -> int:
 
 
 def side_of(factors: np.ndarray) -> int:
+    """p, for packed factors of p×p matrices."""
     return math.isqrt(2 * factors.shape[-1])
+
+
+def diagonal_places(p: int) -> np.ndarray:
+    """Where the diagonal lies in a packed triangle of side p."""
+    return np.cumsum(np.arange(1, p + 1)) - 1
 
 
 @routine
@@ -52,6 +58,7 @@ def _pack_checked(matrix: np.ndarray, packed: np.ndarray, lane: int) -> int:
 
 @kernel
 def factor_into(matrices: np.ndarray, factors: np.ndarray, faults: np.ndarray) -> None:
+    """Fills in each matrix's packed factor, and its fault: 0, NOT_FINITE, ASYMMETRIC or NOT_POSITIVE."""
     count, p = len(matrices), matrices.shape[1]
     size = row_start(p)
     packed = scratch(size)
@@ -70,7 +77,7 @@ def factor_into(matrices: np.ndarray, factors: np.ndarray, faults: np.ndarray) -
                 factors[first + lane, at] = packed[at * DOUBLES + lane]
 
 
-def as_real_array(values: Any, name: str, if_ragged: str) -> np.ndarray:
+def as_real_array(values: Any, name: str, if_ragged: str = "must have rows of one length") -> np.ndarray:
     if hasattr(values, "toarray"):
         raise InputError(f"{name} must be dense, not sparse; use its toarray().")
     try:
@@ -90,6 +97,15 @@ def as_matrices(values: Any, name: str = "S") -> np.ndarray:
     if array.shape[-1] > MAX_SIDE:
         raise InputError(f"{name} has matrices of side {array.shape[-1]}; the limit is {MAX_SIDE}.")
     return np.ascontiguousarray(array, np.float64)
+
+
+def as_pair(X: Any, Y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """`as_matrices` of two arrays whose matrices are of one size, and whose leading axes broadcast."""
+    first, second = as_matrices(X, "X"), as_matrices(Y, "Y")
+    sizes = zip(first.shape[::-1], second.shape[::-1], strict=False)
+    if first.shape[-1] != second.shape[-1] or any(a != b and 1 not in (a, b) for a, b in sizes):
+        raise InputError(f"X of shape {first.shape} and Y of shape {second.shape} do not broadcast.")
+    return first, second
 
 
 def as_stack(values: Any, name: str = "S", side: int | None = None) -> np.ndarray:
@@ -143,7 +159,7 @@ def are_factors(values: Any) -> bool:
         or not values.size
     ):
         return False
-    diagonal = np.cumsum(np.arange(1, side_of(values) + 1)) - 1
+    diagonal = diagonal_places(side_of(values))
     fits = values.flags.c_contiguous and diagonal[-1] + 1 == values.shape[1]
     return bool(fits and np.isfinite(values).all() and (values[:, diagonal] > 0).all())
 

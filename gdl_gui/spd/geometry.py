@@ -11,7 +11,7 @@ from gdl_gui.base.threads import map_slices
 from gdl_gui.spd import eigen
 from gdl_gui.spd.factors import (
     as_doubles,
-    as_matrices,
+    as_pair,
     as_real_array,
     as_stack,
     common_side,
@@ -102,14 +102,9 @@ def logarithm_vectors(factors: np.ndarray) -> np.ndarray:
 
 
 def broadcast_log_spectra(X: Any, Y: Any) -> np.ndarray:
-    first, second = as_matrices(X, "X"), as_matrices(Y, "Y")
-    p = first.shape[-1]
-    try:
-        shape = np.broadcast_shapes(first.shape[:-2], second.shape[:-2])
-    except ValueError:
-        shape = None
-    if shape is None or second.shape[-1] != p:
-        raise InputError(f"X of shape {first.shape} and Y of shape {second.shape} do not broadcast.")
+    """(..., p): `log_spectra` of two arrays of SPD matrices, broadcast over their leading axes."""
+    first, second = as_pair(X, Y)
+    p, shape = first.shape[-1], np.broadcast_shapes(first.shape[:-2], second.shape[:-2])
     arguments = []
     for matrices, name in ((first, "X"), (second, "Y")):
         factors = factorize(matrices.reshape(-1, p, p), name)
