@@ -92,6 +92,10 @@ def export(
     listed = [images[one.id] for one in selection.images]
     with_objects = {images[one.region.image.id] for one in selection.objects}
     listed = [one for one in listed if one in with_regions or (is_whole and one not in with_objects)]
+    if format == "counts":
+        unread = {images[id] for id in selection.unread if id in images}
+        listed = [one for one in listed if one not in unread]
+        regions = [one for one in regions if one.image not in unread]
     if format == "counts" and isinstance(what, Results) and not what.query.labels:
         # A search by example has no classes, whatever some of its hits have been labelled.
         regions, selection.classes = [one._replace(label="") for one in regions], ()

@@ -64,7 +64,8 @@ def export_report(
         draw_outlines(pixels, pixels.shape[1] / image.width, own, selection.classes, 2)
         return _jpeg(pixels)
 
-    counts = {image: Counter(one.label for one in own) for image, own in by_image.items()}
+    known = (by_id[image.id] for image in selection.counted_images)
+    counts = {image: Counter(one.label for one in by_image[image]) for image in known}
     shown = [] if store.matrix_side else _from_most_to_fewest(counts)
     method = _method(store, what) | {"Made with": f"gdl-gui {version('gdl-gui')}"}
     overview = Overview(selection.classes, counts, shown, drawn, method, _accuracy(what), notes)

@@ -22,7 +22,6 @@ from gdl_gui.storage.store import Store
 Exportable = Count | Results | Sequence[Hit] | None
 
 _MOST_NAMED = 3
-_UNREAD = "{0.title} could not be read, so its count is not known."
 
 
 class Selected(NamedTuple):
@@ -37,12 +36,26 @@ class Selection:
     objects: list[Selected]
     # Those that are counted, even if there is none of them.
     classes: tuple[str, ...]
-    # The pictures whose count is known, in the library's order. Those with objects are among them.
+    # The pictures that have objects or are known to have none, in the library's order.
     images: list[Image]
     # Those that show the objects, or None for the library's choice.
     channels: tuple[int, ...] | None = None
     # What a reader of the counts must be told.
     caveats: list[str] = field(default_factory=list)
+    # The ids of pictures whose count is not known, whatever saved boxes of theirs are among the objects.
+    unread: set[int] = field(default_factory=set)
+
+    @property
+    def counted_images(self) -> list[Image]:
+        """Those that have a row in a table of counts."""
+        return [image for image in self.images if image.id not in self.unread]
+
+    def note_unread(self, images: Iterable[Image]) -> None:
+        titles = {image.id: image.title for image in images}
+        self.unread |= titles.keys()
+        if titles:
+            whose = "their counts are" if len(titles) > 1 else "its count is"
+            self.caveats.append(f"{_some_of([*titles.values()])} could not be read, so {whose} not known.")
 
     def by_image(self) -> dict[Image, list[Selected]]:
         """For each of `images`, in the order of `objects`."""
@@ -65,16 +78,21 @@ def selection_of(store: Store, what: Exportable, label: str) -> Selection:
     objects = [Selected(hit.region._replace(label=hit.label or label), hit.confidence, hit) for hit in hits]
     if not isinstance(what, Results):
         return _selection(store, objects, (), (), "")
-    scope, coverage = Scope(what.searchable.snapshot, what.query).images(), what.coverage
-    # It does not say which pictures it passed over.
-    is_in_part = what.are_detections and coverage and coverage.looked_at < coverage.pictures
+    within, coverage = Scope(what.searchable.snapshot, what.query), what.coverage
+    scope = within.images()
+    # It does not say which pictures it passed over, nor which hold the objects beyond its top k.
+    is_in_part = what.are_detections and (
+        what.has_more or (coverage and coverage.looked_at < coverage.pictures)
+    )
     unread = coverage.unread if coverage else ()
-    seen = set() if is_in_part else {image.id for image in scope} - {image.id for image in unread}
-    selection = _selection(store, objects, what.query.labels, seen, "not looked at", scope)
-    selection.caveats += map(_UNREAD.format, unread)
+    unread_ids = {image.id for image in unread}
+    seen = set() if is_in_part else {image.id for image in scope} - unread_ids
+    expected = [image for image in scope if image.id not in unread_ids]
+    selection = _selection(store, objects, what.query.labels, seen, "with none of the best hits", expected)
+    selection.note_unread([*unread, *filter(within.covers, _unreadable(store))])
     if what.query.filters.one_per_image:
         selection.caveats.append("These are only the best hit of each picture, and not a full count.")
-    elif what.has_more:
+    elif what.has_more or is_in_part:
         selection.caveats.append(
             f"These are only the best {counted(len(what), 'hit')}, and not a full count."
         )
@@ -91,7 +109,10 @@ def _of_saved(store: Store) -> Selection:
     ]
     usable = [image for image in known.values() if image.is_usable]
     empty = known_to_be_empty(store, {one.region.label for one in objects}) & {one.id for one in usable}
-    return _selection(store, objects, (), empty, "neither labelled nor checked", usable)
+    selection = _selection(store, objects, (), empty, "neither labelled nor checked", usable)
+    boxed = {one.image for one in saved}
+    selection.note_unread(image for image in _unreadable(store) if image.id not in boxed)
+    return selection
 
 
 def _of_count(store: Store, count: Count) -> Selection:
@@ -101,7 +122,7 @@ def _of_count(store: Store, count: Count) -> Selection:
     seen = {image.id for image in count.table()}
     selection = _selection(store, objects, count.classes, seen, "")
     selection.channels = count.rules.channels
-    selection.caveats += map(_UNREAD.format, count.coverage.unread)
+    selection.note_unread([*count.coverage.unread, *_unreadable(store)])
     taught = {one.trained.label for one in count.taught}
     selection.caveats += [
         f"No box teaches the class {label!r}, so it was not looked for."
@@ -109,6 +130,11 @@ def _of_count(store: Store, count: Count) -> Selection:
         if label not in taught
     ]
     return selection
+
+
+def _unreadable(store: Store) -> list[Image]:
+    """The pictures that indexing could not read, so that no search or count knows of them."""
+    return [one for one in store.images.all() if one.problem and not one.missing and not one.excluded]
 
 
 def _examples(results: Results) -> list[Hit]:
@@ -139,8 +165,12 @@ def _selection(
     labels = tuple(dict.fromkeys([*classes, *sorted({one.region.label for one in objects})]))
     selection = Selection(objects, labels, [image for id, image in known.items() if id in listed])
     if unseen := [image.title for image in expected if image.id not in listed and image.id not in excluded]:
-        names = ", ".join(unseen[:_MOST_NAMED]) + ", …" * (len(unseen) > _MOST_NAMED)
         selection.caveats.append(
-            f"No count is given for {counted(len(unseen), 'picture')} {why_unseen}: {names}"
+            f"No count is given for {counted(len(unseen), 'picture')} {why_unseen}: {_some_of(unseen)}"
         )
     return selection
+
+
+def _some_of(titles: Sequence[str]) -> str:
+    more = len(titles) - _MOST_NAMED
+    return ", ".join(titles[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)

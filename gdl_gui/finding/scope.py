@@ -74,8 +74,10 @@ class Scope:
         return list(filter(self._includes, self._snapshot.images.values()))
 
     def _includes(self, image: Image | None) -> bool:
-        if image is None or not image.is_usable:
-            return False
+        return image is not None and image.is_usable and self.covers(image)
+
+    def covers(self, image: Image) -> bool:
+        """Whether the filters let `image` through, usable or not."""
         return image.id not in self._left_out and image.path.startswith(self._prefix)
 
     @property

@@ -210,3 +210,31 @@ def test_exports_among_the_pictures_are_not_taken_for_the_users(quick, folder):
         quick.export(folder / (format + FILE_SUFFIXES.get(format, "")), format)
     assert [image.path for image in quick.index().images()] == before
     assert (len(quick.regions(windows=False)), quick.problems()) == (1, [])
+
+
+def test_find_gives_no_row_for_an_unread_picture_nor_a_zero_for_one_beyond_its_top_k(counted, tmp_path):
+    library, count, _ = counted
+    query = library.queries.of_labels(["=disc"])
+    query = replace(query, trained=(count.taught[0].trained._replace(factor=query.factor),))
+
+    def table(results, name):
+        written = library.export(tmp_path / name, "counts", results)
+        return {row["image"][0]: int(row["count"]) for row in rows_of(tmp_path / name)}, written
+
+    found = library.find(query)
+    # A saved box is a hit, whether or not its picture can be read.
+    found.append(found[0]._replace(region=found[0].region._replace(image=library.images()[4])))
+    rows, written = table(found, "all")
+    assert (rows, written) == ({"0": 9, "1": 6, "2": 4, "3": 0}, 19)
+    assert written.notes == ("4.png could not be read, so its count is not known.",)
+    assert library.export(tmp_path / "page", "html", found) == 20
+    assert "19 objects in 4 pictures" in (tmp_path / "page").read_text("utf-8")
+    assert table(library.find(query, k=9), "best")[0] == {"0": 9}
+
+
+def test_a_count_names_a_picture_that_could_not_be_indexed(quick, folder, tmp_path):
+    quick.draw("a.png", BALLS["a.png"], "ball")
+    (folder / "b.png").write_bytes(b"spoilt")
+    quick.index().check(quick.images())
+    notes = quick.export(tmp_path / "counts.csv", "counts").notes
+    assert notes == ("b.png could not be read, so its count is not known.",)
