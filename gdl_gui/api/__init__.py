@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Self
 
+from gdl_gui.api.counting import Counting
 from gdl_gui.api.exporting import Exporting
 from gdl_gui.api.labelling import Labelling
-from gdl_gui.api.searching import Searching
 from gdl_gui.base.arguments import PATH, require
 from gdl_gui.base.files import PathLike, existing_folder
 from gdl_gui.base.progress import Progress, silent
@@ -20,7 +20,7 @@ from gdl_gui.storage.space import Searchable
 __all__ = ["Library", "Searchable", "Snapshot"]
 
 
-class Library(Labelling, Searching, Exporting):
+class Library(Labelling, Counting, Exporting):
     """A searchable library in the folder `path`, which is made if need be. Image folders are only ever read.
 
     Methods that take `progress` call it with a `Step` as they go; raising `Cancelled` from it stops them.

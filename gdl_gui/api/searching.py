@@ -1,7 +1,7 @@
-"""Searching, finding and counting: a part of `Library`."""
+"""Searching and finding: a part of `Library`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -22,7 +22,6 @@ from gdl_gui.base.arguments import (
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, write_whole
 from gdl_gui.base.progress import Progress, silent
-from gdl_gui.counting.count import Count
 from gdl_gui.finding.hits import Hit
 from gdl_gui.finding.pipeline import Pipeline, last_stage
 from gdl_gui.finding.query import Filters, Query
@@ -163,45 +162,6 @@ class Searching(Learning):
                 progress=progress,
             )
         )
-
-    def count(
-        self,
-        labels: str | Iterable[str] = (),
-        *,
-        recipe: PathLike | None = None,
-        threshold: float | Mapping[str, float] | None = None,
-        min_size: float | None = None,
-        max_size: float | None = None,
-        edges: str | None = None,
-        channels: Sequence[int] | None = None,
-        accuracy: bool = True,
-        executor: Executor | None = None,
-        progress: Progress = silent,
-    ) -> Count:
-        """The objects of some classes in every picture, as the window's Count workspace has them.
-
-        Each class is taught by its saved boxes, corrections and checks, and taught again only when those
-        change. Whatever is not given is as the recipe or else the library has it, and stays so there.
-
-        labels: the classes. With none, those last counted in the window, or else every label.
-        recipe: a file from `counter.save_recipe`, whose detectors are used as they are.
-        threshold: the least confidence, from 0.01 to 1, for all classes or by label.
-        min_size, max_size: limits on √(width × height) of an object's box, in pixels.
-        edges: "keep" objects that touch the edge, "drop" them, or drop "half": the right and the bottom.
-        channels: those that the detector sees, from 0. An empty list means all.
-        accuracy: whether to test it on held-out checked pictures, which takes up to three more teachings.
-        executor: as for `find`.
-        """
-        require(SEVERAL, labels=labels)
-        require_or_none(PATH, recipe=recipe)
-        require(FUNCTION, progress=progress)
-        self.catch_up(progress)
-        limits = {"min_size": min_size, "max_size": max_size, "edges": edges, "channels": channels}
-        rules, used = self.counter.asked(self._labels_among(labels), recipe, threshold, **limits)
-        count = last_stage(
-            self.counter.in_stages(None, progress, rules=rules, recipe=used, executor=executor)
-        )
-        return self.counter.with_trust(count, progress) if accuracy else count
 
     def _labels_among(self, labels: str | Iterable[str]) -> list[str]:
         named = [labels] if isinstance(labels, str) else list(labels)

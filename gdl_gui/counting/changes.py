@@ -15,6 +15,7 @@ from gdl_gui.regions.boxes import SAME_OBJECT, Box, clipped_boxes
 from gdl_gui.regions.edits import Edit
 from gdl_gui.regions.overlaps import best_matches
 from gdl_gui.regions.records import Image, Region
+from gdl_gui.storage.checks import Check, SetAside
 from gdl_gui.storage.rejections import Rejection, Rejections
 from gdl_gui.storage.store import Store
 
@@ -29,8 +30,8 @@ class Change(NamedTuple):
     edits: Sequence[Edit] = ()
     rejected: Sequence[Rejection] = ()
     forgiven: Sequence[Rejection] = ()
-    # Image ids, each with the labels that it is checked for from now on, or None for no check.
-    checks: Sequence[tuple[int, frozenset[str] | None]] = ()
+    # Image ids, each with its check from now on, or None for no check.
+    checks: Sequence[tuple[int, Check | None]] = ()
 
 
 class Proofreading:
@@ -44,16 +45,15 @@ class Proofreading:
         self._store.database.require_writable()
         checks = self._store.labels.checks
         with self._store.database.transaction():
-            before = checks.labels_by_image() if change.checks else {}
+            before = checks.on(id for id, _ in change.checks)
             edits = self._boxes.apply(change.edits)
             removed, added = self._rejections.remove(change.forgiven), self._rejections.add(change.rejected)
-            for image, labels in change.checks:
-                if labels is None:
+            for image, check in change.checks:
+                if check is None:
                     checks.remove([image])
                 else:
-                    checks.add([image], labels)
-        unchecks = [(id, frozenset(before[id]) if id in before else None) for id, _ in change.checks]
-        return Change(edits, removed, added, unchecks)
+                    checks.add([image], check)
+        return Change(edits, removed, added, [(id, before.get(id)) for id, _ in change.checks])
 
     def adding(self, count: Count, image: Image, x: float, y: float, label: str) -> Change:
         """Adds the object of the class `label` that `count` has missed at the point x, y of `image`.
@@ -110,10 +110,18 @@ class Proofreading:
             raise InputError(f"{image.title} has not been looked at yet, so there is nothing to check.")
         # Saved as they are, so that the picture shows the very same objects afterwards.
         # Those that the edge rule hides are objects too, and must be there if that rule changes.
-        with_edges = replace(count, rules=replace(count.rules, edges="keep"))
-        edits = [Edit.saving(one.region) for one in with_edges.objects(image) if not one.is_saved]
+        rules, said = replace(count.rules, edges="keep"), count.pictures[image.id].corrections
+        shown = replace(count, rules=rules).objects(image)
+        # What the size limits hide is often debris, so it must not become a label unseen. It is set aside.
+        every = replace(count, rules=replace(rules, min_size=None, max_size=None)).objects(image)
+        hidden = sorted(set(every) - set(shown), key=lambda one: (-one.confidence, one.region.box))
+        set_aside = [
+            SetAside(one.region.box, one.label, one.confidence) for one in hidden if not one.is_saved
+        ]
+        set_aside += [one for one in said.set_aside if one.label not in count.classes]
         return Change(
-            edits, checks=[(image.id, count.pictures[image.id].corrections.checked | {*count.classes})]
+            [Edit.saving(one.region) for one in shown if not one.is_saved],
+            checks=[(image.id, Check(said.checked | {*count.classes}, tuple(set_aside)))],
         )
 
     def unchecking(self, image: Image) -> Change:
@@ -121,9 +129,8 @@ class Proofreading:
         return Change(checks=[(image.id, None)])
 
     def _rejections_at(self, region: Region) -> list[Rejection]:
-        own = [
-            one for one in self._rejections.by_image().get(region.image.id, ()) if one.label == region.label
-        ]
+        there = self._rejections.by_image([region.image.id]).get(region.image.id, ())
+        own = [one for one in there if one.label == region.label]
         matches = best_matches([one.box for one in own], [region.box], SAME_OBJECT)
         return [one for one, match in zip(own, matches, strict=True) if match >= 0]
 

@@ -70,19 +70,18 @@ class Count:
         return [picture.image for picture in self.pictures.values()]
 
     def is_checked(self, image: Image) -> bool:
-        """Whether `image` is checked for every class."""
-        picture = self.pictures.get(image.id)
-        return bool(picture and self.classes and picture.corrections.checked.issuperset(self.classes))
+        """Whether `image` is checked for every class, and wider size limits have added nothing since."""
+        return self._has_check(image) and not self._shows_set_aside(self.pictures[image.id])
 
     def is_counted(self, image: Image) -> bool:
         """Whether the count of `image` is known: it is checked, or the detectors have looked at it."""
         picture = self.pictures.get(image.id)
-        return bool(picture and (picture.found is not None or self.is_checked(image)))
+        return bool(picture and (picture.found is not None or self._has_check(image)))
 
     @cached_property
     def coverage(self) -> Coverage:
         unread = tuple(
-            one.image for one in self.pictures.values() if one.is_unread and not self.is_checked(one.image)
+            one.image for one in self.pictures.values() if one.is_unread and not self._has_check(one.image)
         )
         return Coverage(sum(map(self.is_counted, self.images)) + len(unread), len(self.pictures), unread)
 
@@ -90,7 +89,8 @@ class Count:
     def is_untaught(self) -> bool:
         """Whether a class has boxes and no detector yet, or a detector sees other channels than it should."""
         channels = {one.trained.label: one.trained.view.channels for one in self.taught}
-        boxed = {self.classes[number] for number in np.unique(self._every.classes)}
+        every = self._every
+        boxed = {self.classes[number] for number in np.unique(every.classes[every.confidences == 1])}
         return any(channels.get(label) != self.rules.channels for label in boxed)
 
     @property
@@ -226,11 +226,22 @@ class Count:
         np.add.at(table, (self._rows[kept], self._every.classes[kept]), 1)
         return table
 
+    def _has_check(self, image: Image) -> bool:
+        picture = self.pictures.get(image.id)
+        return bool(picture and self.classes and picture.corrections.checked.issuperset(self.classes))
+
+    def _shows_set_aside(self, picture: CountedPicture) -> bool:
+        if not picture.corrections.set_aside:
+            return False
+        shown = self.columns(picture.image)
+        unsaved = np.unique(shown.classes[shown.confidences < 1])
+        return any(self.classes[number] in picture.corrections.checked for number in unsaved)
+
     def _accuracy_of(self, label: str) -> Accuracy | None:
         pairs, number = [], self.classes.index(label)
         seen = next((one.pictures for one in self.taught if one.trained.label == label), frozenset())
         for id, picture in self.pictures.items():
-            if label not in picture.corrections.checked:
+            if label not in picture.corrections.checked or self._shows_set_aside(picture):
                 continue
             is_unseen = self.is_from_recipe(label) and content_key(picture.image) not in seen
             found = (

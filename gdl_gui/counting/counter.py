@@ -3,12 +3,11 @@
 import io
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
-from typing import IO, Any
+from typing import IO
 
-from gdl_gui.base.arguments import choices_for
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, write_whole
 from gdl_gui.base.progress import Pace, Progress, silent
@@ -20,7 +19,6 @@ from gdl_gui.counting.rules import LEAST_THRESHOLD, Rules
 from gdl_gui.counting.teaching import Teacher
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.detecting import logit_of
-from gdl_gui.finding.lessons import nothing_teaches
 from gdl_gui.finding.looking import Task, look_at
 from gdl_gui.finding.query import TrainedClass
 from gdl_gui.regions.records import Image
@@ -79,34 +77,6 @@ class Counter(Proofreading):
         taught = tuple(one for one in count.taught if one.trained.label in count.classes)
         accuracy = {**(count.recipe.accuracy if count.recipe else {}), **count.accuracy()}
         write_whole(path, Recipe(count.rules, taught, accuracy).to_bytes())
-
-    def asked(
-        self, labels: Sequence[str], path: PathLike | None, threshold: Any, **changes: Any
-    ) -> tuple[Rules, Recipe | None]:
-        """The rules and the recipe that the arguments of `Library.count` come to. None changes nothing."""
-        recipe = self.recipe() if path is None else Recipe.read(path)
-        rules = recipe.rules if recipe and path is not None else self.rules()
-        boxed, images = self._store.labels.counts_by_image(), self._store.images.by_id()
-        in_recipe, existing = recipe.rules.classes if recipe else (), {label for _, label, _ in boxed}
-        # Any other class would have no detector, and its zeros would pass for a count.
-        known = [*sorted({label for id, label, _ in boxed if images[id].is_usable}), *in_recipe]
-        kept = [label for label in rules.classes if label in existing or label in in_recipe]
-        if not (classes := tuple(labels or kept or known or sorted(existing))):
-            raise InputError("There is nothing to count yet: save a box with a label, or give a recipe.")
-        for label in (label for label in classes if label not in known):
-            raise nothing_teaches(label, {*existing, *in_recipe})
-        if isinstance(threshold, Mapping):
-            threshold = {self._boxes.label_named(str(label)): own for label, own in threshold.items()}
-        else:
-            threshold = {} if threshold is None else dict.fromkeys(classes, threshold)
-        for label in threshold.keys() - set(classes):
-            raise InputError(
-                f"{label!r} is not counted, so it has no threshold; {choices_for(label, classes)}"
-            )
-        changes = {name: value for name, value in changes.items() if value is not None}
-        return replace(
-            rules, classes=classes, thresholds={**rules.thresholds, **threshold}, **changes
-        ), recipe
 
     def in_stages(
         self,
@@ -192,16 +162,17 @@ class Counter(Proofreading):
         changes, saved = store.database.changes(count.serial), defaultdict[int, list[Saved]](list)
         for one in store.labels.saved_on(changes.images):
             saved[one.image].append(one)
-        rejected, checks = self._rejections.by_image(), store.labels.checks.labels_by_image()
+        rejected, checks = self._rejections.by_image(changes.images), store.labels.checks.on(changes.images)
         for id, image in store.images.by_id().items():
             old = count.pictures.get(id)
-            if not image.is_usable or not (old or id in changes.images):
+            if not image.is_usable:
                 continue
-            corrections = Corrections(
-                tuple(saved[id]) if id in changes.images or not old else old.corrections.saved,
-                tuple(rejected.get(id, ())),
-                frozenset(checks.get(id, ())),
-            )
+            if id in changes.images:
+                corrections = Corrections(tuple(saved[id]), tuple(rejected.get(id, ())), *checks.get(id, ()))
+            elif old:
+                corrections = old.corrections
+            else:
+                continue
             if old and (old.image, old.corrections, count.classes) == (image, corrections, rules.classes):
                 pictures[id] = old
             elif old and image.has_same_pixels(old.image):

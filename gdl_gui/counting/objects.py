@@ -9,6 +9,7 @@ from gdl_gui.counting.rules import Rules
 from gdl_gui.finding.cache import Found
 from gdl_gui.finding.detecting import confidences_of, still_open
 from gdl_gui.regions.records import Image, Region
+from gdl_gui.storage.checks import SetAside
 from gdl_gui.storage.labels import Saved
 from gdl_gui.storage.rejections import Rejection
 
@@ -37,6 +38,7 @@ class Corrections(NamedTuple):
     rejected: tuple[Rejection, ...] = ()
     # The labels that it is checked for.
     checked: frozenset[str] = frozenset()
+    set_aside: tuple[SetAside, ...] = ()
 
 
 class Detected(NamedTuple):
@@ -92,17 +94,28 @@ NO_CANDIDATES = Candidates(
 def candidates_on(
     image: Image, found: Detected | None, corrections: Corrections, classes: tuple[str, ...]
 ) -> Candidates:
-    """The saved boxes of those classes first, and then the detections that the user has said nothing of."""
+    """The saved boxes of those classes first, and then the detections that the user has said nothing of.
+
+    In a checked picture, those are only the ones that were set aside.
+    """
     saved = [one for one in corrections.saved if one.label in classes and image.contains(one.box)]
     numbers = [classes.index(one.label) for one in saved]
     parts = [Candidates.on(image, [one.box for one in saved], numbers, np.ones(len(saved)))]
     for number, label in enumerate(classes):
-        if label in corrections.checked or not (own := found and found.of(label)):
+        is_checked, own = label in corrections.checked, found and found.of(label)
+        aside = [one for one in corrections.set_aside if one.label == label and image.contains(one.box)]
+        if not (aside if is_checked else own):
             continue
         known = [one.box for one in saved if one.label == label]
         others = [one.box for one in corrections.saved if one.label not in ("", label)]
         wrong = [one.box for one in corrections.rejected if one.label == label]
-        rows = still_open(own.boxes, known, others, wrong)
-        confidences = confidences_of(corrected_logits(own, known, others + wrong)[rows])
-        parts.append(Candidates.on(image, own.boxes[rows], [number] * len(rows), confidences))
+        if own and not is_checked:
+            boxes, confidences = own.boxes, confidences_of(corrected_logits(own, known, others + wrong))
+        else:
+            boxes, confidences = (
+                np.array([one.box for one in aside]),
+                np.array([one.confidence for one in aside]),
+            )
+        rows = still_open(boxes, known, others, wrong)
+        parts.append(Candidates.on(image, boxes[rows], [number] * len(rows), confidences[rows]))
     return Candidates.joined(parts)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gdl_gui.regions.records import Image
+from gdl_gui.storage.checks import Check
 from gdl_gui.storage.store import Store
 
 
@@ -11,7 +12,7 @@ def set_checked(store: Store, images: Iterable[Image], checked: bool) -> None:
     ids = {image.id for image in images}
     with store.database.transaction():
         if checked:
-            store.labels.checks.add(ids, store.labels.counts())
+            store.labels.checks.add(ids, Check(frozenset(store.labels.counts())))
         else:
             store.labels.checks.remove(ids)
 

@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,12 +16,14 @@ from gdl_gui.storage.schema import MIGRATIONS
 FILE_NAME = "library.sqlite"
 # The images that have changed since the serial number that is bound to it.
 CHANGED_SINCE = "(SELECT image FROM changes WHERE serial > ?)"
+# The images whose ids are bound to it as a JSON list.
+AMONG = "(SELECT value FROM json_each(?))"
 _APPLICATION_ID = 0x47444C31
 _PATIENCE_SECONDS = 60
 
 
 class Changes(NamedTuple):
-    """The images whose record, boxes or rows changed after `since`. Since 0, that is all of them."""
+    """The images whose record, boxes, corrections or rows changed after `since`. Since 0, all of them."""
 
     since: int
     serial: int
@@ -91,6 +93,10 @@ class Database:
     def changes(self, since: int) -> Changes:
         rows = self.read("SELECT serial, image FROM changes WHERE serial > ? ORDER BY 1", since)
         return Changes(since, rows[-1][0] if rows else since, {image for _, image in rows})
+
+    def note_changes(self, images: Iterable[int]) -> None:
+        """For what is kept of images in the tables that have no triggers."""
+        self.write_many("REPLACE INTO changes (image) VALUES (?)", [(image,) for image in set(images)])
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

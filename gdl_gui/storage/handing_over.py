@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from gdl_gui.regions.records import Image
+from gdl_gui.storage.checks import SET_ASIDE
 from gdl_gui.storage.database import Database
 from gdl_gui.storage.images import Images
 from gdl_gui.storage.sketches import Sketches
@@ -83,10 +84,12 @@ def _merge(database: Database, images: Images, old: Image, new: Image) -> Image:
         database.write(query, kept.id, dropped.id)
     database.write(
         "UPDATE OR IGNORE documents SET name = CAST(? AS BLOB)"
-        " WHERE kind = 'calibration' AND name = CAST(? AS BLOB)",
+        " WHERE kind IN ('calibration', ?) AND name = CAST(? AS BLOB)",
         kept.id,
+        SET_ASIDE,
         dropped.id,
     )
+    database.note_changes([kept.id])
     if not keeps_new:
         for table in ("shards", "sketches"):
             database.write(f"DELETE FROM {table} WHERE image = ?", old.id)

@@ -15,8 +15,8 @@ from gdl_gui.regions.overlaps import one_to_one
 from gdl_gui.regions.traits import Traits
 from gdl_gui.storage.checks import Checks
 from gdl_gui.storage.classes import Classes
-from gdl_gui.storage.count_settings import are_counted, rename_counted_class
-from gdl_gui.storage.database import CHANGED_SINCE, Database, from_blob, to_blob
+from gdl_gui.storage.count_settings import are_counted, follow_label, undo_merge, was_merged
+from gdl_gui.storage.database import AMONG, CHANGED_SINCE, Database, from_blob, to_blob
 
 _AT = "image = ? AND x = ? AND y = ? AND w = ? AND h = ?"
 _SAVED = """
@@ -56,7 +56,7 @@ class Labels:
         return self._select(f"WHERE {_AT}", image, *map(int, box))
 
     def saved_on(self, images: Iterable[int]) -> list[Saved]:
-        return self._select("WHERE image IN (SELECT value FROM json_each(?))", json.dumps(list(images)))
+        return self._select(f"WHERE image IN {AMONG}", json.dumps(list(images)))
 
     def saved_as(self, label: str) -> list[Saved]:
         return self._select("WHERE label = ?", to_blob(label))
@@ -192,12 +192,19 @@ class Labels:
         """
         olds = Counter(old for old, _ in changes)
         for (old, new), count in changes.items():
-            if not (old and new and olds[old] == 1) or self._count(old, 1):
+            if not (old and new and olds[old] == 1) or old == new:
+                continue
+            is_undoing = was_merged(self._database, new, old, count) and self._count(new, count + 1) == count
+            if is_undoing:
+                undo_merge(self._database, new)
+            if self._count(old, 1):
                 continue
             # From one counted class to another it is a correction, and both keep their checks.
-            if self._count(new, count + 1) == count and not are_counted(self._database, old, new):
+            is_renamed = self._count(new, count + 1) == count and not are_counted(self._database, old, new)
+            if not is_undoing:
+                follow_label(self._database, old, new, count, is_renamed)
+            if is_renamed:
                 self.checks.rename(old, new)
-                rename_counted_class(self._database, old, new)
                 if self.classes.any():
                     self.classes.fix(self.counts().keys() - {new} | {old})
                     self.classes.rename(old, new)

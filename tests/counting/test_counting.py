@@ -12,9 +12,11 @@ from gdl_gui.counting.accuracy import accuracy_of
 from gdl_gui.counting.changes import Change
 from gdl_gui.counting.count import Count
 from gdl_gui.counting.rules import Rules
+from gdl_gui.finding.lessons import said_of_classes
 from gdl_gui.finding.pipeline import last_stage
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.records import Region
+from gdl_gui.storage.checks import Check
 from tests.crowds import BLUE, DISC, RED, STAR, crowd, mistakes, write_crowds
 
 
@@ -124,6 +126,49 @@ def test_a_check_keeps_the_objects_that_the_edge_rule_hides(library, no_teaching
     assert rows(library.counter.refreshed(count))[1] == [14, 9]
 
 
+def test_what_the_size_limits_hid_from_a_check_returns_to_be_checked(library, no_teaching):
+    counter, count = library.counter, library.count()
+    image, whole = count.images[1], listed(count.objects(count.images[1]))
+    counter.set_rules(Rules(count.classes, min_size=27))
+    shown = (count := counter.refreshed(count)).objects(image)
+    counter.apply(counter.checking(count, image))
+    assert counter.refreshed(count).is_checked(image)
+    assert 0 < len(library.boxes.on(image)) == len(shown) < len(whole)
+    counter.set_rules(Rules(count.classes))
+    count = counter.refreshed(count)
+    assert rows(count)[1] == [14, 9] and not count.is_checked(image)
+    returned = [one for one in count.objects(image) if not one.is_saved]
+    assert set(listed(returned)) < set(whole)
+
+    library.boxes.apply(library.boxes.renaming("star", "spike"))
+    count = counter.refreshed(count)
+    assert rows(count)[1] == [14, 9]
+    counter.apply(counter.removing(count.objects(image)[-1]))
+    undoing = counter.apply(counter.checking(counter.refreshed(count), image))
+    assert counter.refreshed(count).is_checked(image) and len(library.boxes.on(image)) == 22
+    counter.apply(undoing)
+    count = counter.refreshed(count)
+    assert sum(rows(count)[1]) == 22 and not count.is_checked(image)
+
+
+def test_a_correction_reads_only_its_own_picture_again(library, no_teaching, monkeypatch):
+    counter, count = library.counter, library.count()
+    for image in count.images[1:]:
+        counter.apply(counter.removing(count.objects(image)[0]))
+        counter.apply(counter.checking(count := counter.refreshed(count), image))
+    count, read, rows_read = counter.refreshed(count), library.store.database.read, []
+
+    def spy(sql, *values):
+        found = read(sql, *values)
+        rows_read.extend(found if "rejections" in sql or "checks" in sql else ())
+        return found
+
+    counter.apply(counter.removing(count.objects(count.images[0])[-1]))
+    monkeypatch.setattr(library.store.database, "read", spy)
+    assert rows(counter.refreshed(count))[0] == [14, 11]
+    assert {row[0] for row in rows_read} == {count.images[0].id}
+
+
 def test_accuracy_comes_from_pictures_that_taught_nothing(library, monkeypatch):
     counter, train, seen = library.counter, teaching.train_class, []
 
@@ -213,6 +258,23 @@ def test_a_renamed_class_keeps_its_rules_and_removals(library):
     assert library.store.database.document_names("detector") == ["disc", "spike"]
 
 
+def test_a_merged_class_brings_its_removals_and_undoing_takes_them_back(library, no_teaching):
+    counter, count = library.counter, library.count()
+    star, *_, disc = count.objects(image := count.images[1])
+    for one in (star, disc):
+        counter.apply(counter.removing(one))
+
+    def taught_against(label):
+        (said,) = said_of_classes(library.store, library.store.space.snapshot(), [label])
+        return {one.box for one in said.others if one.image == image}
+
+    undoing = library.boxes.apply(library.boxes.renaming("star", "disc"))
+    assert taught_against("disc") == {star.region.box, disc.region.box}
+    library.boxes.apply(undoing)
+    assert (taught_against("star"), taught_against("disc")) == ({star.region.box}, {disc.region.box})
+    assert rows(counter.refreshed(count))[1] == [13, 8]
+
+
 def test_a_class_whose_examples_are_excluded_is_not_counted_as_none(library, taught, tmp_path):
     library.exclude("0.png")
     for refused in (library.count, lambda: library.find(labels="star")):
@@ -239,7 +301,7 @@ def test_excluding_a_checked_picture_takes_its_lesson_back(library, monkeypatch)
 def test_correcting_the_only_box_of_a_class_loses_no_check(library):
     library.delete_label("disc")
     counter, image = library.counter, library.images()[2]
-    counter.apply(Change(checks=[(image.id, frozenset({"star", "disc"}))]))
+    counter.apply(Change(checks=[(image.id, Check(frozenset({"star", "disc"})))]))
     library.label(library.boxes.labelled("star"), "disc")
     assert counter.refreshed(Count(counter.rules(), (), {}, 0)).is_checked(image)
 
