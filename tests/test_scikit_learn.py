@@ -24,7 +24,7 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import gdl_gui as gdl
-from gdl_gui.learning.recipes import RECIPES
+from gdl_gui.learning.strategies import STRATEGIES
 from gdl_gui.search.methods import METHODS
 from tests.learning.samples import error_on_second_half, noisy_matrices, noisy_vectors
 from tests.matrices import clustered_spd, reference_distances
@@ -84,7 +84,7 @@ OF_TRANSFORMERS = ("check_transformer", "check_n_features_in_after", "check_esti
 )
 def test_scikit_learns_own_checks(estimator, monkeypatch):
     # The checks fit some hundred times, and are not about which recipe wins.
-    monkeypatch.setattr("gdl_gui.learning.supervised.RECIPES", RECIPES[1:2])
+    monkeypatch.setattr("gdl_gui.learning.supervised.STRATEGIES", STRATEGIES[1:2])
     refused, passed = REFUSED | (INDEFINITE if isinstance(estimator, gdl.LogDetKernel) else set()), 0
     for instance, check in estimator_checks_generator(estimator):
         name = getattr(check.func, "func", check.func).__name__ if hasattr(check, "func") else check.__name__

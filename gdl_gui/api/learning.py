@@ -6,15 +6,7 @@ from typing import Any
 import numpy as np
 
 from gdl_gui.api.indexing import Indexing
-from gdl_gui.base.arguments import (
-    FUNCTION,
-    NUMBER,
-    PATH,
-    SEVERAL,
-    refuse_unknown,
-    require,
-    require_or_none,
-)
+from gdl_gui.base.arguments import FUNCTION, PATH, refuse_unknown, require, require_or_none
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.files import PathLike, write_whole
 from gdl_gui.base.progress import Progress, silent
@@ -23,9 +15,10 @@ from gdl_gui.dictionary.model import Dictionary
 from gdl_gui.indexing import training
 from gdl_gui.labelling import metric_learning
 from gdl_gui.learning.experiment import Outcome
-from gdl_gui.learning.metric import LearningReport, Metric
+from gdl_gui.learning.model import Metric
+from gdl_gui.learning.supervised import LearningReport
 from gdl_gui.search.evaluation import MethodScore, evaluate_factors
-from gdl_gui.search.methods import DEFAULT_COVERAGE, METHODS
+from gdl_gui.search.methods import DEFAULT_COVERAGE, METHODS, checked_coverage, checked_methods
 
 _MOST_EVALUATED = 50_000
 
@@ -108,11 +101,7 @@ class Learning(Indexing):
         methods: their names.
         coverage: the share of the regions that a hashing method may shortlist.
         """
-        require(SEVERAL, methods=methods)
-        require(NUMBER, coverage=coverage)
-        if not 0 < coverage <= 1:
-            raise InputError(f"The coverage is a share, above 0 and at most 1, not {coverage}.")
-        methods = [methods] if isinstance(methods, str) else methods
+        methods, coverage = checked_methods(methods), checked_coverage(coverage)
         self.catch_up(progress)
         snapshot = self.store.space.snapshot()
         factors = snapshot.factors[snapshot.sample_rows(_MOST_EVALUATED)].astype(np.float64)

@@ -15,8 +15,10 @@ from gdl_gui.finding.ranking import features_of
 from gdl_gui.formats.rendering import PREVIEW_SIDE, render
 from gdl_gui.indexing.training import require_fit
 from gdl_gui.learning.experiment import Outcome, nearest_neighbour_experiment
-from gdl_gui.learning.metric import LearningReport, LogDetMetric, Metric
+from gdl_gui.learning.metric import LogDetMetric
+from gdl_gui.learning.model import Metric
 from gdl_gui.learning.pyramid_match import pyramid_match_kernel
+from gdl_gui.learning.supervised import LearningReport
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.storage.snapshot import Snapshot
 from gdl_gui.storage.store import Store

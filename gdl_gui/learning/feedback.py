@@ -50,8 +50,12 @@ def learn_from_marks(
     background: np.ndarray,
     metric: Metric | None = None,
 ) -> Scorer:
-    """All four are packed factors; `background` is a fixed sample of the library. Learning starts from
-    `metric` if there is one. With one query, no marks and no metric, the score is the geodesic distance."""
+    """With one query, no marks and no metric, the score is the geodesic distance.
+
+    queries, relevant, irrelevant: the packed factors of the examples, and of what is marked ✓ and ✗.
+    background: those of a fixed sample of the library.
+    metric: the one that learning starts from, if any.
+    """
     if not len(queries):
         raise InputError("Feedback needs at least one query.")
     size = queries.shape[1]

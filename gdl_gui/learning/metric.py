@@ -15,8 +15,6 @@ from gdl_gui.learning.supervised import LearningReport, learn_from_labels
 from gdl_gui.spd.factors import as_stack, factorize
 from gdl_gui.spd.geometry import roots_at, rough_mean_factor, tangent_vectors
 
-__all__ = ["LearningReport", "LogDetMetric", "Metric"]
-
 
 class LogDetMetric(Transformer):
     """Learns a Mahalanobis metric from labels, on vectors or on the tangent vectors of SPD matrices.

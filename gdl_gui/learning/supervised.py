@@ -1,4 +1,4 @@
-"""Learning from labels: the sample, and the validation that chooses a recipe."""
+"""Learning from labels: the sample, and the validation that chooses a strategy."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from gdl_gui.base.threads import map_watched
 from gdl_gui.learning.inputs import as_classes
 from gdl_gui.learning.linear import Stretch, leading_axes, nearest_columns, squared_distances
 from gdl_gui.learning.neighbours import Examples
-from gdl_gui.learning.recipes import RECIPES, Recipe, learn_root
+from gdl_gui.learning.strategies import STRATEGIES, Strategy, learn_root
 
 SAMPLE_SIZE = 3000
 MAX_AXES = 256
 _FOLDS = 4
 _ENOUGH_HELD_OUT = 700
 _RANKS_JUDGED = 5
-# The best of six recipes often gains one standard error by luck, even on labels that mean nothing.
+# The best of six strategies often gains one standard error by luck, even on labels that mean nothing.
 _ERRORS_ABOVE_CHANCE = 3
 _CLASSMATES_KEPT_TOGETHER = 12
 # Embedded between two chances to cancel.
@@ -30,14 +30,14 @@ _LEARNING = Step("Learning the metric")
 class _Split(NamedTuple):
     training: Examples
     held: Examples
-    # Squared distances from held to training rows in the directions that no recipe reweights.
+    # Squared distances from held to training rows in the directions that no strategy reweights.
     unweighted: np.ndarray
 
 
 @dataclass(frozen=True)
 class LearningReport:
     """Precision is the share of classmates among a held-out row's k nearest training rows, averaged over
-    k = 1 to 5 (fewer in a small class). `precision_after` is the best recipe's, adopted or not."""
+    k = 1 to 5 (fewer in a small class). `precision_after` is the best strategy's, adopted or not."""
 
     precision_before: float = 0.0
     precision_after: float = 0.0
@@ -59,7 +59,12 @@ def learn_from_labels(
     random_state: int | None,
     progress: Progress,
 ) -> tuple[Stretch, LearningReport]:
-    """`vectors_of` is asked only for the sampled rows, so that the others need never be embedded."""
+    """The learned metric's root, or the identity if no strategy helps, and the report.
+
+    vectors_of: the (m, d) vectors of some row numbers. It is asked only for the sampled rows.
+    count: how many rows there are.
+    labels, groups, random_state, progress: as for `LogDetMetric`.
+    """
     if not count:
         raise InputError("There are no labelled rows to learn from.")
     random = np.random.default_rng(random_state)
@@ -83,10 +88,10 @@ def learn_from_labels(
     if not splits or not axes.size:
         return Stretch.identity(len(axes)), LearningReport(rows_used=len(rows))
 
-    recipe, report = _best_recipe(splits, len(rows), progress)
+    strategy, report = _best_strategy(splits, len(rows), progress)
     if not report.helped:
         return Stretch.identity(len(axes)), report
-    root = learn_root(recipe, examples, keep_watch)
+    root = learn_root(strategy, examples, keep_watch)
     return Stretch.of(root @ root.T, axes), report
 
 
@@ -102,18 +107,20 @@ def _centred_vectors(
     return vectors
 
 
-def _best_recipe(splits: list[_Split], rows_used: int, progress: Progress) -> tuple[Recipe, LearningReport]:
-    precisions: dict[Recipe, np.ndarray] = {}
+def _best_strategy(
+    splits: list[_Split], rows_used: int, progress: Progress
+) -> tuple[Strategy, LearningReport]:
+    precisions: dict[Strategy, np.ndarray] = {}
 
-    def test(recipe: Recipe, watch: Progress) -> None:
-        precisions[recipe] = np.concatenate(
-            [_precisions(learn_root(recipe, split.training, watch), split) for split in splits]
+    def test(strategy: Strategy, watch: Progress) -> None:
+        precisions[strategy] = np.concatenate(
+            [_precisions(learn_root(strategy, split.training, watch), split) for split in splits]
         )
 
     unlearned = np.eye(splits[0].held.vectors.shape[1])
     before = np.concatenate([_precisions(unlearned, split) for split in splits])
-    map_watched(test, RECIPES, _LEARNING.stage, progress)
-    best = max(RECIPES, key=lambda recipe: precisions[recipe].mean())
+    map_watched(test, STRATEGIES, _LEARNING.stage, progress)
+    best = max(STRATEGIES, key=lambda strategy: precisions[strategy].mean())
     after = precisions[best]
     chance = np.concatenate([_chance_precisions(split) for split in splits])
     helped = _exceeds(after, before, 1) and _exceeds(after, chance, _ERRORS_ABOVE_CHANCE)

@@ -66,7 +66,7 @@ def unit_spelt(text: str) -> str | None:
     word = unicodedata.normalize("NFKC", text).strip()
     if word in UNITS:
         return word
-    return _SPELLINGS.get(word.lower()) or (_SPELLINGS.get(word.lower().removesuffix("s")))
+    return _SPELLINGS.get(word.lower()) or _SPELLINGS.get(word.lower().removesuffix("s"))
 
 
 def checked_unit(text: str) -> str:

@@ -25,7 +25,7 @@ class Outline:
 
     @staticmethod
     def of(mask: Any) -> "Outline":
-        """mask: (h, w), true or non-zero on the object."""
+        """The outline of an (h, w) `mask` that is true or non-zero on the object."""
         mask = np.asarray(mask, bool)
         if mask.ndim != 2:
             raise InputError(f"An outline is a mask of rows and columns, not of shape {mask.shape}.")
@@ -59,7 +59,7 @@ class Outline:
 
     @staticmethod
     def from_bytes(data: bytes) -> "Outline":
-        """data: from `to_bytes`."""
+        """The outline whose `to_bytes` gave `data`."""
         width, height = _SIZE.unpack_from(data)
         return Outline(width, height, data[_SIZE.size :])
 

@@ -76,7 +76,8 @@ class Image(NamedTuple):
         return (self.size, self.modified) == (other.size, other.modified)
 
     def contains(self, box: Box) -> bool:
-        return min(box) >= 0 < min(box[2:]) and box.x + box.w <= self.width and box.y + box.h <= self.height
+        """Whether `box` has an area, and lies wholly within the image."""
+        return 0 <= box.x < box.x + box.w <= self.width and 0 <= box.y < box.y + box.h <= self.height
 
 
 class Region(NamedTuple):

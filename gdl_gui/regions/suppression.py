@@ -47,18 +47,16 @@ def _suppress(
     stays: np.ndarray,
 ) -> None:
     for best in order:
-        for part in range(boxes.shape[1] * stays[best]):
+        if not stays[best]:
+            continue
+        for part in range(boxes.shape[1]):
             x, y, w, h = boxes[best, part]
             for other in range(starts[best], stops[best]):
-                height = min(y + h, boxes[other, part, 1] + boxes[other, part, 3]) - max(
-                    y, boxes[other, part, 1]
-                )
-                if height > 0 and other != best:
+                top, height = boxes[other, part, 1], boxes[other, part, 3]
+                shared_height = min(y + h, top + height) - max(y, top)
+                if shared_height > 0 and other != best:
                     left, _, width, _ = boxes[other, part]
-                    shared, area = (
-                        height * (min(x + w, left + width) - max(x, left)),
-                        width * boxes[other, part, 3],
-                    )
+                    shared, area = shared_height * (min(x + w, left + width) - max(x, left)), width * height
                     if shared > min(over_union * (w * h + area - shared), over_smaller * min(w * h, area)):
                         stays[other] = False
 

@@ -70,6 +70,8 @@ def _families(sample: np.ndarray) -> dict[str, Family]:
 
 
 class HashBaseline:
+    """The tables of the baseline called `name`, over packed `factors`, tuned to shortlist `coverage`."""
+
     def __init__(
         self, name: str, factors: np.ndarray, coverage: float, random: np.random.Generator, progress: Progress
     ) -> None:

@@ -18,7 +18,7 @@ _LONGEST_TAIL = 128
 _QUICK_TO_SCAN = 4_000_000
 
 
-class Found(NamedTuple):
+class Neighbours(NamedTuple):
     """Nearest first, ties by row. `compared` counts geodesic evaluations."""
 
     distances: np.ndarray
@@ -53,7 +53,7 @@ class Collection(NamedTuple):
 
     def nearest(
         self, query: np.ndarray, k: int, allowed: np.ndarray = EVERY_ROW, radius: float = np.inf
-    ) -> Found:
+    ) -> Neighbours:
         """At most k of the allowed rows within `radius` of one packed factor."""
         common_side(self.factors, query)
         k = min(k, len(self.factors))
@@ -68,9 +68,9 @@ class Collection(NamedTuple):
             *self.bounds, self.factors, allowed, query[None], float(radius), distances, rows, compared
         )
         count = np.searchsorted(distances[0], np.inf)
-        return Found(distances[0, :count].copy(), rows[0, :count].copy(), int(compared[0]))
+        return Neighbours(distances[0, :count].copy(), rows[0, :count].copy(), int(compared[0]))
 
-    def scan(self, rows: np.ndarray, query: np.ndarray, k: int, radius: float = np.inf) -> Found:
+    def scan(self, rows: np.ndarray, query: np.ndarray, k: int, radius: float = np.inf) -> Neighbours:
         """`nearest` among ascending `rows`, by computing every distance."""
         distances = distances_from(
             query, self.factors if len(rows) == len(self.factors) else self.factors[rows]
@@ -79,9 +79,9 @@ class Collection(NamedTuple):
             radius = min(radius, np.partition(distances, k - 1)[k - 1])
         near = np.flatnonzero(distances <= radius)
         order = near[np.argsort(distances[near], kind="stable")[:k]]
-        return Found(distances[order], rows[order], len(rows))
+        return Neighbours(distances[order], rows[order], len(rows))
 
-    def among(self, rows: np.ndarray, query: np.ndarray, k: int, radius: float = np.inf) -> Found:
+    def among(self, rows: np.ndarray, query: np.ndarray, k: int, radius: float = np.inf) -> Neighbours:
         """`nearest` among ascending `rows`: a short list is scanned, a long one pruned by the bounds."""
         if len(rows) <= max(2 * k, 32) or len(rows) * self.side**2 < len(self.factors) / 4:
             return self.scan(rows, query, k, radius)

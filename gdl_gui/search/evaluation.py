@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdl_gui.base.arguments import SEVERAL, require, require_count
+from gdl_gui.base.arguments import require_count
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.dictionary.learner import DictionaryLearner
@@ -20,7 +20,7 @@ from gdl_gui.search.methods import (
     HASHED_METHODS,
     METHODS,
     checked_coverage,
-    checked_method,
+    checked_methods,
 )
 from gdl_gui.search.searcher import Searcher
 from gdl_gui.spd.factors import as_doubles, as_stack, factorize
@@ -67,9 +67,8 @@ def evaluate_factors(
     progress: Progress = silent,
 ) -> list[MethodScore]:
     """`evaluate`, for packed `factors`. Without a `dictionary`, one is trained if a method needs it."""
-    require(SEVERAL, methods=methods)
     require_count(max_queries=max_queries)
-    methods, coverage = [methods] if isinstance(methods, str) else methods, checked_coverage(coverage)
+    coverage = checked_coverage(coverage)
     if len(factors) < _FEWEST:
         raise InputError(f"Holding out 5% needs at least {_FEWEST} matrices; there are {len(factors)}.")
     order = np.random.default_rng(0).permutation(len(factors))
@@ -87,7 +86,7 @@ def compare_methods(
     progress: Progress = silent,
 ) -> list[MethodScore]:
     """Scores each method on finding `queries` in `database`, both packed factors."""
-    names, table = [checked_method(name) for name in methods], None
+    names, table = checked_methods(methods), None
     if set(names) & set(HASHED_METHODS):
         dictionary = dictionary or DictionaryLearner().fit_factors(database, progress).dictionary_
         table = HashTable.of(dictionary, database, progress)

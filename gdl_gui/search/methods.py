@@ -1,6 +1,8 @@
 """The search methods by name. The window lists them before any is imported."""
 
-from gdl_gui.base.arguments import NUMBER, TEXT, require
+from collections.abc import Iterable
+
+from gdl_gui.base.arguments import NUMBER, SEVERAL, TEXT, require
 from gdl_gui.base.errors import InputError
 
 DEFAULT_METHOD = "exact"
@@ -27,6 +29,12 @@ def checked_method(name: str) -> str:
     if name.lower() not in METHODS:
         raise InputError(f"There is no search method called {name!r}; choose from {', '.join(METHODS)}.")
     return name.lower()
+
+
+def checked_methods(names: Iterable[str]) -> list[str]:
+    """One name stands for a list of one."""
+    require(SEVERAL, methods=names)
+    return list(map(checked_method, [names] if isinstance(names, str) else names))
 
 
 def checked_coverage(coverage: float) -> float:

@@ -9,7 +9,7 @@ from gdl_gui.base import heap
 from gdl_gui.base.compiled import integer, kernel
 from gdl_gui.base.lanes import DOUBLES
 from gdl_gui.base.progress import Progress, Step
-from gdl_gui.search.collection import Found
+from gdl_gui.search.collection import Neighbours
 from gdl_gui.spd import eigen
 from gdl_gui.spd.factors import common_side
 from gdl_gui.spd.geometry import distance_table
@@ -77,11 +77,11 @@ class MetricTree:
                     members.append(rest[owners == lane])
         self._nodes = (np.array(pivots), np.array(children), np.array(radii))
 
-    def nearest(self, query: np.ndarray, k: int, allowed: np.ndarray, radius: float) -> Found:
+    def nearest(self, query: np.ndarray, k: int, allowed: np.ndarray, radius: float) -> Neighbours:
         k = min(k, len(self._factors))
         distances, rows = np.empty(k), np.empty(k, np.int64)
         p = common_side(self._factors, query)
         count, compared = _descend(
             self._factors, p, *self._nodes, allowed, query, float(radius), distances, rows
         )
-        return Found(distances[:count].copy(), rows[:count].copy(), compared)
+        return Neighbours(distances[:count].copy(), rows[:count].copy(), compared)

@@ -9,7 +9,7 @@ import numpy as np
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, silent
 from gdl_gui.search.baselines import HashBaseline
-from gdl_gui.search.collection import EVERY_ROW, Collection, Found
+from gdl_gui.search.collection import EVERY_ROW, Collection, Neighbours
 from gdl_gui.search.hashing import HashTable
 from gdl_gui.search.methods import BASELINES, DEFAULT_COVERAGE, EXACT_METHODS
 from gdl_gui.search.metric_tree import MetricTree
@@ -19,6 +19,14 @@ STREAMED = 50
 
 
 class Searcher:
+    """Queries are packed factors, and methods are named as in `METHODS`. Any thread may call it.
+
+    collection: the matrices.
+    table: their codes, which only the methods in `HASHED_METHODS` need.
+    coverage: the share of the rows that an approximate method is to shortlist.
+    random_state: seeds the tree and the baselines.
+    """
+
     def __init__(
         self,
         collection: Collection,
@@ -65,7 +73,11 @@ class Searcher:
 
     def nearest(
         self, method: str, query: np.ndarray, k: int, allowed: np.ndarray = EVERY_ROW, radius: float = np.inf
-    ) -> Found:
+    ) -> Neighbours:
+        """At most `k` rows within `radius` of `query`, by that `method`.
+
+        allowed: a boolean for each row; if it is empty, all are allowed.
+        """
         if method not in EXACT_METHODS:
             shortlist = self.shortlist(method, query, k if radius == np.inf else 1, allowed)
             return self.collection.among(shortlist, query, k, radius)

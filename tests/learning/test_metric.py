@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist
 import gdl_gui as gdl
 from gdl_gui.learning.experiment import nearest_neighbour_experiment
 from gdl_gui.learning.linear import Stretch, leading_axes, principal_axes
-from gdl_gui.learning.metric import Metric
+from gdl_gui.learning.model import Metric
 from gdl_gui.learning.supervised import SAMPLE_SIZE, _sample
 from gdl_gui.spd.factors import factorize
 from tests.learning.samples import error_on_second_half, noisy_factors, noisy_matrices, noisy_vectors

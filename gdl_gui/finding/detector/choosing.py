@@ -17,6 +17,7 @@ _COMPARED, _ADOPTED, _ADOPTED_WEIGHT = 8, 3, 0.5
 def train_detector(lesson: Lesson, progress: Progress, is_draft: bool = False) -> Detector:
     """The same lesson gives the same detector.
 
+    lesson: the examples of one class, and the pictures to train on.
     is_draft: learn from the examples and the first picture alone, which takes a fifth as long.
     """
     with serial_blas():
@@ -33,7 +34,7 @@ def _growing_detector(lesson: Lesson, training: Training, surveys: list[Survey])
         [patch.token for patch in own if patch.token is not None]
         for own in (lesson.examples, lesson.counterexamples)
     )
-    new, grid = new_detections(surveys), surveys[0].sheet.tokens
+    new, grid = new_detections(surveys), surveys[0].tile.tokens
     if not wanted or not grid.tokens.size or lesson.size < settings.FEWEST_TOKENS_ACROSS * grid.step[0]:
         return None
     signature = unit_length(np.mean(wanted, axis=0))
@@ -47,12 +48,12 @@ def _growing_detector(lesson: Lesson, training: Training, surveys: list[Survey])
         training.detector.token_source, signature, np.reshape(unwanted, (-1, len(signature)))
     )
     # Its own best answers widen its idea of the kind.
-    grown = [
-        (logit, sheet.tokens, box)
-        for sheet in {id(one.sheet.tokens): one.sheet for one in surveys}.values()
-        for found in [detector.grown(sheet.tokens)]
-        for box, logit in zip(*found.taken(sheet.is_unexplained(found.boxes))[:2], strict=True)
-    ]
+    grown = []
+    # The tiles of one picture share its tokens, so one stands for all.
+    for tile in {id(one.tile.tokens): one.tile for one in surveys}.values():
+        found = detector.grown(tile.tokens)
+        found = found.taken(tile.is_unexplained(found.boxes))
+        grown += [(logit, tile.tokens, box) for box, logit in zip(found.boxes, found.logits, strict=True)]
     grown = sorted(grown, key=lambda one: -one[0])[:_ADOPTED]
     adopted = np.reshape([grid.signature(box) for _, grid, box in grown], (-1, len(signature)))
     weights = _ADOPTED_WEIGHT * np.maximum(adopted @ signature, 0) ** 2 / len(wanted)

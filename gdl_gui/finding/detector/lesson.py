@@ -8,8 +8,10 @@ import numpy as np
 from gdl_gui.base.progress import Progress
 from gdl_gui.descriptors.descriptor import Descriptor
 from gdl_gui.descriptors.picture import Picture
+from gdl_gui.finding.detector import settings
 from gdl_gui.finding.detector.features import FACTOR_LENGTH
 from gdl_gui.finding.detector.patches import Patch
+from gdl_gui.regions.suppression import suppress_overlaps
 
 
 class TrainingPicture(NamedTuple):
@@ -54,6 +56,13 @@ class Detections(NamedTuple):
 
     def taken(self, rows: np.ndarray) -> "Detections":
         return Detections(*(column[rows] for column in self))
+
+
+def suppress_detections(boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The rows of (n, 4) `boxes` that stay, one for each object, highest score first."""
+    return suppress_overlaps(
+        boxes, scores, over_union=settings.DETECTION_OVERLAP, over_smaller=settings.DETECTION_INSIDE
+    )
 
 
 class Detector(Protocol):

@@ -41,15 +41,19 @@ class Scales(NamedTuple):
 
 
 class Scene:
-    """All coordinates are those of the picture."""
+    """A pyramid of part of a picture, in the detector's colours. All coordinates are the picture's.
 
-    def __init__(self, picture: Picture, tile: np.ndarray, scales: Scales, colours: Colours) -> None:
-        self.tile, self.picture_size = tile, np.array([picture.width, picture.height])
+    bounds: (left, top, right, bottom) of that part. The levels take in a margin round it too.
+    scales: the sizes of object for which there is a level.
+    """
+
+    def __init__(self, picture: Picture, bounds: np.ndarray, scales: Scales, colours: Colours) -> None:
+        self.bounds, self.picture_size = bounds, np.array([picture.width, picture.height])
         sizes = scales.sizes[
             : max(scales.finer + 1, np.searchsorted(scales.sizes, 1.3 * self.picture_size.max()))
         ]
         level = max(0, int(math.log2(sizes[0] / LEVEL_PIXELS)))
-        crop, self.origin = crop_of(picture, level, tile + 1.5 * sizes[-1] * np.array([-1, -1, 1, 1]))
+        crop, self.origin = crop_of(picture, level, bounds + 1.5 * sizes[-1] * np.array([-1, -1, 1, 1]))
         self.extent = np.array(crop.shape[1::-1]) * 2**level
         self._finest, self._levels = sizes[0], list[np.ndarray]()
         source = colours.of(crop)

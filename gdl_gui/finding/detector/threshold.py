@@ -32,6 +32,9 @@ def choose_threshold(scores: np.ndarray, checked: Sequence[Checked]) -> float:
     """Where scores are sparsest, between the objects and the clutter, and where checked pictures agree.
 
     Those alone would mislead, since the detector was trained on them.
+
+    scores: (n,), of the detections on all the training tiles.
+    checked: those of the tiles whose objects are all known; there may be none.
     """
     margins = (scores - _THRESHOLDS[:, None]) / _SMOOTHING
     density, above = np.exp(-(margins**2) / 2).sum(axis=1) / _SMOOTHING / 2.5, (margins > 0).sum(axis=1)

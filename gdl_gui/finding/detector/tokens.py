@@ -11,8 +11,7 @@ from gdl_gui.descriptors.picture import Picture
 from gdl_gui.descriptors.semantic.descriptor import Semantic
 from gdl_gui.descriptors.semantic.grids import unit_length
 from gdl_gui.finding.detector import settings
-from gdl_gui.finding.detector.lesson import Detections
-from gdl_gui.regions.suppression import suppress_overlaps
+from gdl_gui.finding.detector.lesson import Detections, suppress_detections
 
 # Likeness is interpolated this much more finely than the tokens lie.
 _FINER = 4
@@ -87,6 +86,7 @@ class GrowingDetector(NamedTuple):
         return self.grown(self.source.grid(picture))
 
     def grown(self, grid: TokenGrid) -> Detections:
+        """`detect`, for a picture whose tokens are at hand."""
         likeness = grid.tokens @ self.signature
         smooth = _smoothed(likeness)
         least = max(_LEAST_PEAK, smooth.max() / 2)
@@ -102,14 +102,7 @@ class GrowingDetector(NamedTuple):
             )
             scores[number] -= (self.counter_signatures @ mean).max(initial=own) - own
         found = Detections.without_looks(boxes, _LOGIT_PER_LIKENESS * (scores - settings.GROWN_THRESHOLD))
-        return found.taken(
-            suppress_overlaps(
-                found.boxes,
-                found.logits,
-                over_union=settings.DETECTION_OVERLAP,
-                over_smaller=settings.DETECTION_INSIDE,
-            )
-        )
+        return found.taken(suppress_detections(found.boxes, found.logits))
 
 
 def _smoothed(values: np.ndarray) -> np.ndarray:

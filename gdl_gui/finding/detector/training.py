@@ -1,4 +1,4 @@
-"""Trains the window detector: first on altered copies of the examples, then on its own best detections."""
+"""Trains the window detector: on augmented examples, then by self-training on its best detections."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,25 +16,28 @@ from gdl_gui.finding.detector.examples import scales_for, specimen_of
 from gdl_gui.finding.detector.features import SQUARE
 from gdl_gui.finding.detector.judge import Judge
 from gdl_gui.finding.detector.learner import Learner
-from gdl_gui.finding.detector.lesson import Lesson
+from gdl_gui.finding.detector.lesson import Lesson, suppress_detections
 from gdl_gui.finding.detector.likeness import Likeness
 from gdl_gui.finding.detector.network import TRAINING
 from gdl_gui.finding.detector.patches import Colours
 from gdl_gui.finding.detector.proposer import Proposer
-from gdl_gui.finding.detector.sheets import Sheet, training_sheets
 from gdl_gui.finding.detector.threshold import Checked, choose_threshold
+from gdl_gui.finding.detector.tiles import TrainingTile, training_tiles
 from gdl_gui.finding.detector.tokens import TokenSource
-from gdl_gui.finding.detector.windows import Judged, WindowDetector, one_for_each_object
+from gdl_gui.finding.detector.windows import Judged, WindowDetector
 
 T = TypeVar("T")
 
+# So many of the best candidates show what all look-alikes have in common.
 _RIVALS = 600
+# Whatever share is to be proposed, no peak below this logit is.
+_LEAST_PEAK = -9
 
 
 class Survey(NamedTuple):
-    """What the detector makes of one sheet."""
+    """What the detector makes of one tile."""
 
-    sheet: Sheet
+    tile: TrainingTile
     candidates: Judged
     # One for each object, with their scores, and whether the user has said nothing of them.
     found: Judged
@@ -60,37 +63,40 @@ class Training:
         shapes = np.concatenate([one.ellipses for one in examples])
         shapes[:, ellipses.LOG_SIZE] += np.log([patch.scale for patch in lesson.examples])
         scales, tokens = scales_for(shapes), TokenSource(lesson.descriptor, lesson.size)
-        self.sheets = list(training_sheets(lesson, scales, colours, tokens, is_draft, progress))
-        self._is_checked = any(sheet.known.is_checked for sheet in self.sheets)
+        self.tiles = list(training_tiles(lesson, scales, colours, tokens, is_draft, progress))
+        self._is_checked = any(tile.known.is_checked for tile in self.tiles)
+        self._effort = settings.CHECKED_EFFORT if self._is_checked else 1
         self._proposing, self._judging = self._together(
-            lambda _: Learner(Proposer, self.sheets, examples, counterexamples),
-            lambda _: Learner(Judge, self.sheets, examples, counterexamples),
+            lambda _: Learner(Proposer, self.tiles, examples, counterexamples),
+            lambda _: Learner(Judge, self.tiles, examples, counterexamples),
         )
         proportions = ellipses.proportions(shapes)
+        distance_weight = settings.CHECKED_DISTANCE_WEIGHT if self._is_checked else settings.DISTANCE_WEIGHT
+        squared_count = len(counterexamples) ** 2
         self.detector = WindowDetector(
             colours,
             scales,
             self._proposing.network,
             self._judging.network,
             tokens,
-            float(np.median(ellipses.excess_elongation(shapes))),
-            proportions.mean(axis=0),
-            proportions.var(axis=0),
-            settings.CHECKED_DISTANCE_WEIGHT if self._is_checked else settings.DISTANCE_WEIGHT,
-            settings.MOST_USUAL_DISTANCE,
-            np.zeros(self.sheets[0].tokens.tokens.shape[2], np.float32),
-            len(counterexamples) ** 2 / (len(counterexamples) ** 2 + settings.FEW_COUNTEREXAMPLES**2),
+            excess_elongation=float(np.median(ellipses.excess_elongation(shapes))),
+            mean_proportions=proportions.mean(axis=0),
+            variance_of_proportions=proportions.var(axis=0),
+            distance_weight=distance_weight,
+            usual_distance=settings.MOST_USUAL_DISTANCE,
+            token_weights=np.zeros(self.tiles[0].tokens.tokens.shape[2], np.float32),
+            counter_weight=squared_count / (squared_count + settings.FEW_COUNTEREXAMPLES**2),
         )
 
     def run(self) -> list[Survey]:
-        """Leaves `detector` ready, and returns what it finds on the sheets."""
+        """Leaves `detector` ready, and returns what it finds on the tiles."""
         self._together(
             partial(self._proposing.train, settings.PROPOSER_STEPS),
             partial(self._judging.train, settings.JUDGE_STEPS),
         )
         self._propose()
         self.detector.likeness = Likeness.among(
-            self._on_sheets(self._rivals), self._examples, self._counterexamples
+            self._on_tiles(self._rivals), self._examples, self._counterexamples
         )
         self._weigh_tokens([])
         surveys = self._survey()
@@ -105,49 +111,44 @@ class Training:
     def _together(self, *steps: Callable[[Progress], Any]) -> list[Any]:
         return map_watched(lambda step, watch: step(watch), steps, TRAINING, self._progress)
 
-    def _on_sheets(self, work: Callable[[Sheet], T]) -> list[T]:
-        return map_watched(lambda sheet, _: work(sheet), self.sheets, TRAINING, self._progress)
+    def _on_tiles(self, work: Callable[[TrainingTile], T]) -> list[T]:
+        return map_watched(lambda tile, _: work(tile), self.tiles, TRAINING, self._progress)
 
-    def _rivals(self, sheet: Sheet) -> Specimens:
+    def _rivals(self, tile: TrainingTile) -> Specimens:
         """The candidates that the judge likes best at first sight."""
-        objects, logits = self.detector.seen(sheet.candidates, sheet.inputs)
+        objects, logits = self.detector.seen(tile.candidates, tile.inputs)
         return Specimens(
-            sheet.scene, objects[np.argsort(-logits, kind="stable")[: _RIVALS // len(self.sheets)]]
+            tile.scene, objects[np.argsort(-logits, kind="stable")[: _RIVALS // len(self.tiles)]]
         )
 
     def _propose(self) -> None:
+        """Sets the proposer's threshold, and gives each tile its candidates."""
         detector = self.detector
-        peaks = dict(
-            zip(
-                self.sheets,
-                self._on_sheets(lambda sheet: detector.proposer.peaks(sheet.scene, -9)),
-                strict=True,
-            )
-        )
+        peaks = dict(self._on_tiles(lambda one: (one, detector.proposer.peaks(one.scene, _LEAST_PEAK))))
         logits = np.concatenate([logits for _, logits in peaks.values()])
-        count = int(settings.PROPOSED_SHARE * sum(sheet.scene.positions for sheet in self.sheets))
-        detector.least_proposed = min(_nth_best(logits, count, -9), settings.ALWAYS_PROPOSED)
+        count = int(settings.PROPOSED_SHARE * sum(tile.scene.positions for tile in self.tiles))
+        detector.least_proposed = min(_nth_best(logits, count, _LEAST_PEAK), settings.ALWAYS_PROPOSED)
 
-        def look(sheet: Sheet) -> None:
-            sheet.candidates = detector.candidates(sheet.scene, *peaks[sheet])
-            sheet.inputs = detector.look(sheet.scene, sheet.candidates)
+        def look(tile: TrainingTile) -> None:
+            tile.candidates = detector.candidates(tile.scene, *peaks[tile])
+            tile.inputs = detector.look(tile.scene, tile.candidates)
 
-        self._on_sheets(look)
+        self._on_tiles(look)
 
     def _survey(self) -> list[Survey]:
         """It also brings the usual distance and likeness up to date, which centres the scores."""
         detector = self.detector
 
-        def survey(sheet: Sheet, candidates: Judged) -> Survey:
+        def survey(tile: TrainingTile, candidates: Judged) -> Survey:
             scores = detector.scores(candidates)
-            kept = one_for_each_object(candidates.boxes, scores)
+            kept = suppress_detections(candidates.boxes, scores)
             found = candidates.taken(kept)
-            return Survey(sheet, candidates, found, scores[kept], sheet.is_unexplained(found.boxes))
+            return Survey(tile, candidates, found, scores[kept], tile.is_unexplained(found.boxes))
 
-        judged = self._on_sheets(
+        judged = self._on_tiles(
             lambda one: detector.judged(one.scene, one.tokens, one.candidates, one.inputs)
         )
-        new = new_detections(list(map(survey, self.sheets, judged)))
+        new = new_detections(list(map(survey, self.tiles, judged)))
         if len(new.logits):
             order = np.argsort(-detector.scores(new), kind="stable")
             better = new.taken(order[: max(8, int((new.logits > 2).sum()) // 2)])
@@ -157,11 +158,11 @@ class Training:
                 float(np.median(better.distances)), near, settings.MOST_USUAL_DISTANCE
             )
             detector.usual_likeness = float(np.median(better.tokens @ detector.token_weights))
-        surveys = list(map(survey, self.sheets, judged))
+        surveys = list(map(survey, self.tiles, judged))
         checked = [
-            Checked(one.found.boxes, one.scores, one.sheet.objects)
+            Checked(one.found.boxes, one.scores, one.tile.objects)
             for one in surveys
-            if one.sheet.known.is_checked
+            if one.tile.known.is_checked
         ]
         detector.threshold = choose_threshold(np.concatenate([one.scores for one in surveys]), checked)
         return surveys
@@ -169,26 +170,24 @@ class Training:
     def _adopt(self, surveys: list[Survey], least: int, share: float, first_count: int) -> list[Specimens]:
         """The best new detections. The next best are left in doubt, and all else becomes background."""
         scores = np.concatenate([one.scores[one.is_new] for one in surveys])
-        count = max(
-            least * (settings.CHECKED_EFFORT if self._is_checked else 1), int(share * (scores > 0).sum())
-        )
+        count = max(least * self._effort, int(share * (scores > 0).sum()))
         sure = max(_nth_best(scores, count, 0), float(self._is_checked))
         doubtful = min(_nth_best(scores, int(settings.DOUBTFUL * first_count), -np.inf), 0)
-        for sheet, _, found, own, is_new in surveys:
-            sheet.leave_in_doubt(found.ellipses[is_new & (own >= doubtful)])
+        for tile, _, found, own, is_new in surveys:
+            tile.leave_in_doubt(found.ellipses[is_new & (own >= doubtful)])
         adopted = [one.found.taken(one.is_new & (one.scores >= sure)) for one in surveys]
         self._weigh_tokens([one.tokens for one in adopted])
-        pairs = zip(self.sheets, adopted, strict=True)
-        return [Specimens(sheet.scene, found.ellipses) for sheet, found in pairs if len(found.ellipses)]
+        pairs = zip(self.tiles, adopted, strict=True)
+        return [Specimens(tile.scene, found.ellipses) for tile, found in pairs if len(found.ellipses)]
 
     def _weigh_tokens(self, adopted: list[np.ndarray]) -> None:
         """By how the examples' tokens differ from those of the candidates that are background."""
         signatures = [patch.token for patch in self._lesson.examples if patch.token is not None]
         if not signatures or not len(self.detector.token_weights):
             return
-        boxes = [ellipses.bounding_boxes(sheet.candidates) for sheet in self.sheets]
-        pairs = zip(self.sheets, boxes, strict=True)
-        background = np.concatenate([sheet.tokens.at(own[sheet.is_background(own)]) for sheet, own in pairs])
+        boxes = [ellipses.bounding_boxes(tile.candidates) for tile in self.tiles]
+        pairs = zip(self.tiles, boxes, strict=True)
+        background = np.concatenate([tile.tokens.at(own[tile.is_background(own)]) for tile, own in pairs])
         if len(background) < 2:
             return
         typical = background.mean(axis=0)
@@ -200,31 +199,32 @@ class Training:
         self.detector.token_weights = settings.TOKEN_WEIGHT * unit_length(weights)
 
     def _train_again(self, surveys: list[Survey], adopted: list[Specimens], with_proposer: bool) -> None:
-        missed = [sheet.is_background(ellipses.bounding_boxes(sheet.candidates)) for sheet in self.sheets]
+        wrong = [tile.is_background(ellipses.bounding_boxes(tile.candidates)) for tile in self.tiles]
 
         # Where most candidates are objects, so are many of the rest, which must not be learned as background.
-        is_cluttered = self._is_checked or sum(map(np.sum, missed)) > settings.CLUTTER * sum(map(len, missed))
+        is_cluttered = self._is_checked or sum(map(np.sum, wrong)) > settings.CLUTTER * sum(map(len, wrong))
 
         def train_judge(progress: Progress) -> None:
-            mistakes = [
-                np.concatenate([sheet.inputs[own], candidates.inputs[sheet.is_background(candidates.boxes)]])
-                for (sheet, candidates, *_), own in zip(surveys, missed, strict=True)
+            hard_negatives = [
+                np.concatenate([tile.inputs[own], candidates.inputs[tile.is_background(candidates.boxes)]])
+                for (tile, candidates, *_), own in zip(surveys, wrong, strict=True)
             ]
-            steps = settings.ROUND_STEPS * (settings.CHECKED_EFFORT if self._is_checked else 1)
-            self._judging.train(steps, progress, adopted, [mistakes, mistakes] if is_cluttered else [])
+            steps = settings.ROUND_STEPS * self._effort
+            # Given twice, the pool has twice the share of each batch.
+            self._judging.train(steps, progress, adopted, [hard_negatives] * 2 if is_cluttered else [])
 
         def train_proposer(progress: Progress) -> None:
-            """What it drops is lost for good, so it learns from mistakes only once pictures are checked."""
-            pools = [list(map(self._proposer_inputs, self.sheets, missed))] if self._is_checked else []
+            """What it drops is lost for good, so hard negatives teach it only once pictures are checked."""
+            pools = [list(map(self._proposer_inputs, self.tiles, wrong))] if self._is_checked else []
             self._proposing.train(settings.PROPOSER_STEPS, progress, adopted, pools)
 
         self._together(train_judge, *[train_proposer] * with_proposer)
         if with_proposer:
             self._propose()
 
-    def _proposer_inputs(self, sheet: Sheet, rows: np.ndarray) -> np.ndarray:
-        windows = sheet.candidates[rows]
-        pixels = sheet.scene.pixels(windows[:, ellipses.CENTRE], ellipses.matrices(windows), SQUARE)
+    def _proposer_inputs(self, tile: TrainingTile, rows: np.ndarray) -> np.ndarray:
+        windows = tile.candidates[rows]
+        pixels = tile.scene.pixels(windows[:, ellipses.CENTRE], ellipses.matrices(windows), SQUARE)
         return self.detector.proposer.inputs(pixels)
 
 

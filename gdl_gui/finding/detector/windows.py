@@ -10,7 +10,7 @@ from gdl_gui.descriptors.picture import Picture
 from gdl_gui.finding.detector import ellipses, settings
 from gdl_gui.finding.detector.features import POLAR
 from gdl_gui.finding.detector.judge import Judge
-from gdl_gui.finding.detector.lesson import Detections
+from gdl_gui.finding.detector.lesson import Detections, suppress_detections
 from gdl_gui.finding.detector.likeness import Likeness, pixels_within
 from gdl_gui.finding.detector.network import ELLIPSE_GAIN
 from gdl_gui.finding.detector.patches import Colours
@@ -47,18 +47,12 @@ def _in_batches(rows: np.ndarray) -> list[np.ndarray]:
     return np.array_split(rows, len(rows) // _WINDOWS_AT_ONCE + 1)
 
 
-def boxes_in(scene: Scene, objects: np.ndarray) -> np.ndarray:
+def _boxes_in(scene: Scene, objects: np.ndarray) -> np.ndarray:
     """Their boxes, cut to the picture."""
     boxes = ellipses.bounding_boxes(objects)
     near = boxes[:, :2].clip(0, scene.picture_size - 1)
     far = np.maximum(np.minimum(boxes[:, :2] + boxes[:, 2:], scene.picture_size), near + 1)
     return np.hstack([near, far - near])
-
-
-def one_for_each_object(boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return suppress_overlaps(
-        boxes, scores, over_union=settings.DETECTION_OVERLAP, over_smaller=settings.DETECTION_INSIDE
-    )
 
 
 @dataclass
@@ -101,14 +95,14 @@ class WindowDetector:
         # Doubtful detections are believed beside sure ones. Alone in a picture, they count for less.
         every += min(every.max(initial=-np.inf), 0)
         logits = (every - self.threshold) / settings.SCORE_PER_LOGIT
-        kept = one_for_each_object(found := np.concatenate(boxes), logits)
+        kept = suppress_detections(found := np.concatenate(boxes), logits)
         looks = logarithm_vectors(np.concatenate(factors)[kept]).astype(np.float32)
         return Detections(found[kept], logits[kept], looks)
 
     def candidates(self, scene: Scene, windows: np.ndarray, logits: np.ndarray) -> np.ndarray:
         """The proposer's peaks that belong to the scene's own tile, thinned."""
         centres, slack = windows[:, ellipses.CENTRE], np.exp(windows[:, ellipses.LOG_SIZE, None]) / 2
-        wanted = ((centres > scene.tile[:2] - slack) & (centres < scene.tile[2:] + slack)).all(axis=1)
+        wanted = ((centres > scene.bounds[:2] - slack) & (centres < scene.bounds[2:] + slack)).all(axis=1)
         wanted &= logits >= self.least_proposed
         boxes = ellipses.bounding_boxes(windows[wanted])
         return windows[wanted][
@@ -136,7 +130,7 @@ class WindowDetector:
             windows = ellipses.windows_on(objects[kept])
             inputs = self.look(scene, windows)
             objects, logits = self.seen(windows, inputs)
-        boxes = boxes_in(scene, objects)
+        boxes = _boxes_in(scene, objects)
         visible = boxes[:, 2:].prod(axis=1) / ellipses.bounding_boxes(objects)[:, 2:].prod(axis=1)
         kept = np.flatnonzero((logits > settings.HOPELESS_AT_LAST) & (visible > settings.LEAST_VISIBLE))
         objects, boxes = objects[kept], boxes[kept]

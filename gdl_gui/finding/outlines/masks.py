@@ -13,7 +13,7 @@ from gdl_gui.regions.boxes import Box
 # A larger box is reduced until it has the area of a square this wide.
 _WORKING_SIDE = 64
 # A part smaller than this share of the largest is something else that lies in the box.
-_CRUMB = 0.1
+_SMALL_PART = 0.1
 # An object stands clear if its contrast is this many times the noise. Its edge then has this share of that.
 _CLEAR, _LEAST_SHARE = 6, 0.3
 # No-data markers such as −3e38 would overflow.
@@ -55,7 +55,7 @@ def object_mask(
     mask = np.zeros((box.h, box.w), np.uint8)
     rims = cv2.findContours(likely.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.drawContours(mask, rims, -1, (1,), cv2.FILLED)
-    return without_crumbs(mask.view(bool)) if len(rims) > 1 else mask.view(bool)
+    return without_small_parts(mask.view(bool)) if len(rims) > 1 else mask.view(bool)
 
 
 def _snapped(
@@ -93,13 +93,13 @@ def _level(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ordered[count // 2], (ordered[3 * count // 4] - ordered[count // 4]) / 1.35
 
 
-def without_crumbs(mask: np.ndarray) -> np.ndarray:
+def without_small_parts(mask: np.ndarray) -> np.ndarray:
     """A boolean `mask` without its smallest parts."""
     count, parts = cv2.connectedComponents(mask.view(np.uint8))
     if count <= 2:
         return mask
     areas = np.bincount(parts[mask])
-    return (areas >= _CRUMB * areas.max())[parts]
+    return (areas >= _SMALL_PART * areas.max())[parts]
 
 
 def _span(start: int, length: int, limit: int, margin: int, reduction: float) -> tuple[slice, int, int, int]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdl_gui.base.compiled import kernel, routine
-from gdl_gui.finding.outlines.masks import without_crumbs
+from gdl_gui.finding.outlines.masks import without_small_parts
 from gdl_gui.regions.boxes import Box, intersection_over_smaller
 from gdl_gui.regions.outlines import Outline
 
@@ -51,7 +51,7 @@ def parted(claim: Claim, rivals: Sequence[tuple[Claim, int, bool]]) -> Outline:
                 continue
             _keep_deeper(both, *shared[:2], tuple(box), tuple(rival.box), wins_ties)
         _cut(lost, box, shared)[both] = True
-    return Outline.of(without_crumbs(mask & ~lost)) if np.count_nonzero(lost) else claim.outline
+    return Outline.of(without_small_parts(mask & ~lost)) if np.count_nonzero(lost) else claim.outline
 
 
 def _shared(box: Box, other: Box) -> Box:

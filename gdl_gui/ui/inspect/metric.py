@@ -2,7 +2,7 @@ import numpy as np
 from PySide6.QtWidgets import QPushButton
 
 from gdl_gui.labelling.metric_learning import pair_changes, verdict
-from gdl_gui.learning.metric import LearningReport
+from gdl_gui.learning.supervised import LearningReport
 from gdl_gui.spd.divergences import MEASURES
 from gdl_gui.ui.inspect.layouts import column, headline, line
 from gdl_gui.ui.inspect.panel import Panel

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSize
 
 from gdl_gui.api import Searchable, Snapshot
 from gdl_gui.regions.records import Region
-from gdl_gui.search.collection import Found
+from gdl_gui.search.collection import Neighbours
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets.cards import Card, CardView, LazyCards
@@ -52,7 +52,7 @@ class RegionCards(CardView):
         """By their distance from a matrix, if there is one."""
         (snapshot, searcher), lane = searchable, self.accessibleName()
 
-        def show(found: Found) -> None:
+        def show(found: Neighbours) -> None:
             self.show_rows(snapshot, found.rows, lambda n: f"d {found.distances[n]:.3f}", placeholder)
 
         self._session.jobs.cancel(lane)

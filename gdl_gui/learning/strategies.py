@@ -14,7 +14,7 @@ _ROUNDS = 3
 _SWEEPS = 5
 
 
-class Recipe(NamedTuple):
+class Strategy(NamedTuple):
     name: str
     constraints: Callable[[np.ndarray, np.ndarray], Constraints]
     slack_weight: float
@@ -24,24 +24,24 @@ class Recipe(NamedTuple):
     floor: float = 0.1
 
 
-RECIPES = (
-    Recipe("pairs", pair_constraints, 0.005),
-    Recipe("pairs", pair_constraints, 0.04),
-    Recipe("pairs", pair_constraints, 0.15, 0.3),
-    Recipe("relative", relative_constraints, 0.012),
-    Recipe("relative", relative_constraints, 0.012, 0.6),
+STRATEGIES = (
+    Strategy("pairs", pair_constraints, 0.005),
+    Strategy("pairs", pair_constraints, 0.04),
+    Strategy("pairs", pair_constraints, 0.15, 0.3),
+    Strategy("relative", relative_constraints, 0.012),
+    Strategy("relative", relative_constraints, 0.012, 0.6),
     # For features whose units differ by orders of magnitude, such as counts.
-    Recipe("pairs", pair_constraints, 0.04, 1.0, 1e-11),
+    Strategy("pairs", pair_constraints, 0.04, 1.0, 1e-11),
 )
 
 
-def learn_root(recipe: Recipe, examples: Examples, progress: Progress) -> np.ndarray:
+def learn_root(strategy: Strategy, examples: Examples, progress: Progress) -> np.ndarray:
     """R, for the metric R Rᵀ on rows that are coordinates along principal axes.
 
     Each round finds the neighbours anew, and takes the last round's metric as its prior.
     """
     variances = examples.vectors.var(axis=0)
-    prior = (1 + variances / (recipe.floor * variances.mean() or 1)) ** (-recipe.whitening / 2)
+    prior = (1 + variances / (strategy.floor * variances.mean() or 1)) ** (-strategy.whitening / 2)
     # The weakest axis keeps the weight of the directions left out, which must not come to dominate.
     root = np.diag(prior / prior.max())
     for _ in range(_ROUNDS):
@@ -52,7 +52,11 @@ def learn_root(recipe: Recipe, examples: Examples, progress: Progress) -> np.nda
             break
         progress(Step("Setting constraints"))
         solution = bregman_projections(
-            recipe.constraints(moved, rows), None, recipe.slack_weight, max_sweeps=_SWEEPS, progress=progress
+            strategy.constraints(moved, rows),
+            None,
+            strategy.slack_weight,
+            max_sweeps=_SWEEPS,
+            progress=progress,
         )
         root = root @ np.linalg.cholesky(solution.matrix)
     return root

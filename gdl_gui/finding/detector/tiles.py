@@ -17,11 +17,15 @@ from gdl_gui.regions.boxes import intersection_over_smaller
 from gdl_gui.regions.overlaps import best_matches
 
 # A window that overlaps an object less than this does not show it.
-APART = 0.3
+_APART = 0.3
+# A detection that overlaps one of the user's boxes this much is on a place that they have spoken of.
+_SPOKEN_FOR = 0.2
 
 
 @dataclass(eq=False)
-class Sheet:
+class TrainingTile:
+    """A training picture, or one tile of a large one."""
+
     scene: Scene
     tokens: TokenGrid
     known: TrainingPicture
@@ -36,10 +40,10 @@ class Sheet:
 
     @property
     def objects(self) -> np.ndarray:
-        """The known ones whose centres are on its own tile."""
-        boxes, tile = self.known.objects, self.scene.tile
+        """The known ones whose centres are on this tile."""
+        boxes, bounds = self.known.objects, self.scene.bounds
         centres = boxes[:, :2] + boxes[:, 2:] / 2
-        return boxes[((centres >= tile[:2]) & (centres < tile[2:])).all(axis=1)]
+        return boxes[((centres >= bounds[:2]) & (centres < bounds[2:])).all(axis=1)]
 
     def leave_in_doubt(self, detections: np.ndarray) -> None:
         """All but the known objects and these ellipses counts as background from now on."""
@@ -48,32 +52,32 @@ class Sheet:
         self.possible = ellipses.bounding_boxes(np.vstack([objects, ellipses.windows_on(long, 0)]))
 
     def is_background(self, boxes: np.ndarray) -> np.ndarray:
-        return best_matches(boxes, self.possible, APART) < 0
+        return best_matches(boxes, self.possible, _APART) < 0
 
     def is_unexplained(self, boxes: np.ndarray) -> np.ndarray:
         """Which boxes are on places of which the user has said nothing."""
-        spoken_for = best_matches(boxes, np.vstack([self.known.objects, self.known.others]), 0.2) >= 0
-        return ~spoken_for & (not self.known.is_checked)
+        known = np.vstack([self.known.objects, self.known.others])
+        return (best_matches(boxes, known, _SPOKEN_FOR) < 0) & (not self.known.is_checked)
 
     def random_windows(
         self, count: int, grid: Grid, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """The boxes and pixels of windows anywhere, at the sizes that are looked for."""
         scene = self.scene
-        centres = random.uniform(scene.tile[:2], scene.tile[2:], (count, 2))
+        centres = random.uniform(scene.bounds[:2], scene.bounds[2:], (count, 2))
         sizes = np.exp(random.uniform(np.log(0.87 * scene.sizes[0]), np.log(scene.sizes[-1]), count))
         boxes = np.column_stack([centres - sizes[:, None] / 2, sizes, sizes])
         return boxes, scene.pixels(centres, sizes[:, None, None] * np.eye(2), grid)
 
 
-def training_sheets(
+def training_tiles(
     lesson: Lesson,
     scales: Scales,
     colours: Colours,
     tokens: TokenSource,
     is_draft: bool,
     progress: Progress,
-) -> Iterator[Sheet]:
+) -> Iterator[TrainingTile]:
     """Checked pictures and the others each have a budget, which the tiles with most known boxes get first."""
     positions = {True: settings.CHECKED_POSITIONS, False: settings.TRAINING_POSITIONS}
     if is_draft:
@@ -85,12 +89,12 @@ def training_sheets(
             continue
         grid, boxes = tokens.grid(picture), np.vstack([known.objects, known.others])
 
-        def held(tile: np.ndarray, boxes: np.ndarray = boxes) -> float:
-            return intersection_over_smaller(boxes, (*tile[:2], *(tile[2:] - tile[:2]))).sum()
+        def held(bounds: np.ndarray, boxes: np.ndarray = boxes) -> float:
+            return intersection_over_smaller(boxes, (*bounds[:2], *(bounds[2:] - bounds[:2]))).sum()
 
-        for tile in sorted(scales.tiles_of(picture), key=held, reverse=True):
+        for bounds in sorted(scales.tiles_of(picture), key=held, reverse=True):
             if min(positions[kind], tiles[kind]) > 0:
                 progress(Step(TRAINING))
-                scene = Scene(picture, tile, scales, colours)
+                scene = Scene(picture, bounds, scales, colours)
                 positions[kind], tiles[kind] = positions[kind] - scene.positions, tiles[kind] - 1
-                yield Sheet(scene, grid, known)
+                yield TrainingTile(scene, grid, known)
