@@ -86,6 +86,8 @@ class AtlasPanel(Panel):
         self.compute(work, self._show)
 
     def hideEvent(self, event: QHideEvent) -> None:
+        # A closing window takes the focus from the field too late.
+        self._rename()
         self._heat.clear()
         self.invalidate()
 

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 from gdl_gui.api import Library
+from gdl_gui.base.text import counted
 from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.records import Region
 from gdl_gui.ui.canvas.picture_pane import PicturePane
@@ -134,6 +135,8 @@ class Workspace(QWidget):
         self._resumer.resume(self._await_first_query)
 
     def shut_down(self) -> None:
+        # Panels save what is being typed as they are hidden, and need the library for that.
+        self.hide()
         self._resumer.keep()
         self._arrangement.remember()
         self._actions.release(self._handlers)
@@ -219,7 +222,7 @@ class Workspace(QWidget):
         if self.finder.results is None and contents.searchable and not self.session.jobs.active("index"):
             missing = sum(image.missing for image in contents.images)
             regions = contents.searchable.snapshot.live.sum()
-            counts = f"{len(contents.images) - missing:,} images · {regions:,} regions"
+            counts = f"{counted(len(contents.images) - missing, 'picture')} · {regions:,} regions"
             if self.session.library.state.holds_matrices:
                 counts = f"{regions:,} matrices"
             if excluded := sum(image.excluded for image in contents.images):

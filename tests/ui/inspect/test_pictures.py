@@ -3,10 +3,12 @@
 import re
 
 import numpy as np
+import pytest
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QToolTip
 
+from gdl_gui.api import Library
 from gdl_gui.regions.boxes import same_place
 from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.chips import chip_areas
@@ -72,6 +74,18 @@ def test_a_match_is_explained_and_its_atom_is_named(searched, tab):
     app.press(Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     app.settle()
     assert atoms.names() == app.panels.book.names == {}
+
+
+@pytest.mark.parametrize("key", [Key.Key_W, Key.Key_Q])
+def test_a_name_that_is_being_typed_outlasts_the_library_and_the_window(searched, tab, key):
+    app, atlas, path = searched, tab("Atoms"), searched.session.library.path
+    atom = atlas.grid.current
+    QTest.mouseClick(atlas.name, LEFT)
+    QTest.keyClicks(atlas.name, "half typ")
+    app.press(key, Qt.KeyboardModifier.ControlModifier)
+    assert app.window.workspace is None
+    with Library(path) as library:
+        assert library.atoms.names() == {atom: "half typ"}
 
 
 def test_the_code_the_tree_the_search_and_the_classes_agree_with_the_library(searched, tab, folder):
