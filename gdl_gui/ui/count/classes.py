@@ -35,13 +35,14 @@ class ClassList(QTreeWidget):
         tally, image = self._tally, self._session.image
         totals = tally.count.totals() if tally.count else {}
         here, mark = tally.table.get(image.id, {}) if image else {}, "…" * bool(tally.shortfall())
+        unknown = tally.why_uncounted(image)
         while self.topLevelItemCount() > len(totals):
             self.takeTopLevelItem(0)
         for number, (label, total) in enumerate(totals.items()):
             item = self.topLevelItem(number) or QTreeWidgetItem(self)
             item.setIcon(0, swatch(label))
             item.setText(0, f"{number + 1}  " * (number < 9) + printable(label))
-            for column, text in enumerate((f"{here[label]:,}" if here else "…", f"{total:,}{mark}"), 1):
+            for column, text in enumerate((f"{here[label]:,}" if here else unknown, f"{total:,}{mark}"), 1):
                 item.setText(column, text)
                 item.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             if label == tally.label:

@@ -156,7 +156,7 @@ class CountPane(QTabWidget):
         self.every_label.setText(f"Or count by the {counted(len(labels), 'saved label')}")
         if not count:
             return
-        self.state.setText(tally.shortfall() or _coverage(count))
+        self.state.setText(tally.shortfall() or _lack_of_examples(count) or _coverage(count))
         can_learn = tally.has_new_corrections and not all(map(count.is_from_recipe, count.classes))
         self.prompt.setText("Go on (R)" if tally.is_stopped else "Learn now (R)")
         self.prompt.setVisible(tally.is_stopped or can_learn)
@@ -185,6 +185,13 @@ class CountPane(QTabWidget):
         return (
             f"Accuracy for {label}: cannot tell yet.\nCheck more pictures: it takes {FEWEST_OBJECTS} objects."
         )
+
+
+def _lack_of_examples(count: Count) -> str:
+    """Or a total of 0 would pass for a count."""
+    taught = {one.trained.label for one in count.taught}
+    label = next((one for one in count.classes if one not in taught), None)
+    return "" if label is None else f"No example yet: drag a box round one {label}."
 
 
 def _coverage(count: Count) -> str:

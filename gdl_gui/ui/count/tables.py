@@ -34,7 +34,7 @@ class CountTable(Table):
 
         def row(number: int) -> list[str]:
             image = images[number]
-            unknown = "unreadable" if count.pictures[image.id].is_unread else "…"
+            unknown = self._tally.why_uncounted(image)
             cells = [f"{own:,}" for own in table[image.id].values()] if image.id in table else None
             return ["✓" * count.is_checked(image), image.title, *(cells or [unknown] * len(count.classes))]
 

@@ -10,6 +10,7 @@ from gdl_gui.base.text import counted
 from gdl_gui.counting.count import Count, CountedPicture
 from gdl_gui.counting.objects import Corrections
 from gdl_gui.counting.rules import Rules
+from gdl_gui.regions.records import Image
 from gdl_gui.ui.shell.jobs import Job
 from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.session import Session
@@ -93,6 +94,15 @@ class Tally(QObject):
         ):
             return f"Not a full count: {counted(waiting, 'picture')} still to be indexed."
         return ""
+
+    def why_uncounted(self, image: Image | None) -> str:
+        """A word to stand in place of a picture's count: "…" only if that is still to come."""
+        if image is None:
+            return "–"
+        if image.missing or image.excluded:
+            return "missing" if image.missing else "excluded"
+        picture = self.count.pictures.get(image.id) if self.count else None
+        return "unreadable" if image.problem or (picture and picture.is_unread) else "…"
 
     def choose(self, label: str) -> None:
         self._label = label
@@ -184,7 +194,12 @@ class Tally(QObject):
             if count.pictures[image.id].corrections.checked == checked and not needs_detector:
                 corrected.remove(image.id)
         has_new_pictures = count.coverage.looked_at < count.coverage.pictures and not self._job
-        is_behind = corrected or (has_new_pictures and not self._problem)
+        # A picture that is excluded or gone must not go on teaching.
+        has_lost_teacher = any(
+            id not in count.pictures and said != _NOTHING_SAID
+            for id, said in self._lesson.corrections.items()
+        )
+        is_behind = corrected or has_lost_teacher or (has_new_pictures and not self._problem)
         if self._settings() != self._lesson.settings or (count.classes and is_behind):
             self.teach()
 

@@ -202,6 +202,20 @@ def test_limits_outlines_and_a_teaching_that_is_slow_or_stopped(app, truth, tmp_
     assert [row["disc"] for row in rows] == column(app)
 
 
+def test_an_excluded_picture_has_no_count_and_no_longer_teaches(app, truth):
+    app.enter("Count")
+    app.draw(truth[0]["0.png"][0])
+    app.type_answer("disc")
+    assert column(app) == ["12", "11", "6"]
+    app.press(Key.Key_E)
+    app.settle()
+    assert app.count.classes.topLevelItem(0).text(1) == "excluded"
+    assert column(app) == ["0", "0"] and app.count.state.text().startswith("No example yet")
+    app.press(Key.Key_E)
+    app.settle()
+    assert column(app) == ["12", "11", "6"] and app.count.classes.topLevelItem(0).text(1) == "12"
+
+
 def test_a_marker_is_measured_in_nuclei_found_in_one_channel_of_an_ome_tiff(app, tmp_path):
     pixels, (nuclei,) = crowd(0, [(DISC, (0, 0, 0), 8)], spacing=1.4, size=(200, 150))
     planes = np.random.default_rng(0).integers(90, 110, (4, 150, 200)).astype(np.uint16)
