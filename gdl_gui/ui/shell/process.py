@@ -3,12 +3,13 @@
 import gc
 import logging
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import RotatingFileHandler
 from types import TracebackType
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -39,7 +40,7 @@ def as_application(application: QApplication) -> Iterator[None]:
     collector.timeout.connect(_collect)
     collector.start()
     trimmer = QTimer(interval=5000)
-    trimmer.timeout.connect(release_free_memory)
+    trimmer.timeout.connect(trim_memory)
     trimmer.start()
     try:
         yield
@@ -59,6 +60,12 @@ def _collect() -> None:
         gc.unfreeze()
     else:
         gc.collect(1 if gc.get_count()[1] >= 4 else 0)
+
+
+def trim_memory() -> None:
+    """After a search it takes 10 to 20 ms. Whoever allocates meanwhile waits too, so never during a drag."""
+    if QApplication.mouseButtons() == Qt.MouseButton.NoButton:
+        threading.Thread(target=release_free_memory, name="gdl-gui trim").start()
 
 
 def _show_error(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
