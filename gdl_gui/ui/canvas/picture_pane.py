@@ -24,7 +24,7 @@ class PicturePane(QWidget):
         super().__init__()
         self._session, self._finder = session, finder
         self._heated: tuple[object, object] = (None, None)
-        self.canvas, self._title = Canvas(), Caption(elide=Qt.TextElideMode.ElideLeft)
+        self.canvas, self.title = Canvas(), Caption(elide=Qt.TextElideMode.ElideLeft)
         self.heat = having(
             QCheckBox("Heat map"), toolTip="Show how like the query each place of this picture is (H)"
         )
@@ -37,18 +37,19 @@ class PicturePane(QWidget):
             maximum=100,
             value=60,
             maximumWidth=80,
-            enabled=False,
+            visible=False,
         )
         self.opacity.setAccessibleName("Heat map opacity")
         self.opacity.setToolTip("Heat map opacity")
-        self.channels, self.readout = ChannelsPanel(session, self.canvas), Readout(self.canvas, self._title)
+        self.channels, self.readout = ChannelsPanel(session, self.canvas), Readout(self.canvas, self.title)
         bar = QHBoxLayout()
-        bar.addWidget(self._title, 1)
+        bar.addWidget(self.title, 1)
         bar.addWidget(self.readout, 1)
         bar.addWidget(self.only_draw)
         bar.addWidget(self.channels.switch)
-        bar.addWidget(self.heat)
+        # In this order, so that the tick stays under the pointer when the slider appears.
         bar.addWidget(self.opacity)
+        bar.addWidget(self.heat)
         layout = having(QVBoxLayout(self), spacing=2)
         layout.setContentsMargins(0, 2, 0, 0)
         layout.addLayout(bar)
@@ -57,12 +58,12 @@ class PicturePane(QWidget):
         self.matrix = MatrixView(session) if session.library.state.holds_matrices else None
         if self.matrix:
             layout.addWidget(self.matrix, 1)
-            for widget in (self.canvas, self.readout, self.only_draw, self.heat, self.opacity):
+            for widget in (self.canvas, self.readout, self.only_draw, self.heat):
                 widget.hide()
             session.contents_changed.connect(self._show_title)
         else:
             session.mode_changed.connect(self._follow_mode)
-        self.heat.toggled.connect(self.opacity.setEnabled)
+        self.heat.toggled.connect(self.opacity.setVisible)
         self.opacity.valueChanged.connect(self._set_opacity)
         session.picture_changed.connect(self._show_picture)
         session.contents_changed.connect(self._say_what_is_missing)
@@ -73,10 +74,10 @@ class PicturePane(QWidget):
         """A count has no query to make a heat map of."""
         if is_counting := self._session.mode is Mode.COUNT:
             self.heat.setChecked(False)
-        for widget in (self.heat, self.opacity):
-            widget.setVisible(not is_counting)
+        self.heat.setVisible(not is_counting)
         self.only_draw.setChecked(False)
         self.only_draw.setVisible(self._session.mode is Mode.SEARCH)
+        self._show_title()
 
     def _show_picture(self) -> None:
         picture, canvas = self._session.picture, self.canvas
@@ -90,11 +91,13 @@ class PicturePane(QWidget):
 
     def _show_title(self) -> None:
         image, picture = self._session.image, self._session.picture
-        size = f"  ·  {picture.width}×{picture.height}" if picture else ""
+        # Inspect leaves room for the name alone.
+        has_room = self.matrix or self._session.mode is not Mode.INSPECT
+        size = f"  ·  {picture.width}×{picture.height}" if picture and has_room else ""
         if image and image.is_matrix:
             saved = self._session.library.boxes.exactly_at(Region(image, image.whole))
             size += " matrix" + (f"  ·  {saved.label}" if saved and saved.label else "")
-        self._title.setText(f" {image.title if image else 'A picture from outside the library'}{size}")
+        self.title.setText(f" {image.title if image else 'A picture from outside the library'}{size}")
 
     def _say_what_is_missing(self) -> None:
         session = self._session

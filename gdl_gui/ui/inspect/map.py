@@ -51,9 +51,7 @@ class MapPanel(Panel):
         self.search = having(
             QToolButton(), text="Search", toolTip="Search with what is at the middle of the lasso"
         )
-        self.label = having(
-            QToolButton(), text="Label…", toolTip="Label everything in the lasso, each place once"
-        )
+        self.label = having(QToolButton(), text="Label…", toolTip="Label everything in the lasso")
         self.row.addWidget(self.plot, 5)
         buttons = line(self.count, self.search, self.label, stretched=0)
         self.row.addLayout(column(self.colouring, self.cards, buttons, stretched=1), 2)
@@ -188,7 +186,7 @@ class MapPanel(Panel):
                 "Label", len(regions), lambda: session.library.boxes.labelling(regions, label)
             )
 
-        prompt = f"Label for {len(regions):,} places"
+        prompt = f"Label for {len(regions):,} {self.session.things}"
         dialogs.choose_text(self, prompt, "", sorted(session.contents.labels), give)
 
 

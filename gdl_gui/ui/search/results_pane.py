@@ -32,7 +32,7 @@ from gdl_gui.ui.widgets.thumbnails import paint_fitted, to_image
 _MOST_IN_MENU = 30
 _FIRST_CUTOFF_RANK = 20
 _SWITCHES = {
-    "other_images": "Other images only",
+    "other_images": "Other pictures only",
     "unlabelled": "Not yet labelled",
     "one_per_image": "One hit for each picture",
 }
@@ -69,7 +69,9 @@ class ResultsPane(QWidget):
         super().__init__()
         self._session, self._finder = session, finder
         self.grid, self.slider = ResultsGrid(session, finder), HistogramSlider("Cut-off")
-        self.slider.setToolTip("How many places lie at each distance. Click or drag to keep all up to one.")
+        self.slider.setToolTip(
+            f"How many {session.things} lie at each distance. Click or drag to keep all up to one."
+        )
         self.field = NumberField("The cut-off", blank="none")
         self.views, self.confidence = ViewBar(finder), ConfidenceSlider()
         self.caption = Caption()
@@ -130,7 +132,7 @@ class ResultsPane(QWidget):
     def _describe(self) -> None:
         finder, results, query = self._finder, self._finder.results, self._finder.query
         boxes = len(query.examples) if query else 0
-        lines = [{0: "No query yet", 1: "Query"}.get(boxes, f"Query: {boxes} boxes")]
+        lines = [{0: "No query yet", 1: "Query"}.get(boxes, self._session.worded(f"Query: {boxes} boxes"))]
         if query and query.marks:
             lines[0] += f",  {len(query.marked(True))} ✓  {len(query.marked(False))} ✗"
         self.chips.set_atoms(results.sct or () if results is not None else ())

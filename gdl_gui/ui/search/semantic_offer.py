@@ -21,7 +21,7 @@ class SemanticOffer(QFrame):
         having(self, frameShape=QFrame.Shape.StyledPanel, visible=False)
         text = Caption(wraps=True)
         text.setText(
-            "Looking for everyday things, such as cats or cars? These results match only colour and texture, "
+            "Looking for everyday things, such as cats or cars? The default matches only colour and texture, "
             "so a shirt can pass for a cat."
         )
         self.accept = QPushButton(f"Match by kind of thing ({DOWNLOAD_MEGABYTES} MB download)")

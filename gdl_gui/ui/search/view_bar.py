@@ -55,12 +55,12 @@ class ViewBar(QWidget):
     def _next_step(self) -> tuple[str, Callable[[], object]] | None:
         finder, results = self._finder, self._finder.results
         if finder.stages.is_waiting:
-            return "Newer results wait: show (R)", finder.stages.show_newest
+            return "Show newer results (R)", finder.stages.show_newest
         if finder.scheduler.is_stopped:
             return "Look through the rest", finder.scheduler.run_again
         if results is None or not results.are_detections or finder.scheduler.is_busy:
             return None
         lower = [confidence for confidence in _LESS_SURE if confidence < finder.scheduler.min_confidence]
         if lower and all(hit.confidence == 1 for hit in results):
-            return "No others: show the less sure", partial(finder.set_min_confidence, lower[0])
+            return "Show less sure results", partial(finder.set_min_confidence, lower[0])
         return None

@@ -118,12 +118,13 @@ TABLE: dict[str, list[tuple[str, str, str | Key] | None]] = {
 _FOR_MATRICES = {
     "delete": "&Take the label away",
     "delete_label": "Delete a label…",
+    "show_newer": "Show the &newer results",
     **dict.fromkeys(("add_folder", "relink", "forget_missing", "/density", "only_draw"), ""),
     **dict.fromkeys(("search_whole", "new_box", "search_file", "paste", "switch_results", "thorough"), ""),
     **dict.fromkeys(("count_these", "check", "uncheck", "hide_objects"), ""),
     **dict.fromkeys(("zoom_in", "zoom_out", "fit", "heat", "display", "auto_contrast", "calibrate"), ""),
 }
-MOUSE = {
+_MOUSE = {
     "Drag": "Draw a box and search",
     "Shift+drag": "Add a box to the query",
     "Click a box": "Search from it; then drag it or its handles",
@@ -138,6 +139,13 @@ MOUSE = {
     "Drag on the map": "Lasso regions",
     "Right-click a plot": "Save it",
 }
+_MOUSE_FOR_MATRICES = {"Click a matrix": "Find its nearest"} | {
+    gesture: for_matrices(_MOUSE[gesture])
+    for gesture in ("Click a label", "Double-click a result", "Drag on the map", "Right-click a plot")
+}
+# The sheet has one row for the nine labels' keys.
+_IN_SHEET = {"label_1": ("1–9", "Give the label with that number")}
+_NOT_IN_SHEET = {f"label_{number}" for number in range(2, 10)}
 
 
 class Actions:
@@ -147,6 +155,7 @@ class Actions:
         self._handlers: dict[str, Callable[[], object]] = {}
         self._actions: dict[str, QAction] = {}
         self.menus: dict[str, QMenu] = {}
+        self._mouse = _MOUSE
         for title, entries in TABLE.items():
             menu = window.menuBar().addMenu(title)
             for entry in entries:
@@ -167,17 +176,23 @@ class Actions:
 
     def word_for(self, holds_matrices: bool) -> None:
         """Words the menus for a library of matrices, or of pictures."""
+        self._mouse = _MOUSE_FOR_MATRICES if holds_matrices else _MOUSE
         for name, text, _ in filter(None, chain(*TABLE.values())):
             shown = _FOR_MATRICES.get(name, for_matrices(text)) if holds_matrices else text
             self._actions[name].setText(shown or text)
             self._actions[name].setVisible(bool(shown))
 
-    def shortcuts(self) -> dict[str, str]:
-        keyed = (action for action in self._actions.values() if not action.shortcut().isEmpty())
-        native = QKeySequence.SequenceFormat.NativeText
-        return MOUSE | {
-            action.shortcut().toString(native): action.text().replace("&", "") for action in keyed
-        }
+    def shortcuts(self) -> list[tuple[str, str, str]]:
+        """The menu, the keys and the action of all that applies to the open library."""
+        rows = [("Mouse", *row) for row in self._mouse.items()]
+        for title, entries in TABLE.items():
+            for name, *_ in filter(None, entries):
+                action = self._actions[name]
+                keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+                if keys and action.isVisible() and name not in _NOT_IN_SHEET:
+                    row = _IN_SHEET.get(name, (keys, action.text().replace("&", "")))
+                    rows.append((title.replace("&", ""), *row))
+        return rows
 
     def _add(self, menu: QMenu, name: str, text: str, shortcut: str | Key) -> None:
         if name.startswith("/"):

@@ -124,14 +124,14 @@ class Browser(QWidget):
             session.worded("Click a label to see its crops.")
             + " Its number gives it to the selection, and 0 repeats the last."
         )
-        self._heading = Caption()
+        self.heading = Caption(wraps=True)
         layout = having(QVBoxLayout(self), spacing=4)
         layout.setContentsMargins(4, 2, 2, 0)
         # Count hides it, since its keys go by its own list of classes.
         self.label_list = QWidget()
         lower = having(QVBoxLayout(self.label_list), spacing=4)
         lower.setContentsMargins(0, 0, 0, 0)
-        lower.addWidget(self._heading)
+        lower.addWidget(self.heading)
         lower.addWidget(self.labels)
         for widget in (self.filter, self.kind, self.images, self.label_list):
             layout.addWidget(widget, widget is self.images)
@@ -208,7 +208,7 @@ class Browser(QWidget):
         names = _in_key_order(self.label_names, counts)
         keys = [f"{number}   " if number < 10 else "" for number in range(1, len(names) + 1)]
         texts = [f"{key}{printable(name)}  ({counts[name]:,})" for key, name in zip(keys, names, strict=True)]
-        self._heading.setText("Labels" if counts else "No labels yet: select, then press L")
+        self.heading.setText("Labels" if counts else "No labels yet. Select, then press L.")
         self.labels.setVisible(bool(counts))
         if texts == [self.labels.item(number).text() for number in range(self.labels.count())]:
             return

@@ -11,3 +11,13 @@ class Mode(Enum):
     @property
     def title(self) -> str:
         return self.name.title()
+
+    def purpose(self, holds_matrices: bool) -> str:
+        return _FOR_MATRICES[self] if holds_matrices else self.value
+
+
+_FOR_MATRICES = {
+    Mode.SEARCH: "Click a matrix, and see its nearest",
+    Mode.COUNT: "Review the labels, and look for copies",
+    Mode.INSPECT: "See how matrices are coded and ranked",
+}

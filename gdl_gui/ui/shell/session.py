@@ -170,7 +170,7 @@ class Session(QObject):
             lambda: wanted,
             self.library.curation.set_excluded,
         )
-        what = images[0].title if len(images) == 1 else counted(len(images), "picture")
+        what = images[0].title if len(images) == 1 else self.worded(counted(len(images), "picture"))
         self.noted.emit(
             f"Excluded {what} from searches, counts and exports. No file or label is deleted."
             if excluded

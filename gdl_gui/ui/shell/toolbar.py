@@ -69,7 +69,6 @@ class Toolbar(_Bar):
         switch = having(QWidget(), styleSheet=SWITCH_STYLE)
         group, layout = QButtonGroup(switch), having(QHBoxLayout(switch), spacing=0)
         layout.setContentsMargins(0, 0, 0, 0)
-        start = "Click a matrix" if self._session.library.state.holds_matrices else "Drag a box"
         for mode in Mode:
             keys = actions[mode.name.lower()].shortcut().toString()
             button = self.modes[mode] = having(
@@ -77,7 +76,7 @@ class Toolbar(_Bar):
                 text=mode.title,
                 checkable=True,
                 minimumWidth=96,
-                toolTip=f"{self._session.worded(mode.value.replace('Drag a box', start))} ({keys})",
+                toolTip=f"{mode.purpose(self._session.library.state.holds_matrices)} ({keys})",
             )
             button.clicked.connect(partial(self._enter, mode))
             group.addButton(button)

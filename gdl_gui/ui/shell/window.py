@@ -59,7 +59,7 @@ class Window(QMainWindow):
                 "quit": self.close,
                 "/theme": self._offer_themes,
                 "shortcuts": lambda: dialogs.show_table(
-                    self, "Shortcuts", ("Keys", "Action"), self.commands.shortcuts().items()
+                    self, "Shortcuts", ("Where", "Keys", "Action"), self.commands.shortcuts()
                 ),
             }
         )

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QMessageBox, QSizePolicy, QWidget
 
@@ -56,15 +56,28 @@ class Caption(PlainLabel):
         lines = [*text.split("\n"), self._tip]
         self.setToolTip(tooltip(*lines) if any(lines) else "")
 
+    def event(self, event: QEvent) -> bool:
+        # A tooltip that only repeats what is in sight is in the way.
+        is_needless = event.type() == QEvent.Type.ToolTip and not self._tip and self.is_whole
+        return is_needless or super().event(event)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all of the text is in sight."""
+        if self.wordWrap():
+            return self.heightForWidth(self.width()) <= self.height()
+        return self._elided() == self.text()
+
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.wordWrap():
             super().paintEvent(event)
             return
-        elided = (
-            self.fontMetrics().elidedText(line, self._elide, self.width()) for line in self.text().split("\n")
-        )
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment(), "\n".join(elided))
+            painter.drawText(self.rect(), self.alignment(), self._elided())
+
+    def _elided(self) -> str:
+        lines = self.text().split("\n")
+        return "\n".join(self.fontMetrics().elidedText(line, self._elide, self.width()) for line in lines)
 
 
 def _printable_lines(text: str) -> str:

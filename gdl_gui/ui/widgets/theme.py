@@ -59,6 +59,9 @@ def apply(choice: str) -> None:
             palette.setColor(role, QColor(names[dark]))
     for role in (_Role.WindowText, _Role.Text, _Role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor("#8a9099"))
+    for role in (_Role.Highlight, _Role.Accent):
+        # Or a slider that is out of use would look live.
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(("#c3c8cf", "#565b64")[dark]))
     if QApplication.style().name() != "fusion":
         QApplication.setStyle("Fusion")
     QApplication.setPalette(palette)

@@ -134,7 +134,7 @@ def test_cards_wait_for_the_pointer_and_keep_the_selection(app, gate):
     ranking, selected, place = cards(app), app.finder.selected, app.grid.geometry()
     gate.let_one()
     assert cards(app) == ranking and app.grid.geometry() == place
-    assert app.results.views.prompt.isVisible() and "Newer results" in app.results.views.prompt.text()
+    assert app.results.views.prompt.isVisible() and "newer results" in app.results.views.prompt.text()
     QTest.mouseClick(app.results.views.prompt, LEFT)
     assert app.finder.results.stage is Stage.DRAFTED and app.finder.selected == selected
     gate.let_all()

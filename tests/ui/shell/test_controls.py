@@ -7,6 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QProgressBar, QWidget
 
 from gdl_gui.base.progress import Step
+from gdl_gui.ui.shell import process
 from gdl_gui.ui.shell.jobs import Jobs
 from gdl_gui.ui.shell.status import JobStatus
 from gdl_gui.ui.widgets import theme
@@ -77,3 +78,24 @@ def test_every_tab_is_in_sight_in_a_small_window(app, folder):
     app.enter("Inspect")
     bar = app.panels.tabBar()
     assert app.window.width() == 1024 and bar.rect().contains(bar.tabRect(bar.count() - 1))
+
+
+def test_the_hint_for_labels_and_the_name_of_the_picture_are_not_cut_short(app, folder):
+    (folder / "a.png").rename(folder / "a-specimen-0001.png")
+    app.open(folder)
+    app.show("a-specimen-0001.png")
+    for workspace in ("Search", "Inspect"):
+        app.enter(workspace)
+        assert app.browser.heading.is_whole and app.picture.title.is_whole
+    app.picture.title.setText("long " * 40)
+    assert not app.picture.title.is_whole
+
+
+def test_memory_is_trimmed_off_the_windows_thread_and_never_during_a_drag(app, monkeypatch):
+    threads = []
+    monkeypatch.setattr(process, "release_free_memory", lambda: threads.append(threading.current_thread()))
+    for act in (QTest.mousePress, QTest.mouseRelease):
+        act(app.window.windowHandle(), LEFT, PLAIN, QPoint(20, 300))
+        process.trim_memory()
+    app.settle()
+    assert len(threads) == 1 and threads[0] is not threading.main_thread()

@@ -7,9 +7,12 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
+from gdl_gui.ui.widgets.table import Table
 from tests.matrices import clustered_spd
 
-PICTURE_WORDS = re.compile(r"\b(box|boxes|images?|pictures?|regions?|crops?)\b", re.IGNORECASE)
+PICTURE_WORDS = re.compile(
+    r"\b(box|boxes|images?|pictures?|regions?|crops?|places?|detections)\b", re.IGNORECASE
+)
 
 
 @pytest.fixture
@@ -38,6 +41,12 @@ def test_menus_buttons_and_tooltips_speak_of_matrices_until_the_library_is_close
         app.enter(workspace)
         for widget in filter(QWidget.isVisible, app.window.findChildren(QWidget)):
             texts += [widget.toolTip(), widget.text() if isinstance(widget, QAbstractButton) else ""]
+    app.press(Qt.Key.Key_F1)
+    sheet = app.dialog().findChild(Table)
+    rows = [tuple(sheet.row(number)) for number in range(sheet.count)]
+    app.dialog().close()
+    assert {("Mouse", "Click a matrix", "Find its nearest"), ("View", "]", "Next matrix")} <= set(rows)
+    texts += map(" ".join, rows)
     assert "All labelled matrices" in texts and "COCO…" not in texts
     # That page explains with mosaics.
     assert set(filter(PICTURE_WORDS.search, texts)) == {"In pictures"}

@@ -128,7 +128,7 @@ class LabelCommands:
         def give(found: list[Suggestion]) -> None:
             session.editor.edit_many("Label", len(found), partial(session.library.boxes.accepting, found))
             given = ", ".join(f"{n:,} × {label}" for label, n in Counter(one.label for one in found).items())
-            session.noted.emit(f"Labelled {given}." if found else "Label a few boxes first.")
+            session.noted.emit(f"Labelled {given}." if found else session.worded("Label a few boxes first."))
 
         if regions := self._selection():
             suggest = partial(session.library.boxes.suggestions, regions)

@@ -22,5 +22,5 @@ def selection(session: Session, finder: Finder, boxes: SearchBoxes, grid: Result
         return [hit.region for hit in hits]
     if region := finder.selected or boxes.active_region:
         return [region]
-    session.noted.emit("Select results, or a box, first.")
+    session.noted.emit(session.worded("Select results, or a box, first."))
     return []
