@@ -107,41 +107,53 @@ root = _lanewise("sqrt")
 magnitude = _lanewise("fabs")
 
 
-def _address(context: Any, builder: Any, array: Any, values: Any, lanes: Lanes) -> tuple[Any, Any]:
+def _address(context: Any, builder: Any, array: Any, values: Any, lanes: Lanes, unit: int) -> tuple[Any, Any]:
     data = context.make_array(array)(context, builder, values[0]).data
     vector = ir.VectorType(context.get_data_type(array.dtype), lanes.count)
-    first = builder.gep(data, [builder.mul(values[1], cgutils.intp_t(lanes.count))], inbounds=True)
+    first = builder.gep(data, [builder.mul(values[1], cgutils.intp_t(unit))], inbounds=True)
     return builder.bitcast(first, vector.as_pointer()), vector
 
 
-@intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
-    """The index-th vector of an array. 8-bit integers arrive as singles."""
-    if array.layout != "C":
-        return None
-    lanes = _lanes_of(types.float32 if array.dtype == types.int8 else array.dtype)
+def _loader(counts_vectors: bool) -> Any:
+    def typer(typing: Any, array: Any, index: Any) -> Any:
+        if array.layout != "C":
+            return None
+        is_byte = array.dtype == types.int8
+        lanes = _lanes_of(types.float32 if is_byte else array.dtype)
+        unit = lanes.count if counts_vectors else 1
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address, vector = _address(context, builder, array, values, lanes)
-        loaded = builder.load(address, align=array.dtype.bitwidth // 8, typ=vector)
-        return builder.sitofp(loaded, context.get_value_type(lanes)) if array.dtype == types.int8 else loaded
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            address, vector = _address(context, builder, array, values, lanes, unit)
+            loaded = builder.load(address, align=array.dtype.bitwidth // 8, typ=vector)
+            return builder.sitofp(loaded, context.get_value_type(lanes)) if is_byte else loaded
 
-    return lanes(array, types.intp), emit
+        return lanes(array, types.intp), emit
+
+    return intrinsic(typer)
 
 
-@intrinsic
-def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """Sets the index-th vector of an array; a number goes to every lane."""
-    lanes = _lanes_of(array.dtype)
-    if array.layout != "C" or (isinstance(value, Lanes) and value != lanes):
-        return None
+def _storer(counts_vectors: bool) -> Any:
+    def typer(typing: Any, array: Any, index: Any, value: Any) -> Any:
+        lanes = _lanes_of(array.dtype)
+        if array.layout != "C" or (isinstance(value, Lanes) and value != lanes):
+            return None
+        unit = lanes.count if counts_vectors else 1
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address, _ = _address(context, builder, array, values, lanes)
-        builder.store(_spread(context, builder, values[2], value, lanes), address, align=4)
-        return context.get_dummy_value()
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            address, _ = _address(context, builder, array, values, lanes, unit)
+            builder.store(_spread(context, builder, values[2], value, lanes), address, align=4)
+            return context.get_dummy_value()
 
-    return types.none(array, types.intp, value), emit
+        return types.none(array, types.intp, value), emit
+
+    return intrinsic(typer)
+
+
+# `load(array, index)` gives the index-th vector; 8-bit integers arrive as singles.
+# `store(array, index, value)` sets it; a number goes to every lane.
+load, store = _loader(counts_vectors=True), _storer(counts_vectors=True)
+# The same for the vector that starts at the index-th number.
+load_at, store_at = _loader(counts_vectors=False), _storer(counts_vectors=False)
 
 
 @intrinsic

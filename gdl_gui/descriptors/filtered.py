@@ -12,9 +12,13 @@ from gdl_gui.descriptors.descriptor import Descriptor, Scanner
 from gdl_gui.descriptors.moments import add_descriptors, add_moments, integrate, look_up
 from gdl_gui.descriptors.picture import Picture
 
+# Left, top, right and bottom.
+Area = tuple[int, int, int, int]
+Slices = tuple[slice, slice]
+
 _TILE = 768
 # Filtering one more area takes as long as this many more pixels would.
-_AREA_OVERHEAD = 6000
+_AREA_OVERHEAD = 3000
 _ALL_VALID = np.empty((0, 0), np.bool_)
 
 # glibc keeps freed memory for reuse only up to the largest block yet freed. Without this one, each tile's
@@ -35,8 +39,15 @@ class FilteredDescriptor(Descriptor):
     halo: int
 
     @abstractmethod
-    def features(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
-        """(features, h, w) float32 for an (h, w, C) crop whose corner is at (left, top)."""
+    def features(self, picture: Picture, level: int, area: Area) -> np.ndarray:
+        """(features, h, w) float32, contiguous, for an `area` within that `level` of the `picture`."""
+
+    def surroundings(self, area: Area) -> tuple[Slices, Slices]:
+        """The rows and columns that the features of an `area` depend on, and its own among those."""
+        left, top, right, bottom = area
+        x, y = max(left - self.halo, 0), max(top - self.halo, 0)
+        outer = slice(y, bottom + self.halo), slice(x, right + self.halo)
+        return outer, (slice(top - y, bottom - y), slice(left - x, right - x))
 
     def relative_to_box(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """For features that depend on the box: its (width, height) are in `sizes`."""
@@ -88,10 +99,12 @@ class FilteredDescriptor(Descriptor):
         batches = (batch for tile in _by_tile(rectangles) for batch in _clusters(*tile, self.halo))
         for targets, parts in batches:
             progress(Step("Describing"))
-            left, top = np.maximum(parts[:, :2].min(axis=0) - self.halo, 0).tolist()
-            right, bottom = (parts[:, 2:].max(axis=0) + self.halo).tolist()
-            area = (level, slice(top, bottom), slice(left, right))
-            planes, valid = self.features(picture.unit_crop(*area), left, top), picture.valid_crop(*area)
+            (left, top), (right, bottom) = (
+                parts[:, :2].min(axis=0).tolist(),
+                parts[:, 2:].max(axis=0).tolist(),
+            )
+            planes = self.features(picture, level, (left, top, right, bottom))
+            valid = picture.valid_crop(level, slice(top, bottom), slice(left, right))
             add_moments(
                 planes, _ALL_VALID if valid is None else valid.copy(), parts - (left, top) * 2, targets, sums
             )

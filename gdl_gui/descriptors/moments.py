@@ -5,23 +5,23 @@ import numpy as np
 from gdl_gui.base.compiled import kernel, routine
 from gdl_gui.base.lanes import DOUBLES, load, scratch, spread, store, zipped
 
-_STRIP = 4
+# So many pixels are summed at a time, in whole rows, so that they stay in the processor's cache.
+_STRIP = 1024
 
 
 @routine
-def _stage(planes: np.ndarray, valid: np.ndarray, channel: int, y: int, first: int, out: np.ndarray) -> None:
-    """One feature along part of a row. After the planes come a 1 and zeros. Invalid pixels are all zero."""
+def _stage(planes: np.ndarray, valid: np.ndarray, channel: int, start: int, out: np.ndarray) -> None:
+    """One feature of flat `planes`. After those come a 1 and zeros. Invalid pixels are all zero."""
+    first = np.uint64(start)
     if channel < len(planes):
-        row = planes[channel, y, first:]
         for x in range(len(out)):
-            out[x] = row[x]
+            out[x] = planes[channel, first + np.uint64(x)]
     else:
         for x in range(len(out)):
             out[x] = channel == len(planes)
-    if len(valid):
-        counts = valid[y, first:]
-        for x in range(len(out)):
-            out[x] = out[x] if counts[x] else 0.0
+    for x in range(len(out) if len(valid) else 0):
+        if not valid[first + np.uint64(x)]:
+            out[x] = 0.0
 
 
 @routine
@@ -46,18 +46,18 @@ def _add_block(
 ) -> None:
     """Adds block (i, j), eight by eight, of the outer products of some pixels of a strip."""
     blocks = sums.shape[1] // DOUBLES
-    a = b = c = d = e = f = g = h = spread(0.0)
-    for row in range(rows):
-        for pixel in range(first + row * stride, first + row * stride + columns):
-            right, at = load(strip, pixel * blocks + j), np.uint64((pixel * blocks + i) * DOUBLES)
-            a, b = a + strip[at] * right, b + strip[at + np.uint64(1)] * right
-            c, d = c + strip[at + np.uint64(2)] * right, d + strip[at + np.uint64(3)] * right
-            e, f = e + strip[at + np.uint64(4)] * right, f + strip[at + np.uint64(5)] * right
-            g, h = g + strip[at + np.uint64(6)] * right, h + strip[at + np.uint64(7)] * right
-    out = i * DOUBLES * blocks + j
-    for part in (a, b, c, d, e, f, g, h):
-        store(sums, out, load(sums, out) + part)
-        out += blocks
+    # Four rows at a time, since eight would not fit in AVX2's registers.
+    for feature in range(i * DOUBLES, (i + 1) * DOUBLES, 4):
+        a = b = c = d = spread(0.0)
+        for row in range(rows):
+            for pixel in range(first + row * stride, first + row * stride + columns):
+                right, at = load(strip, pixel * blocks + j), np.uint64(pixel * blocks * DOUBLES + feature)
+                a, b = a + strip[at] * right, b + strip[at + np.uint64(1)] * right
+                c, d = c + strip[at + np.uint64(2)] * right, d + strip[at + np.uint64(3)] * right
+        out = feature * blocks + j
+        for part in (a, b, c, d):
+            store(sums, out, load(sums, out) + part)
+            out += blocks
 
 
 @kernel
@@ -69,21 +69,19 @@ def add_moments(
     An empty `valid` counts every pixel. `sums` is square, padded to a multiple of eight, and only its
     lower triangle is complete.
     """
-    blocks, width = sums.shape[1] // DOUBLES, -(-planes.shape[2] // DOUBLES) * DOUBLES
-    # A run of eight may reach past the end of its row, into the next one or the spare room after the last.
-    strip, staged = scratch((_STRIP * width + DOUBLES) * blocks), np.empty((DOUBLES, width))
-    for top in range(0, planes.shape[1], _STRIP):
-        bottom = min(top + _STRIP, planes.shape[1])
-        first, last = width, 0
-        for r in range(len(rectangles)):
-            if rectangles[r, 1] < bottom and rectangles[r, 3] > top:
-                first, last = min(first, rectangles[r, 0]), max(last, rectangles[r, 2])
-        for y in range(top, bottom if first < last else top):
-            for block in range(blocks):
-                for lane in range(DOUBLES):
-                    _stage(planes, valid, block * DOUBLES + lane, y, first, staged[lane, : last - first])
-                runs, pixel = -((first - last) // DOUBLES), (y - top) * width + first
-                _interleave(staged, runs, strip, pixel * blocks + block, blocks)
+    blocks, (channels, height, width) = sums.shape[1] // DOUBLES, planes.shape
+    flat, flat_valid = planes.reshape(channels, height * width), valid.reshape(valid.size)
+    rows = max(_STRIP // width, 2)
+    # Odd, or the rows of `staged` would compete for the same lines of the cache.
+    runs = -(-rows * width // DOUBLES) | 1
+    strip, staged = scratch(runs * DOUBLES * blocks), np.empty((DOUBLES, runs * DOUBLES))
+    for top in range(0, height, rows):
+        bottom = min(top + rows, height)
+        pixels = (bottom - top) * width
+        for block in range(blocks):
+            for lane in range(DOUBLES):
+                _stage(flat, flat_valid, block * DOUBLES + lane, top * width, staged[lane, :pixels])
+            _interleave(staged, -(-pixels // DOUBLES), strip, block, blocks)
         for r in range(len(rectangles)):
             left, right = rectangles[r, 0], rectangles[r, 2]
             upper, lower = max(rectangles[r, 1], top), min(rectangles[r, 3], bottom)

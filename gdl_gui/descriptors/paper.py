@@ -1,12 +1,13 @@
 """The three descriptors of section 4 of Sra and Cherian: plain covariances, with signed derivatives."""
 
+from abc import abstractmethod
 from functools import cache
 
 import cv2
 import numpy as np
 
-from gdl_gui.descriptors.filtered import FilteredDescriptor
-from gdl_gui.descriptors.picture import as_colour, as_grey
+from gdl_gui.descriptors.filtered import Area, FilteredDescriptor
+from gdl_gui.descriptors.picture import Picture, as_colour, as_grey
 
 _RIDGE = 1e-6
 _SAME, _FIRST, _SECOND = (np.array(taps, np.float32) for taps in ([1], [-0.5, 0, 0.5], [1, -2, 1]))
@@ -17,23 +18,34 @@ def _along_x_and_y(grey: np.ndarray, taps: np.ndarray) -> tuple[np.ndarray, np.n
     return cv2.sepFilter2D(grey, -1, taps, _SAME), cv2.sepFilter2D(grey, -1, _SAME, taps)
 
 
-class Objects(FilteredDescriptor):
+class _PaperDescriptor(FilteredDescriptor):
+    @abstractmethod
+    def _responses(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
+        """(features, h, w) float32 for an (h, w, C) crop whose corner is at (left, top)."""
+
+    def features(self, picture: Picture, level: int, area: Area) -> np.ndarray:
+        (rows, columns), inner = self.surroundings(area)
+        planes = self._responses(picture.unit_crop(level, rows, columns), columns.start, rows.start)
+        return planes[:, *inner].copy()
+
+
+class Objects(_PaperDescriptor):
     name, version, full_detail, halo = "objects", 1, 1024, 1
     row_names = ("red", "green", "blue", "Ix", "Iy", "Ixx", "Iyy")
     ridges = np.full(7, _RIDGE)
 
-    def features(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
+    def _responses(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
         grey = as_grey(crop)
         colours = np.moveaxis(as_colour(crop), 2, 0)
         return np.array([*colours, *_along_x_and_y(grey, _FIRST), *_along_x_and_y(grey, _SECOND)])
 
 
-class Texture(FilteredDescriptor):
+class Texture(_PaperDescriptor):
     name, version, full_detail, halo = "texture", 1, 1024, 1
     row_names = ("x", "y", "I", "Ix", "Iy")
     ridges = np.full(5, _RIDGE)
 
-    def features(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
+    def _responses(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
         grey = as_grey(crop)
         rows, columns = np.indices(grey.shape, np.float32)
         return np.array([columns + left, rows + top, grey, *_along_x_and_y(grey, _FIRST)])
@@ -60,7 +72,7 @@ def _gabor_taps(scale: int, frequency_share: float) -> tuple[np.ndarray, np.ndar
     return even.astype(np.float32), wave.imag.astype(np.float32)
 
 
-class Faces(FilteredDescriptor):
+class Faces(_PaperDescriptor):
     name, version, full_detail, halo = "faces", 1, 1024, 48
     row_names = tuple(
         f"Gabor {4 * 2 ** (scale / 2):.0f} px {turn * 180 / _ORIENTATIONS:g}°"
@@ -69,7 +81,7 @@ class Faces(FilteredDescriptor):
     )
     ridges = np.full(_SCALES * _ORIENTATIONS, _RIDGE / 2)
 
-    def features(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
+    def _responses(self, crop: np.ndarray, left: int, top: int) -> np.ndarray:
         grey = as_grey(crop)
         planes = np.empty((_SCALES, _ORIENTATIONS, *grey.shape), np.float32)
         for scale in range(_SCALES):

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import cv2
@@ -13,6 +13,7 @@ from gdl_gui.base.errors import InputError
 MAX_CHANNELS = 64
 _OPENCV_TYPES = ("uint8", "uint16", "int16", "float32")
 _SAMPLED_PIXELS = 250_000
+_BAND = 64
 
 
 class IntensityRange(NamedTuple):
@@ -91,7 +92,15 @@ def _valid_pixels(pixels: np.ndarray) -> np.ndarray | None:
 
 
 def _halved(pixels: np.ndarray) -> np.ndarray:
-    return np.atleast_3d(cv2.pyrDown(pixels))
+    """OpenCV is three times as fast on separate channels. Bands keep those copies small."""
+    height, width, channels = pixels.shape
+    halved = np.empty(((height + 1) // 2, (width + 1) // 2, channels), pixels.dtype)
+    for top in range(0, len(halved), _BAND):
+        overlap = min(top, 1)
+        planes = cv2.split(pixels[2 * (top - overlap) : 2 * (top + _BAND + 1)])
+        band = np.atleast_3d(cv2.merge([cv2.pyrDown(plane) for plane in planes]))
+        halved[top : top + _BAND] = band[overlap : overlap + _BAND]
+    return halved
 
 
 def _filled(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -118,6 +127,7 @@ class Picture:
         self._levels = [pixels]
         # What a descriptor computed at great cost, by its fingerprint. A library keeps these on disk.
         self.derived: dict[str, np.ndarray] = {}
+        self._tables: dict[object, np.ndarray] = {}
         self._growing = threading.Lock()
 
     @property
@@ -134,7 +144,21 @@ class Picture:
 
     def unit_crop(self, level: int, rows: slice, columns: slice) -> np.ndarray:
         """(h, w, C) float32, with the range's ends at 0 and 1."""
-        crop = self.level(level)[rows, columns].astype(np.float32)
+        return self._as_units(self.level(level)[rows, columns])
+
+    def mapped_crop(
+        self, function: Callable[[np.ndarray], np.ndarray], level: int, rows: slice, columns: slice
+    ) -> np.ndarray:
+        """A `function` of each value of `unit_crop`. For 8-bit samples it is looked up in a table."""
+        samples = self.level(level)[rows, columns]
+        if samples.dtype != np.uint8:
+            return function(self._as_units(samples))
+        if function not in self._tables:
+            self._tables[function] = function(self._as_units(np.arange(256)))
+        return np.atleast_3d(cv2.LUT(samples, self._tables[function]))
+
+    def _as_units(self, samples: np.ndarray) -> np.ndarray:
+        crop = samples.astype(np.float32)
         if self.range.low:
             crop -= np.float32(self.range.low)
         crop /= np.float32(self.range.high - self.range.low)

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from gdl_gui.base.compiled import kernel
+from gdl_gui.base.lanes import SINGLES, load_at, store_at
 from gdl_gui.descriptors.catalogue import DENSITIES
 from gdl_gui.descriptors.picture import Picture
 
@@ -81,9 +82,11 @@ def _octave_blobs(crop: np.ndarray) -> np.ndarray:
     crop = cv2.transform(crop, 3 * np.eye(channels) - 2 / channels) if 1 < channels <= 4 else crop
     widths = 1.4 * 2 ** (np.arange(-1, _SCALES_PER_OCTAVE + 1) / _SCALES_PER_OCTAVE)
     strengths = np.zeros((len(widths), *crop.shape[:2]), np.float32)
+    each = np.zeros((*crop.shape[:2], channels), np.float32)
     for layer, width in zip(strengths, widths.tolist(), strict=True):
         smooth = cv2.GaussianBlur(crop, (0, 0), width, borderType=cv2.BORDER_REPLICATE)
-        _blob_strength(smooth.reshape(len(crop), -1), channels, width**4, layer)
+        _hessian_determinants(smooth.ravel(), channels, each[0].size, each.ravel())
+        layer[1:-1, 1:-1] = cv2.transform(each, np.full((1, channels), width**4))[1:-1, 1:-1]
     layer, y, x = _peaks(strengths)
     return np.column_stack([x, y, 1.7 * widths[layer], strengths[layer, y, x]])
 
@@ -102,18 +105,14 @@ def _peaks(strengths: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 @kernel
-def _blob_strength(smooth: np.ndarray, channels: int, scale: float, out: np.ndarray) -> None:
-    """For rows of pixels with their channels side by side. The border of `out` is left alone."""
-    each = np.empty(smooth.shape[1] - 2 * channels)
-    for y in range(1, len(smooth) - 1):
-        up, row, down = smooth[y - 1], smooth[y], smooth[y + 1]
-        for left in range(len(each)):
-            at, right = np.uint64(left + channels), np.uint64(left + 2 * channels)
-            twist = (down[right] + up[left] - down[left] - up[right]) / 4
-            across, along = row[left] + row[right] - 2 * row[at], up[at] + down[at] - 2 * row[at]
-            each[left] = across * along - twist * twist
-        for x in range(out.shape[1] - 2):
-            total = 0.0
-            for channel in range(channels):
-                total += each[np.uint64(x * channels + channel)]
-            out[y, x + 1] = scale * total
+def _hessian_determinants(smooth: np.ndarray, across: int, down: int, out: np.ndarray) -> None:
+    """For flat pixels, whose neighbours lie `across` and `down` away. The border's values mean nothing."""
+    first, last = down + across, len(smooth) - down - across - SINGLES
+    for start in range(first, last + SINGLES, SINGLES):
+        at = min(start, last)
+        twice = 2 * load_at(smooth, at)
+        dxx = load_at(smooth, at - across) + load_at(smooth, at + across) - twice
+        dyy = load_at(smooth, at - down) + load_at(smooth, at + down) - twice
+        twist = load_at(smooth, at + down + across) + load_at(smooth, at - down - across)
+        twist = (twist - load_at(smooth, at + down - across) - load_at(smooth, at - down + across)) * 0.25
+        store_at(out, at, dxx * dyy - twist * twist)

@@ -18,11 +18,9 @@ def main_level(descriptor: FilteredDescriptor, box: Box) -> int:
 def feature_planes(descriptor: FilteredDescriptor, picture: Picture, box: Box) -> np.ndarray:
     """(features, h, w), at the box's main level."""
     level = main_level(descriptor, box)
-    x, y, halo = box.x >> level, box.y >> level, descriptor.halo
-    right, bottom = x + max(box.w >> level, 1), y + max(box.h >> level, 1)
-    left, top = max(x - halo, 0), max(y - halo, 0)
-    crop = picture.unit_crop(level, slice(top, bottom + halo), slice(left, right + halo))
-    return descriptor.features(crop, left, top)[:, y - top : bottom - top, x - left : right - left]
+    x, y, (height, width, _) = box.x >> level, box.y >> level, picture.level(level).shape
+    right, bottom = min(x + max(box.w >> level, 1), width), min(y + max(box.h >> level, 1), height)
+    return descriptor.features(picture, level, (x, y, right, bottom))
 
 
 def stretched(plane: np.ndarray, longest: int) -> np.ndarray:

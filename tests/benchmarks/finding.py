@@ -157,7 +157,8 @@ def small_and_long(data, scratch):
 
 def _plain_script(file, boxes, descriptor):
     """The same features at full resolution, then np.cov for each window."""
-    planes = descriptor.features(np.asarray(Image.open(file), np.float32) / 255, 0, 0)
+    picture = Picture(np.asarray(Image.open(file)))
+    planes = descriptor.features(picture, 0, (0, 0, picture.width, picture.height))
     return [np.cov(planes[:, y : y + h, x : x + w].reshape(len(planes), -1)) for x, y, w, h in boxes]
 
 

@@ -197,15 +197,36 @@ def test_bad_boxes_name_their_cause(boxes, cause):
         gdl.describe(PIXELS, boxes)
 
 
-@given(st.integers(1, 30), st.integers(1, 30))
-def test_pooling_mirrors_at_the_edges_of_any_picture(width, height):
-    planes = np.random.default_rng(0).random((2, height, width), np.float32)
-    pooled = np.empty_like(planes)
-    appearance._pool(planes, pooled)
-    np.testing.assert_allclose(pooled, ndimage.uniform_filter(planes, (1, 13, 13), mode="mirror"), rtol=1e-5)
+@given(st.integers(1, 50), st.integers(1, 50), st.integers(0, 99))
+def test_filters_mirror_at_the_edges_of_any_picture(width, height, seed):
+    random = np.random.default_rng(seed)
+    pixels = random.random((height, width, 1), np.float32)
+    (left, top), (right, bottom) = np.sort(random.integers(0, (width, height), (2, 2)), axis=0).tolist()
+    planes = appearance.Appearance(1).features(Picture(pixels, (0, 1)), 0, (left, top, right + 1, bottom + 1))
+    sharp = np.pad(np.log(pixels[:, :, 0] + 0.15) / np.log(1.15 / 0.15), 1, "reflect").astype(float)
+    smooth = ndimage.gaussian_filter(sharp, 3.5, radius=10, mode="mirror")
+    fine, coarse = derivatives(sharp, [0.25, -0.5, 0.25])[1], np.hypot(*derivatives(smooth, [-1.75, 0, 1.75]))
+    expected = [
+        *(
+            ndimage.uniform_filter(np.sqrt(abs(v[1:-1, 1:-1]) + 1e-4), 13, mode="mirror")
+            for v in (fine, coarse)
+        ),
+        smooth[1:-1, 1:-1],
+    ]
+    np.testing.assert_allclose(
+        planes[[4, 10, 12]], np.array(expected)[:, top : bottom + 1, left : right + 1], atol=2e-5
+    )
 
 
-@given(st.integers(1, 40), st.integers(1, 9), st.integers(1, 17), st.booleans())
+@pytest.mark.parametrize("shape", [(1, 1, 1), (129, 7, 3), (256, 40, 5), (391, 33, 2)])
+def test_the_pyramid_has_no_seams(shape):
+    pixels = np.random.default_rng(0).random(shape, np.float32)
+    taps = np.array([1, 4, 6, 4, 1]) / 16
+    expected = ndimage.correlate(pixels, np.outer(taps, taps)[:, :, None], mode="mirror")[::2, ::2]
+    np.testing.assert_allclose(Picture(pixels).level(1), expected, atol=1e-6)
+
+
+@given(st.integers(1, 700), st.integers(1, 9), st.integers(1, 17), st.booleans())
 def test_moments_are_sums_of_outer_products_over_valid_pixels(width, height, channels, has_gaps):
     random = np.random.default_rng(0)
     planes = random.random((channels, height, width), np.float32)
@@ -226,9 +247,9 @@ def test_scattered_boxes_filter_only_their_surroundings_and_lose_nothing(monkeyp
     alone = np.concatenate([gdl.describe(pixels, box) for box in boxes])
     features = appearance.Appearance.features
 
-    def counting(self, crop, left, top):
-        areas.append(crop.size)
-        return features(self, crop, left, top)
+    def counting(self, picture, level, area):
+        areas.append(pixels[self.surroundings(area)[0]].size)
+        return features(self, picture, level, area)
 
     monkeypatch.setattr(appearance.Appearance, "features", counting)
     assert gdl.geodesic_distance(gdl.describe(pixels, boxes), alone).max() < 1e-3

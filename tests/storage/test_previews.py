@@ -89,7 +89,7 @@ def test_a_deep_pictures_preview_keeps_its_channels_apart(tmp_path):
 def test_a_scanner_reads_no_finer_detail_than_its_smallest_box_needs(monkeypatch):
     descriptor, picture, levels = descriptor_named("appearance"), Picture(clouds(2)), set()
     boxes = np.array([(64, 64, 256, 320), (64, 64, 96, 96)])
-    exact, crop = descriptor.describe(picture, boxes), picture.unit_crop
-    monkeypatch.setattr(picture, "unit_crop", lambda level, *area: levels.add(level) or crop(level, *area))
+    exact, features = descriptor.describe(picture, boxes), descriptor.features
+    monkeypatch.setattr(descriptor, "features", lambda *where: levels.add(where[1]) or features(*where))
     scanned = descriptor.scanner(picture, np.array([0, 0, 512, 512]), np.array([32, 32]), 260)(boxes)
     assert min(levels) == 2 and gdl.geodesic_distance(scanned[0], exact[0]) < 1e-3
