@@ -1,8 +1,10 @@
 """The colours of classes, in the window and in exports."""
 
 import colorsys
+import threading
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from itertools import product
+from itertools import count, product
 
 # Bright enough for a thin line on a picture.
 _FIRST = ("#00c48c", "#f0e442", "#ff6ec7", "#3d8bff", "#ff5c26", "#b8a1ff", "#9ff0ff")
@@ -11,6 +13,42 @@ _RESERVED = ("#e69f00", "#56b4e9", "#ffffff")
 _CHOSEN, _LEAST_BRIGHTNESS = 80, 80
 
 Rgb = tuple[int, ...]
+
+
+class Palette:
+    """Gives each label a colour of its own when it is first asked for. Any thread may ask.
+
+    numbers: those given out earlier, for `class_colour`.
+    save: keeps them for the next time.
+    """
+
+    def __init__(
+        self, numbers: Mapping[str, int] | None = None, save: Callable[[dict[str, int]], object] = len
+    ) -> None:
+        self._numbers, self._save, self._lock = dict(numbers or {}), save, threading.Lock()
+        self._has_new = False
+        taken = set(self._numbers.values())
+        self._free = (number for number in count() if number not in taken)
+
+    def colour(self, label: str) -> str:
+        """As #rrggbb."""
+        with self._lock:
+            if label not in self._numbers:
+                self._numbers[label], self._has_new = next(self._free), True
+            return class_colour(self._numbers[label])
+
+    def colours(self, labels: Iterable[str]) -> dict[str, str]:
+        """Those of `labels`, which stay theirs from now on."""
+        colours = {label: self.colour(label) for label in labels}
+        self.keep()
+        return colours
+
+    def keep(self) -> None:
+        """It may wait for other writers."""
+        with self._lock:
+            has_new, numbers, self._has_new = self._has_new, dict(self._numbers), False
+        if has_new:
+            self._save(numbers)
 
 
 def class_colour(number: int) -> str:

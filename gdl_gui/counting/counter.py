@@ -175,7 +175,7 @@ class Counter(Proofreading):
                 continue
             if old and (old.image, old.corrections, count.classes) == (image, corrections, rules.classes):
                 pictures[id] = old
-            elif old and image.has_same_pixels(old.image):
+            elif old and image.has_same_pixels(old.image) and image.rereadings == old.image.rereadings:
                 pictures[id] = CountedPicture.of(image, old.found, corrections, rules.classes, old.is_unread)
             else:
                 pictures[id] = CountedPicture.of(image, None, corrections, rules.classes)

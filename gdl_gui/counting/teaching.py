@@ -60,7 +60,7 @@ class Teacher:
     def _digest(self, said: Said, pictures: Iterable[Image], view: View) -> str:
         boxes = [[one.id for one in own] for own in (said.objects, said.others)]
         # A later page has no fingerprint, and a stack that is written again often keeps its size.
-        contents = [(content_key(one), one.fingerprint or one.modified) for one in pictures]
+        contents = [(content_key(one), one.fingerprint or one.modified, one.rereadings) for one in pictures]
         seen = view.channels, sorted((kind, *ends) for kind, ends in view.intensity_ranges.items())
         facts = boxes, contents, sorted(said.checked), seen, self._store.descriptor.fingerprint
         return hashlib.blake2b(ascii(facts).encode(), digest_size=16).hexdigest()

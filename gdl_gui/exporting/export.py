@@ -159,7 +159,8 @@ def _write(
         regions = sorted(regions, key=lambda one: one.image)
         return len(write_crops(out, regions, encoder.crop_suffix, encoder.crop, terms, progress))
     if format == "overlays":
-        return write_overlays(out, grouped(regions, listed), selection.classes, encoder, terms, progress)
+        colours = store.palette.colours(selection.classes)
+        return write_overlays(out, grouped(regions, listed), colours, encoder, terms, progress)
     row = WRITABLE[format]
     if format == "counts":
         classes = {label: place for place, label in enumerate(selection.classes)}

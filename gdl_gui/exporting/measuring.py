@@ -40,7 +40,7 @@ class Measuring:
         channels: those that show the objects, from 0. With None, those that the library's detector sees.
         """
         seen = tuple(self._rules().channels if channels is None else channels)
-        key = image.id, image.status, seen
+        key = image.id, image.status, image.rereadings, seen
         with self._lock:
             memo = self._memos[key] = self._memos.pop(key, {})
             if len(self._memos) > _REMEMBERED_PICTURES:

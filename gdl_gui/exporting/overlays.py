@@ -13,7 +13,6 @@ from gdl_gui.exporting.pictures import Encoder
 from gdl_gui.formats.annotations import ExportImage, ExportRegion, Terms
 from gdl_gui.formats.annotations.destination import Destination
 from gdl_gui.formats.annotations.output import distinct_names, shortened
-from gdl_gui.formats.charts import class_colours
 from gdl_gui.formats.images import encode_image
 
 # Lines grow by a pixel for every so many of the picture's, so that they show when all of it is in view.
@@ -21,15 +20,15 @@ _PIXELS_PER_LINE = 1200
 
 
 def draw_outlines(
-    pixels: np.ndarray, scale: float, regions: Sequence[ExportRegion], classes: Sequence[str], width: int
+    pixels: np.ndarray, scale: float, regions: Sequence[ExportRegion], classes: Mapping[str, str], width: int
 ) -> None:
     """Colours the outermost pixels of each region, or of its box if it has no outline.
 
     pixels: 8-bit RGB, `scale` times the size of the regions' picture.
-    classes: their labels, in the order of the colours.
+    classes: the colour of each of their labels, as #rrggbb.
     width: of the lines, in pixels.
     """
-    colours = {label: tuple(bytes.fromhex(code[1:])) for label, code in class_colours(classes).items()}
+    colours = {label: tuple(bytes.fromhex(code[1:])) for label, code in classes.items()}
     brush = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     for region in regions:
         x, y, w, h = region.box
@@ -47,7 +46,7 @@ def draw_outlines(
 def write_overlays(
     out: Path,
     by_image: Mapping[ExportImage, Sequence[ExportRegion]],
-    classes: Sequence[str],
+    classes: Mapping[str, str],
     encoder: Encoder,
     terms: Terms,
     progress: Progress,

@@ -47,6 +47,7 @@ def export_report(
     """`regions` are the objects of `selection`, which is that of `what`."""
     by_id = {image.id: exported for exported, image in sources.items()}
     by_image, notes = grouped(regions, (by_id[one.id] for one in selection.images)), [*selection.caveats]
+    colours = store.palette.colours(selection.classes)
 
     def drawn(exported: ExportImage) -> bytes | None:
         image = sources[exported]
@@ -61,14 +62,14 @@ def export_report(
         # A small picture is enlarged first, so that the lines stay thin.
         zoom = max(_PICTURE_SIDE // max(pixels.shape[:2]), 1)
         pixels = pixels.repeat(zoom, axis=0).repeat(zoom, axis=1)
-        draw_outlines(pixels, pixels.shape[1] / image.width, own, selection.classes, 2)
+        draw_outlines(pixels, pixels.shape[1] / image.width, own, colours, 2)
         return _jpeg(pixels)
 
     known = (by_id[image.id] for image in selection.counted_images)
     counts = {image: Counter(one.label for one in by_image[image]) for image in known}
     shown = [] if store.matrix_side else _from_most_to_fewest(counts)
     method = _method(store, what) | {"Made with": f"gdl-gui {version('gdl-gui')}"}
-    overview = Overview(selection.classes, counts, shown, drawn, method, _accuracy(what), notes)
+    overview = Overview(colours, counts, shown, drawn, method, _accuracy(what), notes)
     write_report(out, overview, _cards(store, out, what, regions, sources, progress), progress)
 
 

@@ -79,7 +79,7 @@ class SearchCache:
 
         def work_on(image: Image) -> PictureWork:
             # Only a file's first page has a fingerprint.
-            key = image.id, image.fingerprint or image.status, range_of(image.sample_type)
+            key = image.id, image.fingerprint or image.status, image.rereadings, range_of(image.sample_type)
             return pictures.get(key) or pictures.setdefault(key, PictureWork())
 
         return work_on

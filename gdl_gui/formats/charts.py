@@ -7,7 +7,6 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-from gdl_gui.base.colours import class_colour
 from gdl_gui.base.files import PathLike, write_whole
 
 _LINE, _NAMES, _BAR, _CHART = 22, 110, 130, 190
@@ -46,18 +45,14 @@ def write_bar_charts(path: PathLike, rows: Sequence[Any]) -> None:
     write_whole(path, tostring(svg))
 
 
-def class_colours(classes: Sequence[str]) -> dict[str, str]:
-    """As #rrggbb, given out in turn."""
-    return {label: class_colour(number) for number, label in enumerate(classes)}
-
-
-def counts_chart(names: Sequence[str], classes: Sequence[str], counts: np.ndarray) -> str:
+def counts_chart(names: Sequence[str], colours: Sequence[str], counts: np.ndarray) -> str:
     """An SVG element for a web page: a bar for each picture, or a histogram if there are too many.
 
-    names, classes: of the rows and columns of `counts`, in text that XML can hold.
+    names: of the rows of `counts`, in text that XML can hold.
+    colours: of its columns.
     """
     if len(names) <= _MOST_BARS:
-        return _stacked_bars(names, counts, list(class_colours(classes).values()), "Picture", "Objects")
+        return _stacked_bars(names, counts, colours, "Picture", "Objects")
     totals = counts.sum(axis=1)
     step = _round_step((int(totals.max()) + 1) / (_MOST_BARS / 2))
     heights = np.bincount(totals // step)

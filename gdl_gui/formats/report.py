@@ -15,7 +15,7 @@ from gdl_gui.base.text import counted
 from gdl_gui.formats.annotations.output import escaped, writing
 from gdl_gui.formats.annotations.records import ExportImage, ExportRegion
 from gdl_gui.formats.annotations.writing import measurements
-from gdl_gui.formats.charts import class_colours, counts_chart
+from gdl_gui.formats.charts import counts_chart
 
 _WRITING = "Writing the report"
 _HEAD = """<!DOCTYPE html>
@@ -73,7 +73,8 @@ thead tr + tr > *, thead th { color: var(--ink); font-weight: 600; }
 class Overview(NamedTuple):
     """What a report begins with."""
 
-    classes: Sequence[str]
+    # Each with its colour, as #rrggbb.
+    classes: Mapping[str, str]
     # For each picture whose count is known.
     counts: Mapping[ExportImage, Counter[str]]
     # The pictures to show whole, and each as a JPEG with its objects drawn on, or None if it cannot be read.
@@ -125,14 +126,14 @@ def _counts(overview: Overview) -> Iterator[str]:
         cells = "".join(f"<td>{n:,}</td>" for n in [*numbers, sum(numbers)][: len(headings)])
         return f'<tr><th scope="row">{_text(name)}</th>{cells}</tr>\n'
 
-    headings = [_key(label, colour) for label, colour in class_colours(classes).items()]
+    headings = [_key(label, colour) for label, colour in classes.items()]
     headings += ["All"] * (len(classes) != 1)
     yield '<div class="beside"><div>\n<h2>Counts</h2>\n<div class="counts">'
     yield "<table>\n<thead><tr><th>Picture</th>"
     yield "".join(f'<th scope="col">{heading}</th>' for heading in headings)
     yield f"</tr>\n{row('All pictures', counts.sum(axis=0).tolist())}</thead>\n"
     yield from map(row, names, rows)
-    chart = counts_chart(list(map(escaped, names)), classes, counts)
+    chart = counts_chart(list(map(escaped, names)), list(classes.values()), counts)
     yield "</table></div></div>\n<div>\n"
     unmeasured = {"Not measured": "Only a count with checked pictures has one."}
     yield from _table("Accuracy, on checked pictures held out from teaching", overview.accuracy or unmeasured)
@@ -150,7 +151,7 @@ def _pictures(overview: Overview, progress: Progress) -> Iterator[str]:
     if len(shown) < len(overview.counts):
         yield f"<p>{len(shown)} of the {len(overview.counts):,}, from the fullest to the emptiest.</p>\n"
     yield '<div class="pictures">\n'
-    colours = class_colours(overview.classes)
+    colours = overview.classes
     for done, image in enumerate(shown):
         progress(Step(_WRITING, done, len(shown)))
         name, jpeg = _text(_image_name(image)), overview.drawn(image)

@@ -65,6 +65,7 @@ def drop_companions(store: Store) -> None:
 def describe_again(store: Store, image: Image) -> None:
     """For an `image` whose file is the same, but gives other pixels now."""
     store.database.write("DELETE FROM shards WHERE image = ?", image.id)
+    store.images.update(image, rereadings=image.rereadings + 1)
     store.database.set_setting("has pictures read anew", True)
     review_range(store, image.sample_type)
 

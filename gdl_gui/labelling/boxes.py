@@ -27,6 +27,8 @@ class Boxes:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        # The labels' colours, which the window shares with exports.
+        self.palette = store.palette
 
     def on(self, image: Image) -> list[Region]:
         return [_region(image, one) for one in self._store.labels.saved(image.id)]

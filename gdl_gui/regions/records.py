@@ -40,6 +40,8 @@ class Image(NamedTuple):
     problem: str
     # By the user, from searches, counts and exports. It is still indexed, and keeps its boxes.
     excluded: bool = False
+    # How often the same file has come to give other pixels, as by a new no-data value. Caches go by it too.
+    rereadings: int = 0
 
     @property
     def file(self) -> Path:

@@ -28,6 +28,12 @@ _IS_LABELLED = "({} OR {})".format(
     ),
 )
 
+# The last is a document under the picture's id, too.
+_FIELDS = (
+    f"{', '.join(Image._fields[:-1])}, coalesce((SELECT CAST(content AS INTEGER) FROM documents"
+    " WHERE kind = 'rereadings' AND name = CAST(images.id AS BLOB)), 0)"
+)
+
 
 class Images:
     def __init__(self, database: Database) -> None:
@@ -140,6 +146,10 @@ class Images:
 
     def update(self, image: Image, **changes: Any) -> None:
         values = {name: value for name, value in changes.items() if getattr(image, name) != value}
+        if "rereadings" in values:
+            with self._database.transaction():
+                self._database.set_document("rereadings", str(image.id), b"%d" % values.pop("rereadings"))
+                self._database.note_changes([image.id])
         if "root" in values:
             values["root"] = self.roots()[values["root"]]
         for name in values.keys() & {"path", "problem"}:
@@ -294,11 +304,19 @@ class Images:
             connection.executemany("INSERT INTO problems VALUES (?, ?, ?, ?)", rows)
 
     def _select(self, clause: str, *values: Any) -> list[Image]:
-        rows = self._database.read(f"SELECT {', '.join(Image._fields)} FROM images {clause}", *values)
+        rows = self._database.read(f"SELECT {_FIELDS} FROM images {clause}", *values)
         roots = {id: root for root, id in self.roots().items()}
         return [
             Image._make(
-                (*row[:2], roots[row[2]], from_blob(row[3]), *row[4:-2], from_blob(row[-2]), bool(row[-1]))
+                (
+                    *row[:2],
+                    roots[row[2]],
+                    from_blob(row[3]),
+                    *row[4:-3],
+                    from_blob(row[-3]),
+                    bool(row[-2]),
+                    row[-1],
+                )
             )
             for row in rows
             if row[2] in roots

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from gdl_gui.base.colours import Palette
 from gdl_gui.base.errors import InputError
 from gdl_gui.descriptors.catalogue import DEFAULT_DESCRIPTOR, descriptor_named
 from gdl_gui.descriptors.descriptor import Descriptor
@@ -20,6 +21,7 @@ from gdl_gui.regions.boxes import Box
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.spd.factors import factorize, to_matrices
 from gdl_gui.storage.caches import read_cache, write_cache
+from gdl_gui.storage.count_settings import RULES
 from gdl_gui.storage.database import FILE_NAME, Database
 from gdl_gui.storage.images import Images
 from gdl_gui.storage.labels import Labels
@@ -30,6 +32,7 @@ from gdl_gui.storage.space import Space
 from gdl_gui.storage.walking import Stamp
 
 _REGION_ID = re.compile("([0-9a-f]{12})" + 4 * "-([0-9]{1,9})")
+_COLOURS = "label colours"
 _PICTURE_BYTES = 256 * 2**20
 
 
@@ -52,6 +55,7 @@ class Store:
         self._arrays = (Path(self._copy.name) if self._copy else self.folder) / "arrays"
         self.sketches = Sketches(self.database)
         self.images, self.labels = Images(self.database), Labels(self.database)
+        self.palette = Palette(self.database.setting(_COLOURS), self._keep_colours)
         # Those of the last scan by this process.
         self.stamps: dict[Path, Stamp] = {}
         self._spaces: dict[str, Space] = {}
@@ -66,6 +70,11 @@ class Store:
         self.database.close()
         if self._copy:
             self._copy.cleanup()
+
+    def _keep_colours(self, numbers: dict[str, int]) -> None:
+        """A label that has gone frees its colour."""
+        labels = {*self.labels.counts(), *self.database.setting(RULES, {}).get("classes", ())}
+        self.database.set_setting(_COLOURS, {one: numbers[one] for one in numbers if one in labels})
 
     def _open_copy(self) -> Database:
         self._copy = TemporaryDirectory(prefix="gdl-gui-", ignore_cleanup_errors=True)
@@ -234,12 +243,13 @@ class Store:
                 write_cache(*self._derived_file(image, name), array=array)
 
     def _picture_key(self, image: Image) -> tuple[object, ...]:
-        return image.id, image.status, self.intensity_range(image.sample_type)
+        return image.id, image.status, image.rereadings, self.intensity_range(image.sample_type)
 
     def _derived_file(self, image: Image, fingerprint: str) -> tuple[Path, str]:
         # Only a file's first page has a fingerprint.
         content = image.fingerprint or f"{image.page} {image.modified} {image.touched}"
         made_from = f"{content} {image.size} {self.intensity_range(image.sample_type)}"
+        made_from += f" {image.rereadings}" if image.rereadings else ""
         return self._arrays / fingerprint / "pictures" / f"{image.key}.npz", made_from
 
     def _decode(self, image: Image) -> Picture:

@@ -289,6 +289,22 @@ def test_no_data_that_is_not_in_its_tag(place, tmp_path):
     np.testing.assert_array_equal(np.ma.getmaskarray(read_image(path))[:, :, 0], ~is_valid)
 
 
+def test_nothing_that_was_made_of_a_picture_outlasts_its_no_data_value(tmp_path):
+    (folder := tmp_path / "p").mkdir()
+    tifffile.imwrite(folder / "a.tif", np.where(GREY > 60, GREY, 7).astype(np.uint8))
+    with gdl.Library(tmp_path / "L") as library, gdl.Library(tmp_path / "L") as window:
+        region = library.index(folder, regions="whole").draw("a.tif", (0, 0, *GREY.shape[::-1]), "all")
+        before, work_on = window.store.describe(region), window._cache.for_work(region)
+        work = work_on(region.image)
+        window.store.keep_derived(region.image, {"preview": GREY})
+        (folder / "a.tif.aux.xml").write_text(AUX.format(7))
+        library.index()
+        region = window.region(region.id)
+        assert not np.allclose(window.store.factor(region), before, atol=1e-4)
+        np.testing.assert_allclose(window.store.describe(region), window.store.factor(region), atol=1e-4)
+        assert work_on(region.image) is not work and window.store.derived(region.image, "preview") is None
+
+
 def test_a_no_data_value_that_is_set_later_is_followed(tmp_path):
     (folder := tmp_path / "p").mkdir()
     tifffile.imwrite(folder / "a.tif", np.where(GREY > 60, GREY / 255, -9999).astype(np.float32))

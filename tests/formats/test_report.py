@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from gdl_gui.base.colours import Palette
 from gdl_gui.base.errors import Cancelled
 from gdl_gui.formats.annotations import ExportImage, ExportRegion
 from gdl_gui.formats.report import Cards, Overview, write_report
@@ -33,7 +34,9 @@ def write(out, queries, hits, tuples, method, **options):
     counts = {image: Counter(hit.label for hit in hits if hit.image == image) for image in images}
     classes = sorted({hit.label for hit in hits})
     accuracy = dict.fromkeys(classes, "recall 90%")
-    overview = Overview(classes, counts, list(images)[:2], lambda _: b"whole", method, accuracy, classes)
+    overview = Overview(
+        Palette().colours(classes), counts, list(images)[:2], lambda _: b"whole", method, accuracy, classes
+    )
     write_report(out, overview, Cards("Results", queries, hits, tuples, lambda _: b"jpeg"), **options)
     return Page(out)
 

@@ -224,7 +224,8 @@ class CountBoxes(QObject):
         if self._shown:
             count, image = self._shown
             by_hand = library.boxes.outlines(image)
-            wanted = image.id, image.status, count.rules.channels, by_hand, self._layer.boxes.tobytes()
+            pixels = image.status, image.rereadings
+            wanted = image.id, pixels, count.rules.channels, by_hand, self._layer.boxes.tobytes()
         if wanted == self._outlined:
             return
         if wanted[:2] != self._outlined[:2]:

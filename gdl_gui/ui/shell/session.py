@@ -22,6 +22,7 @@ from gdl_gui.regions.records import Image, Problem
 from gdl_gui.ui.shell.editing import Editor
 from gdl_gui.ui.shell.jobs import Job, Jobs
 from gdl_gui.ui.shell.modes import Mode
+from gdl_gui.ui.widgets import theme
 from gdl_gui.ui.widgets.text import for_matrices, tell
 from gdl_gui.ui.widgets.thumbnails import Thumbnails
 
@@ -63,6 +64,7 @@ class Session(QObject):
         self.jobs, self.undo_stack = Jobs(self), QUndoStack(self)
         self.editor = Editor(self.jobs, library.boxes, self.undo_stack)
         self.editor.saved.connect(self._notice_edit)
+        theme.use_palette(library.boxes.palette)
         self.thumbnails = Thumbnails(self.jobs, library.pictures)
         self.contents = Contents([], [], {}, None, None)
         # With a picture but no image, the picture comes from outside the library.
@@ -83,6 +85,7 @@ class Session(QObject):
     def close(self) -> None:
         self.is_closed = True
         self._timer.stop()
+        self.jobs.start("colours", lambda _: self.library.boxes.palette.keep(), must_finish=True)
         if problems := self.jobs.close():
             tell(None, f"Your last labels or marks could not be saved. {problems[0]}")
         self.compiler.close()
@@ -240,5 +243,5 @@ class Session(QObject):
 
 def _is_same_file(first: Image, second: Image) -> bool:
     """Whether two records name the same pixels, whatever indexing has learnt of them in between."""
-    identity = attrgetter("id", "root", "path", "page", "size", "modified")
+    identity = attrgetter("id", "root", "path", "page", "size", "modified", "rereadings")
     return bool(identity(first) == identity(second))

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from gdl_gui.base.colours import class_colour
+from gdl_gui.base.colours import Palette
 
 QUERY = QColor("#e69f00")
 HIT = QColor("#56b4e9")
@@ -24,14 +24,17 @@ _COLOURS = {
 }
 
 
-_given: dict[str, QColor] = {}
+_palette = Palette()
+
+
+def use_palette(palette: Palette) -> None:
+    """That of the open library."""
+    global _palette
+    _palette = palette
 
 
 def label_colour(label: str) -> QColor:
-    """Given out in turn, so that no two labels share one."""
-    if label and label not in _given:
-        _given[label] = QColor(class_colour(len(_given)))
-    return _given[label] if label else QColor("#ffffff")
+    return QColor(_palette.colour(label) if label else "#ffffff")
 
 
 def atom_colour(atom: int) -> QColor:

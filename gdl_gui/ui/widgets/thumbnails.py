@@ -56,7 +56,8 @@ Made = dict[Key, _Thumbnail]
 
 def _key_of(region: Region) -> Key:
     image = region.image
-    return image.id, image.modified, image.missing, None if region.box == image.whole else region.box
+    box = None if region.box == image.whole else region.box
+    return image.id, (image.modified, image.rereadings), image.missing, box
 
 
 def _bytes_of(thumbnail: _Thumbnail) -> int:
