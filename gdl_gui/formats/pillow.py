@@ -1,5 +1,7 @@
 """JPEG, PNG and the other everyday formats, which Pillow opens."""
 
+import io
+import re
 from contextlib import suppress
 from typing import IO
 
@@ -7,7 +9,7 @@ import cv2
 import imagecodecs
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, UnidentifiedImageError
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.formats.pixels import Header, checked_header, is_opacity, over_white, showing, without_voids
@@ -15,6 +17,8 @@ from gdl_gui.formats.profiles import applies, to_srgb
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "PPM")
 _MOST_PIXELS_AT_ONE_GO = 64_000_000
+# Any marker but a restart.
+_END_OF_SCAN = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 
 pillow_heif.register_heif_opener()
 
@@ -103,7 +107,22 @@ def _read_plain_jpeg(image: ImageFile.ImageFile, file: IO[bytes]) -> np.ndarray 
     content = file.read()
     # With no end marker after the last start of a scan, libjpeg would make up the rest.
     is_whole = content.rfind(b"\xff\xd9") > content.rfind(b"\xff\xda")
-    return imagecodecs.jpeg8_decode(content) if is_whole else None
+    if not is_whole:
+        return None
+    pixels = imagecodecs.jpeg8_decode(content)
+    # From where the data breaks off, libjpeg fills in this grey.
+    if (pixels[-1] == 128).all() and _runs_out(content, pixels):
+        raise InputError("it is damaged: its data breaks off before the last rows")
+    return pixels
+
+
+def _runs_out(content: bytes, pixels: np.ndarray) -> bool:
+    """Whether the decoder wanted more than the JPEG's first scan holds: then adding some changes `pixels`."""
+    JpegImagePlugin.JpegImageFile(header := io.BytesIO(content))
+    if not (end := _END_OF_SCAN.search(content, header.tell())):
+        return False
+    longer = content[: end.start()] + bytes(range(64)) + content[end.start() :]
+    return not np.array_equal(imagecodecs.jpeg8_decode(longer), pixels)
 
 
 def _read_deep_pnm(file: IO[bytes]) -> np.ndarray:

@@ -270,3 +270,18 @@ def test_a_phones_jpeg_of_several_pictures_is_its_first_unless_that_is_cut_short
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match="truncated"):
         read_image(path)
+
+
+def test_a_jpeg_whose_data_breaks_off_in_the_middle_is_refused(tmp_path):
+    Image.fromarray(noise(96, 64, 3, dtype="uint8")).save(path := tmp_path / "a.jpg")
+    content = path.read_bytes()
+    middle = len(content) // 2
+    for rest in (b"\xff\xd9" + content[middle + 2 :], content[-2:]):
+        path.write_bytes(content[:middle] + rest)
+        with pytest.raises(InputError, match="breaks off"):
+            read_image(path)
+    # The grey that a decoder makes up may be a picture's own.
+    padded = np.vstack([noise(32, 64, 3, dtype="uint8"), np.full((64, 64, 3), 128, np.uint8)])
+    for options in ({}, {"restart_marker_rows": 1}):
+        Image.fromarray(padded).save(path, **options)
+        assert (read_image(path)[-1] == 128).all()

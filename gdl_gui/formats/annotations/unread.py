@@ -61,6 +61,10 @@ _NAMING_KEYS = {*IMAGE_HEADINGS, "id"}
 _PACKED = re.compile(r"(annotations|instances\w*|_annotations\.coco)\.(xml|json)")
 _UNPACK = "it holds annotations of this folder's pictures; unpack it to have them read"
 _TRACKS = re.compile(r"(gt|det|groundtruth\w*)\.txt")
+_DEEPLABCUT = re.compile(r"scorer,.*\n(?:individuals,.*\n)?bodyparts,.*\ncoords,")
+_TF_BOXES = b"image/object/bbox"
+# In an old Excel file: the length in two bytes, and a flag for one byte a character.
+_OLD_CELL = re.compile(rb"([^\0])\0\0(?=[ -~])")
 _ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, KeyError, ValueError)
 _CHARACTERS, _RECORDS, _PICTURES = 2_000_000, 20_000, 200
 
@@ -76,8 +80,15 @@ def read(file: SourceFile, others: Collection[str]) -> Document | None:
             return Document([Sheet(is_nameless=True)], faults=[reason], is_sidecar=True, is_doubtful=True)
     if file.suffix == ".zip":
         return _packed(file, others)
+    if file.suffix in (".record", ".tfrecord", ".tfrecords"):
+        # It holds its own pictures, and TensorFlow's name for their boxes.
+        return (
+            Document(faults=[f"TFRecord files are not read; {REMEDY}"]) if _TF_BOXES in _start(file) else None
+        )
     text, records = _view(file)
     text = text[:_CHARACTERS]
+    if _DEEPLABCUT.match(text):
+        return Document(faults=[f"DeepLabCut's key points are not read; to bring boxes in, {REMEDY}"])
     if _TRACKS.fullmatch(name) and _FOUR_NUMBERS.match(" " + text[:1000]):
         return Document(faults=[_UNREAD])
     names = [one for one in map(str.strip, _NAMES.findall(text)) if one]
@@ -101,7 +112,7 @@ def _view(file: SourceFile) -> tuple[str, list[Iterable[str]]]:
         elements = [] if "metadata" in file.xml.tag else list(islice(file.xml.iter(), _RECORDS))
         text = "\n".join(value for one in elements for value in (one.text or "", *one.attrib.values()))
         return text, [[*one.attrib, *(child.tag for child in one)] for one in elements]
-    if file.suffix == ".xlsx":
+    if file.suffix in (".xlsx", ".xls"):
         cells = _spreadsheet_texts(file)
         return "\n".join(cells), [cells[:200]]
     if file.suffix in (".csv", ".tsv", ".txt"):
@@ -209,7 +220,19 @@ def _lists_boxes(text: str, pictures: list[str]) -> bool:
     return False
 
 
+def _start(file: SourceFile) -> bytes:
+    if not file.path.is_file():
+        return b""
+    with file.path.open("rb") as stream:
+        return stream.read(_CHARACTERS)
+
+
 def _spreadsheet_texts(file: SourceFile) -> list[str]:
+    if file.suffix == ".xls":
+        content = _start(file)
+        cells = (content[one.end() : one.end() + one[1][0]] for one in _OLD_CELL.finditer(content))
+        texts = (cell.decode("latin-1") for cell in islice(cells, _RECORDS))
+        return list(filter(str.isprintable, texts))
     with suppress(*_ZIP_DAMAGE), zipfile.ZipFile(file.path) as book:
         parts = sorted({"xl/sharedStrings.xml", "xl/worksheets/sheet1.xml"} & set(book.namelist()))
         content = b"".join(book.open(part).read(_CHARACTERS) for part in parts)

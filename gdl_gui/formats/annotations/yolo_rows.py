@@ -28,6 +28,8 @@ _LONGEST_POSE = 4 + 3 * 140
 # Fewer rows, or key points, can look like poses by chance.
 _ENOUGH_ROWS, _ENOUGH_POINTS = 5, 3
 _FEW_CORNERS = 5
+# More key points than make so many corners hardly ever form a polygon that does not cross itself.
+_MOST_CORNERS_BY_CHANCE = 8
 _POSE_OR_POLYGON = (
     "may be a polygon or a box with key points; say which in a data.yaml beside it, with `names` and either "
     "`task: segment` or `kpt_shape`"
@@ -123,9 +125,12 @@ class RowReader:
         rings = list(map(_ring, judged))
         if 2 * sum(_is_apart(ring, 1) or _crosses_itself(ring) for ring in rings) >= len(rings):
             return len(judged) >= _ENOUGH_ROWS or len(rows[0]) >= 4 + 2 * _ENOUGH_POINTS or None
-        # A box with very few key points often makes a fair polygon too.
-        is_short = len(rings[0]) <= _FEW_CORNERS and len(alike) == len(self._others)
-        return None if is_short and not all(map(_is_convex, rings)) else False
+        if len(alike) < len(self._others):
+            return False
+        # A box with very few key points often makes a fair polygon too, and now and then a lone row does.
+        if len(rings[0]) <= _FEW_CORNERS and not all(map(_is_convex, rings)):
+            return None
+        return None if len(judged) < _ENOUGH_ROWS and all(map(_may_begin_with_box, rings)) else False
 
 
 def _box(row: Row, label: str, place: str) -> Shape:
@@ -182,6 +187,20 @@ def _could_be_poses(rows: Sequence[Row]) -> bool:
     return failures <= len(rows) // 10 + (len(rows) >= _ENOUGH_ROWS and len(rows[0]) > 2 * _FEW_CORNERS)
 
 
+def _may_begin_with_box(ring: np.ndarray) -> bool:
+    """Whether the first corner lies amid the key points, or the second far from them, as a box's would."""
+    if not _holds_points(ring.ravel().tolist(), 2):
+        return False
+    if len(ring) == 4:
+        # A turned box is a parallelogram, in fractions of any picture.
+        return bool(np.abs(ring[0] + ring[2] - ring[1] - ring[3]).max() > 0.02 * np.ptp(ring, axis=0).max())
+    points = ring[2:]
+    is_amid = (points.min(axis=0) < ring[0]).all() and (ring[0] < points.max(axis=0)).all()
+    return (
+        len(ring) <= _MOST_CORNERS_BY_CHANCE and not _is_convex(ring) and (is_amid or _is_apart(ring, 1, 0.5))
+    )
+
+
 def _is_convex(ring: np.ndarray) -> bool:
     """Not a triangle, since any three points make one."""
     steps = np.roll(ring, -1, axis=0) - ring
@@ -189,10 +208,10 @@ def _is_convex(ring: np.ndarray) -> bool:
     return len(ring) > 3 and not turns.min() < 0 < turns.max()
 
 
-def _is_apart(ring: np.ndarray, index: int) -> bool:
+def _is_apart(ring: np.ndarray, index: int, times: float = 1.5) -> bool:
     """Whether one corner is much farther from the others than they are from each other."""
     others = np.delete(ring, index, axis=0)
-    return bool(np.abs(others - ring[index]).max(axis=1).min() > 1.5 * np.ptp(others, axis=0).max())
+    return bool(np.abs(others - ring[index]).max(axis=1).min() > times * np.ptp(others, axis=0).max())
 
 
 def _crosses_itself(ring: np.ndarray) -> bool:

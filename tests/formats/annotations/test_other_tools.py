@@ -11,6 +11,9 @@ from PIL import Image
 from roifile import ROI_TYPE, ImagejRoi
 
 from gdl_gui.formats.annotations import ImageInfo
+from gdl_gui.formats.annotations.parsing import Fault
+from gdl_gui.formats.annotations.yolo_rows import RowReader
+from gdl_gui.regions.traits import Traits
 from tests.formats.annotations.folders import (
     BOX,
     CAT,
@@ -241,7 +244,38 @@ def test_an_ambiguous_yolo_row_waits_for_the_remedy_that_is_named(tmp_path, row,
     assert boxes(read_folder(tmp_path, {"data.yaml": f"names: [cat]\n{key}"})) == [("a.jpg", box, "cat")]
 
 
+@pytest.mark.parametrize("points", [2, 5])
+def test_a_lone_pose_is_not_taken_for_a_polygon(points):
+    random = np.random.default_rng(points)
+    for _ in range(100):
+        size = random.uniform(0.05, 0.5, 2)
+        centre = random.uniform(size / 2, 1 - size / 2)
+        row = np.ravel([centre, size, *(centre + random.uniform(-0.5, 0.5, (points, 2)) * size)]).tolist()
+        try:
+            assert RowReader([row], list, "").shape(row, "cat", "line 1").traits == Traits.POINTS
+        except Fault as fault:
+            assert "kpt_shape" in str(fault)
+
+
+@pytest.mark.parametrize(
+    "corners", ["0.4 0.4 0.5 0.45 0.45 0.55 0.35 0.5", "0.4 0.4 0.5 0.4 0.5 0.45 0.45 0.45 0.45 0.5 0.4 0.5"]
+)
+def test_a_lone_turned_box_or_plain_polygon_is_still_read(tmp_path, corners):
+    reading = read_folder(tmp_path, {"a.txt": f"0 {corners}"})
+    assert reading.annotations[0].outline and not reading.problems
+
+
+def biff(*texts):
+    """An old Excel file's signature and shared strings."""
+    return b"\xd0\xcf\x11\xe0" + b"".join(bytes([len(text), 0, 0]) + text.encode() for text in texts)
+
+
 UNREAD = {
+    "train.record": b"\x99\x01\0\0\0\0\0\0\n\x16image/object/bbox/xmin\x12\x08",
+    "set.tfrecords": b"\x99\x01\0\0\0\0\0\0\n\x16image/object/bbox/xmin\x12\x08",
+    "boxes.xls": biff("file", "xmin", "ymin", "a.jpg", "a label that is rather longer than most are"),
+    "CollectedData_Me.csv": "scorer,Me,Me\nbodyparts,nose,nose\ncoords,x,y\nlabeled-data/v/a.jpg,10.5,20.5",
+    "CollectedData_Us.csv": "scorer,,,Us,Us\nbodyparts,,,nose,nose\ncoords,,,x,y\nlabeled-data,v,a.jpg,,",
     "bbox.csv": 'image_id,bbox,label\na,"[10, 20, 40, 40]",cat',
     "wkt.csv": 'image_path,label,geometry\na.jpg,cat,"POLYGON ((1 1, 9 1, 9 9, 1 1))"',
     "Results.csv": " ,Label,Area,BX,BY,Width,Height\n1,a.jpg:0040-0030,9,10,20,40,40",
@@ -276,6 +310,8 @@ UNREAD = {
     "latin.xml": voc(label="café").encode("cp1252"),
 }
 UNRELATED = {
+    "labels.tfrecord": b"\x99\x01\0\0\0\0\0\0\n\x11image/class/label",
+    "survey.xls": biff("file", "depth", "a.jpg"),
     "survey.csv": "image,site,depth,count,mean\na.jpg,north,3,14,0.5",
     "stage.csv": "file,x,y,z\na.jpg,100.5,200.5,3\nc.jpg,300.5,200.5,3",
     "a.csv": "time,intensity\n1,0.5",
