@@ -69,9 +69,9 @@ class Labelling(Indexing):
             else:
                 found = self.pictures.at(Path(one), page or 0) if isinstance(one, str | os.PathLike) else None
             if found is None:
-                raise InputError(
-                    f"{one.title if isinstance(one, Image) else one} is not one of this library's pictures."
-                )
+                name = one.title if isinstance(one, Image) else one
+                things = "matrices" if self.store.matrix_side else "pictures"
+                raise InputError(f"{name} is not one of this library's {things}.")
             ids.add(found.id)
             if page is None and not isinstance(one, Image) and not found.is_matrix:
                 files.add((found.root, found.path))

@@ -9,7 +9,8 @@ def printable(text: object) -> str:
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    plural = "matrices" if thing == "matrix" else f"{thing}s"
+    return f"{count:,} {thing if count == 1 else plural}"
 
 
 def tidied_label(label: str) -> str:

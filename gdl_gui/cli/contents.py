@@ -120,19 +120,10 @@ def keep_boxes(
 
 
 def list_contents(library: LibraryOption, as_json: JsonOption = False) -> None:
-    """List the images. With --json, every region too."""
+    """List the images or matrices. With --json, every region too."""
     with opened(library) as target:
         if not as_json:
-            rows = [
-                (
-                    image.title,
-                    image.width,
-                    image.height,
-                    "missing" if image.missing else "excluded" * image.excluded,
-                )
-                for image in target.images() + target.excluded() + target.images(missing=True)
-            ]
-            report(False, None, *table(("image", "width", "height", ""), rows))
+            report(False, None, *_listing(target))
             return
         with progress_bar() as progress:
             target.catch_up(progress)
@@ -180,6 +171,21 @@ def _announce(estimate: "Estimate") -> None:
         terminal.note(f"To index: {estimate}. Ctrl+C stops it, and it goes on from there next time.")
 
 
+def _listing(library: "Library") -> list[str]:
+    images = library.images() + library.excluded() + library.images(missing=True)
+    states = ["missing" if one.missing else "excluded" * one.excluded for one in images]
+    if library.state.holds_matrices:
+        labels = {one.image.id: one.label for one in library.regions(windows=False)}
+        headings = "matrix", "size", "label", ""
+        facts: list[tuple[object, object]] = [
+            (f"{one.width}×{one.width}", labels.get(one.id)) for one in images
+        ]
+    else:
+        headings, facts = ("image", "width", "height", ""), [(one.width, one.height) for one in images]
+    rows = zip(images, facts, states, strict=True)
+    return table(headings, ((image.title, *own, state) for image, own, state in rows))
+
+
 def _problems(library: "Library") -> list[dict[str, str]]:
     return [{"path": path, "root": str(root), "reason": reason} for root, path, reason in library.problems()]
 
@@ -190,12 +196,13 @@ def _report_contents(library: "Library", as_json: bool) -> None:
     images, missing = len(library.images()), len(library.images(missing=True))
     regions, problems = library.state.region_count(), _problems(library)
     lines = [f"{counted(images, 'image')} and {counted(regions, 'region')} in {library.path}"]
+    thing = "matrix" if library.state.holds_matrices else "image"
     if library.state.holds_matrices:
-        lines = [f"{images:,} {'matrix' if images == 1 else 'matrices'} in {library.path}"]
+        lines = [f"{counted(images, thing)} in {library.path}"]
     if missing:
-        lines.append(f"{missing:,} images are missing; their labels are kept.")
+        lines.append(f"Missing: {counted(missing, thing)}, whose labels are kept.")
     if excluded := len(library.excluded()):
-        lines.append(f"Excluded: {counted(excluded, 'image')}.")
+        lines.append(f"Excluded: {counted(excluded, thing)}.")
     groups = grouped(library.problems())
     lines += [f"Problem: {group.files}: {group.reason}" for group in groups]
     if len(groups) < len(problems):

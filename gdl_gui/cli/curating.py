@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.text import counted
 from gdl_gui.cli import terminal
 from gdl_gui.cli.terminal import JsonOption, LibraryOption, opened, progress_bar, report, table
 
@@ -69,11 +68,17 @@ def delete(
         if label is None:
             target.delete(ids or ())
             return
-        boxes = counted(len(target.boxes.deleting_label(label)), "region")
-        if not yes and not terminal.agreed(f"Delete the {boxes} labelled {label}?"):
-            raise InputError(f"That would delete {boxes} for good; add --yes to do it.")
+        boxes = terminal.regions_of(target, len(target.boxes.deleting_label(label)))
+        # A matrix stays in its library.
+        act, done = (
+            ("take the label from", "Took the label from")
+            if target.state.holds_matrices
+            else ("delete", "Deleted")
+        )
+        if not yes and not terminal.agreed(f"{label}: {act} {boxes}?"):
+            raise InputError(f"That would {act} {boxes} for good; add --yes to do it.")
         target.delete_label(label)
-        report(False, None, f"Deleted {boxes}.")
+        report(False, None, f"{done} {boxes}.")
 
 
 def _described(one: "Finding") -> tuple[str, dict[str, Any]]:
@@ -86,6 +91,8 @@ def _described(one: "Finding") -> tuple[str, dict[str, Any]]:
         return sentence, {"id": one.id, **images, "kind": one.kind, "difference": one.difference}
     region, tree = one.region, {"id": one.id, "region": terminal.region_json(one.region)}
     box = f"{region.image.title}: {region.label or 'the box'} at {region.box}"
+    if region.image.is_matrix:
+        box = f"{region.image.title}: {region.label}"
     if isinstance(one, Doubled):
         sentence = f"{box} doubles {one.other.label} at {one.other.box}"
         return sentence, tree | {"other": terminal.region_json(one.other), "overlap": one.overlap}

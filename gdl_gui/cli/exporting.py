@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.text import counted
 from gdl_gui.cli import terminal
 from gdl_gui.cli.terminal import JsonOption, LibraryOption, OverwriteOption, opened, progress_bar, report
 from gdl_gui.formats.annotations.table import EXPORTS
@@ -38,10 +37,11 @@ def export(
     format = format_for(out, format)
     with opened(library) as target:
         count = export_asking(target, out, format, None, "", overwrite, outlines or None)
+        written = terminal.regions_of(target, count)
     report(
         as_json,
         {"path": str(out), "format": format, "regions": count, "notes": count.notes},
-        f"Wrote {counted(count, 'region')} to {out}",
+        f"Wrote {written} to {out}",
     )
 
 

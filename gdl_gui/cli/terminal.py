@@ -11,7 +11,7 @@ import typer
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress, Step, silent
-from gdl_gui.base.text import printable
+from gdl_gui.base.text import counted, printable
 
 if TYPE_CHECKING:
     from gdl_gui.api import Library
@@ -29,6 +29,11 @@ def opened(path: Path) -> "Library":
     from gdl_gui.api import Library
 
     return Library.open(path)
+
+
+def regions_of(library: "Library", count: int) -> str:
+    """So many regions, or matrices in a library of those."""
+    return counted(count, "matrix" if library.state.holds_matrices else "region")
 
 
 @contextmanager

@@ -108,3 +108,18 @@ def test_importing_again_updates_the_matrices_and_keeps_edits(tmp_path, folder):
             library.import_matrices(spd_stack(5, 3))
         with pytest.raises(InputError, match="pictures need one of their own"):
             library.index(folder)
+
+
+def test_the_commands_speak_of_matrices(cli, tmp_path):
+    np.savez(tmp_path / "m.npz", matrices=[np.eye(2), 2 * np.eye(2)], labels=["image", "b"])
+    library = "-l", tmp_path / "L"
+    cli("import", tmp_path / "m.npz", *library)
+    cli("exclude", "m[1]", *library)
+    assert cli("list", *library)[1].splitlines() == [
+        "matrix  size  label",
+        "m[0]    2×2   image",
+        "m[1]    2×2   b      excluded",
+    ]
+    assert cli("export", tmp_path / "o.csv", *library)[1].startswith("Wrote 1 matrix to")
+    assert cli("delete", "--label", "b", "-y", *library)[1] == "Took the label from 1 matrix.\n"
+    assert "library's matrices" in cli("exclude", "m[2]", *library)[2]
