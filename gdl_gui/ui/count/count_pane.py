@@ -84,7 +84,7 @@ class CountPane(QTabWidget):
         self.prompt.clicked.connect(tally.teach)
         self.every_label.clicked.connect(self.class_menu.count_every_label)
         self.drawing.activated.connect(self._choose_drawing)
-        self.currentChanged.connect(lambda: boxes.canvas.setFocus())
+        self.currentChanged.connect(lambda: self.direct_keys())
         boxes.changed.connect(self._show_drawing)
         finder.selection_changed.connect(
             lambda: self._tables.setCurrentIndex(int(boxes.selected is not None))
@@ -98,6 +98,10 @@ class CountPane(QTabWidget):
     @property
     def is_reviewing(self) -> bool:
         return self.currentWidget() is self.review
+
+    def direct_keys(self) -> None:
+        """To the list that is being reviewed, or else to the picture."""
+        (self.review.table if self.is_reviewing else self._boxes.canvas).setFocus()
 
     def _arrange(self, actions: Actions) -> None:
         self.setDocumentMode(True)

@@ -55,7 +55,7 @@ class ReviewPanel(Panel):
         self._list: ReviewList | None = None
         self._snapshot: Snapshot | None = None
         self._pictures: dict[int, Status] = {}
-        self._is_listing = self._is_looking = False
+        self._is_listing = self._is_looking = self._is_new = False
         self.kind = choice("What to review", *(session.worded(one.title) for one in LISTS))
         self.dismissed = having(QCheckBox("Dismissed"), toolTip="Show the false alarms, to take one back")
         self.summary, self.mend, self.dismiss = Caption(), QPushButton(), QPushButton()
@@ -75,7 +75,8 @@ class ReviewPanel(Panel):
             signal.connect(self._mend)
         self.dismiss.clicked.connect(self.toggle_dismissal)
         self.dismissed.toggled.connect(self._sift)
-        self.dismissed.clicked.connect(lambda: self.table.setFocus())
+        for signal in (self.dismissed.clicked, self.kind.activated):
+            signal.connect(lambda: self.table.setFocus())
         session.jobs.changed.connect(self._notice_cancelling)
         self.depends_on(session.contents_changed, self.kind.currentIndexChanged, self.kind.activated)
 
@@ -86,7 +87,7 @@ class ReviewPanel(Panel):
             return
         wanted, snapshot = LISTS[self.kind.currentIndex()], searchable.snapshot
         if wanted is not self._list:
-            self._list, self._found, self._is_looking = wanted, [], True
+            self._list, self._found, self._is_looking, self._is_new = wanted, [], True, True
             worded = self.session.worded
             self.table.fill([], {worded(name): worded(tip) for name, tip in wanted.headings.items()})
             self.reveal()
@@ -126,8 +127,12 @@ class ReviewPanel(Panel):
             self.summary.setText("Stopped. Choose the list again to start afresh.")
 
     def _take(self, found: Sequence[Finding]) -> None:
+        is_new, self._is_new = self._is_new, False
         self._found, self._is_looking = found, False
         self._sift()
+        # The picture follows a new list's first row, unless the user has turned to something else.
+        if is_new and self.table.hasFocus():
+            self._select_first_card()
 
     def _sift(self) -> None:
         self._show(self.session.library.curation.sifted(self._found, self.dismissed.isChecked()))

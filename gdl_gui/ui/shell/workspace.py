@@ -152,7 +152,7 @@ class Workspace(QWidget):
         self.status.message.setText("")
         self._describe_results()
         if self.session.mode is Mode.COUNT:
-            self.picture.canvas.setFocus()
+            self.count.direct_keys()
 
     def _show_what_applies(self) -> None:
         is_correcting = self.session.mode is Mode.COUNT and not self.count.is_reviewing
