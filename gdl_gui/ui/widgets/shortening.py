@@ -9,8 +9,12 @@ def shortened(name: str, neighbours: Iterable[str], fits: Callable[[str], bool])
     """Keeps the characters in which `name` differs from `neighbours`, and as many round them as fit."""
     if fits(name):
         return name
-    differing = {place for other in neighbours for place in _differences(name, other)}
     stem = len(name.rpartition(".")[0] or name)
+    differences = [set(_differences(name, other)) for other in neighbours]
+    slight = [places for places in differences if 2 * len(places) <= stem]
+    differing = set[int]().union(*(slight or differences))
+    # One character is enough to tell it from a name that is nothing like it.
+    differing |= {min(places) for places in differences if places and not places & differing}
     anchors = sorted(differing or {stem - 1})
 
     def remoteness(place: int) -> tuple[bool, int]:

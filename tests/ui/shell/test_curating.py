@@ -58,7 +58,7 @@ def test_review_excludes_a_copy_deletes_a_double_and_takes_a_dismissal_back(app,
     panel.kind.setCurrentText("Copied pictures")
     app.settle()
     assert panel.table.row(0) == ("mirrored", "mirror.png", "a.png")
-    panel.table.setFocus()
+    assert app.session.image.path == "mirror.png"
     press(app, Key.Key_X)
     assert not panel.findings and not quick.near_duplicates()
     QTest.mouseClick(panel.dismissed, LEFT)
@@ -119,3 +119,13 @@ def test_a_shortened_name_keeps_what_differs():
         short = [shortened(name, set(names) - {name}, lambda text: len(text) <= 10) for name in names]
         assert max(map(len, short)) <= 10
         assert all(well in text for well, text in zip(("A01", "A02", "B01", "B110"), short, strict=True))
+
+
+def test_a_neighbour_with_quite_another_name_does_not_hide_what_differs():
+    names = ["000000000575.jpg", "000000000581.jpg", "cropped.jpg", "mirrored_one.jpg"]
+    short = [shortened(name, set(names) - {name}, lambda text: len(text) <= 10) for name in names[:2]]
+    assert "575" in short[0] and "581" in short[1]
+    names = [
+        f"{group}_day1_{number}.tif" for group in ("control_group", "treated_mouse") for number in (1, 2)
+    ]
+    assert len({shortened(name, set(names) - {name}, lambda text: len(text) <= 10) for name in names}) == 4
