@@ -41,7 +41,10 @@ class DescriptorPanel(Panel):
             resizeMode=QListWidget.ResizeMode.Adjust,
             iconSize=QSize(_CHANNEL_SIDE, _CHANNEL_SIDE),
             wordWrap=True,
-            gridSize=QSize(86, _CHANNEL_SIDE + 2 * self.fontMetrics().height() + 6),
+            gridSize=QSize(
+                self.fontMetrics().horizontalAdvance("fine horizontal") + 14,
+                _CHANNEL_SIDE + 2 * self.fontMetrics().height() + 6,
+            ),
         )
         self.whitened = having(
             QCheckBox("Whitened"),

@@ -162,7 +162,7 @@ class SearchBoxes(QObject):
         finder, canvas = self._finder, self.canvas
         asked = [one.box for one in (finder.query.origins if finder.query else ()) if self._is_here(one)]
         frames = {
-            one.box: Frame(one.box, theme.label_colour(one.label), one.label, 1, one) for one in self._saved
+            one.box: Frame(one.box, theme.label_colour(one.label), one.label, 2, one) for one in self._saved
         }
         marks = {
             one.region.id: one.relevant for one in (finder.query.marks if finder.query else ()) if one.region

@@ -77,7 +77,8 @@ class _ImageCards(CardView):
         painter.setOpacity(1)
         if badge := self.badge(image):
             paint_tag(painter, area.topLeft(), *badge)
-        if not image.is_matrix:
+        # A count's badge has the check, and a second number would be taken for a count too.
+        if not image.is_matrix and not (self._session.mode is Mode.COUNT and self._tally.classes):
             self._paint_standing(painter, area, image)
 
     def _paint_standing(self, painter: QPainter, area: QRectF, image: Image) -> None:
@@ -87,8 +88,7 @@ class _ImageCards(CardView):
         tags = [(f"{count:,}", theme.label_colour(label)) for label, count in labels[:_MOST_SWATCHES]]
         if len(labels) > _MOST_SWATCHES:
             tags[-1] = f"+{sum(count for _, count in labels[_MOST_SWATCHES - 1 :]):,}", theme.NEUTRAL
-        # Count's own badge has the check.
-        if image.id in standing.checked and not (self._session.mode is Mode.COUNT and self._tally.classes):
+        if image.id in standing.checked:
             tags.insert(0, ("✓", theme.GOOD))
         corner = area.topLeft() + QPointF(0, self.picture_size.height() - self.line_height)
         painter.setClipRect(area)
@@ -124,6 +124,8 @@ class Browser(QWidget):
             session.worded("Click a label to see its crops.")
             + " Its number gives it to the selection, and 0 repeats the last."
         )
+        # The list is only as tall as its rows, so a bar would cover one.
+        self.labels.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.heading = Caption(wraps=True)
         layout = having(QVBoxLayout(self), spacing=4)
         layout.setContentsMargins(4, 2, 2, 0)
@@ -208,7 +210,7 @@ class Browser(QWidget):
         names = _in_key_order(self.label_names, counts)
         keys = [f"{number}   " if number < 10 else "" for number in range(1, len(names) + 1)]
         texts = [f"{key}{printable(name)}  ({counts[name]:,})" for key, name in zip(keys, names, strict=True)]
-        self.heading.setText("Labels" if counts else "No labels yet. Select, then press L.")
+        self.heading.setText("Labels" if counts else "No labels yet.\nSelect, then press L.")
         self.labels.setVisible(bool(counts))
         if texts == [self.labels.item(number).text() for number in range(self.labels.count())]:
             return

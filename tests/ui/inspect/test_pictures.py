@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pytest
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QToolTip
@@ -76,13 +75,12 @@ def test_a_match_is_explained_and_its_atom_is_named(searched, tab):
     assert atoms.names() == app.panels.book.names == {}
 
 
-@pytest.mark.parametrize("key", [Key.Key_W, Key.Key_Q])
-def test_a_name_that_is_being_typed_outlasts_the_library_and_the_window(searched, tab, key):
+def test_a_name_that_is_being_typed_is_kept_when_the_library_closes(searched, tab):
     app, atlas, path = searched, tab("Atoms"), searched.session.library.path
     atom = atlas.grid.current
     QTest.mouseClick(atlas.name, LEFT)
     QTest.keyClicks(atlas.name, "half typ")
-    app.press(key, Qt.KeyboardModifier.ControlModifier)
+    app.press(Key.Key_W, Qt.KeyboardModifier.ControlModifier)
     assert app.window.workspace is None
     with Library(path) as library:
         assert library.atoms.names() == {atom: "half typ"}

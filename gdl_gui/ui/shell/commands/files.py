@@ -108,7 +108,8 @@ class FileCommands:
                     {"Replace them": partial(self._write, format, results, True, out)},
                 )
             else:
-                self._session.noted.emit(f"Exported {outcome:,} {self._session.things} to {out}")
+                things = "objects" if isinstance(results, Count) else self._session.things
+                self._session.noted.emit(f"Exported {outcome:,} {things} to {out}")
                 if notes := outcome.notes:
                     rest = [f"And {len(notes) - _MOST_NOTES:,} more."] * (len(notes) > _MOST_NOTES)
                     tell(self._parent, "\n".join([*notes[:_MOST_NOTES], *rest]))
