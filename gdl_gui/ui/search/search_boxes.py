@@ -178,7 +178,7 @@ class SearchBoxes(QObject):
         for box in (*asked, *self._outside_boxes):
             known = frames.pop(box, None)
             label = known.subject.label if known and isinstance(known.subject, Region) else ""
-            frames[box] = Frame(box, theme.QUERY, label, 2.5, box)
+            frames[box] = Frame(box, theme.QUERY, label, 3, box)
         canvas.frames = list(frames.values()) if canvas.is_editable else []
         canvas.hint = (
             _DRAWING_HINT if self._only_draws else "" if finder.query else _HINT
@@ -208,4 +208,4 @@ def _frame_of(hit: Hit, rank: int, saved: Frame | None, mark: bool | None, selec
     if mark is not None:
         colour = theme.GOOD if mark else theme.BAD
     caption, subject = f"{tag} {label}".strip(), saved.subject if saved else hit
-    return Frame(hit.region.box, colour, caption, 3 if is_selected else 1.5, subject)
+    return Frame(hit.region.box, colour, caption, 4 if is_selected else 2, subject)
