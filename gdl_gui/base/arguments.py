@@ -1,8 +1,10 @@
 """Names a caller's slip where it is made, before it can fail somewhere deep inside."""
 
 import inspect
+import math
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, NamedTuple, SupportsFloat, SupportsIndex
 
@@ -43,9 +45,11 @@ def require_count(**arguments: Any) -> None:
 
 
 def require_range(intensity_range: Any) -> None:
-    is_pair = isinstance(intensity_range, Collection) and len(intensity_range) == 2
-    if not is_pair or not all(isinstance(end, SupportsFloat) for end in intensity_range):
-        raise InputError("intensity_range must be two numbers: (low, high).")
+    # An array of any shape passes for a collection and for a number, until it is used as one.
+    with suppress(TypeError, OverflowError):
+        if len(intensity_range) == 2 and all(math.isfinite(end) for end in intensity_range):
+            return
+    raise InputError("intensity_range must be two numbers: (low, high).")
 
 
 def refuse_unknown(options: Mapping[str, Any], *takers: Callable[..., Any]) -> None:

@@ -118,7 +118,8 @@ class Picture:
 
     def __init__(self, pixels: Any, intensity_range: tuple[float, float] | None = None) -> None:
         pixels = as_pixels(pixels)
-        self.range = IntensityRange.checked(*(intensity_range or natural_range([sample_of(pixels)])))
+        ends = natural_range([sample_of(pixels)]) if intensity_range is None else intensity_range
+        self.range = IntensityRange.checked(*ends)
         self.height, self.width, self.channels = pixels.shape
         self._valid: list[np.ndarray] = []
         if (valid := _valid_pixels(pixels)) is not None:

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,24 @@ def write(folder, seeds, gain=16, glint=False):
 def deep(tmp_path):
     with gdl.Library(tmp_path / "library") as library:
         yield library.index(regions="whole", descriptor="texture")
+
+
+def test_a_range_may_be_an_array_of_two(deep, tmp_path):
+    pixels = tifffile.imread(write(tmp_path / "deep", [1]) / "1.tif")
+    ends = np.percentile(pixels, [1, 99])
+    expected = gdl.describe(pixels, intensity_range=tuple(ends.tolist()))
+    np.testing.assert_array_equal(gdl.describe(pixels, intensity_range=ends), expected)
+    for given in (ends, ends.astype(np.uint16)):
+        assert deep.index(tmp_path / "deep", intensity_range=given).store.intensity_range("uint16") == (
+            *given,
+        )
+
+
+@pytest.mark.parametrize("ends", [np.array(5.0), np.array([[0, 1], [8, 9]]), "19", (0, 10**400)])
+def test_any_other_range_is_refused(deep, ends):
+    for call in (deep.index, partial(gdl.describe, np.ones((9, 9)))):
+        with pytest.raises(gdl.InputError, match="two numbers"):
+            call(intensity_range=ends)
 
 
 def test_a_glint_does_not_decide_the_range(deep, tmp_path):
