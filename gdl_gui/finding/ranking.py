@@ -1,7 +1,10 @@
 """How a query's results are ordered, when not by geodesic distance alone."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import cv2
@@ -50,11 +53,13 @@ def ranking_for(store: Store, snapshot: Snapshot, query: Query) -> Ranking:
         wanted = [features_of(example.preview) for example in query.examples]
 
         def mismatch(regions: Sequence[Region]) -> np.ndarray:
-            found = {
-                region: features_of(render(store.picture(region.image), region.box, PREVIEW_SIDE))
-                for region in sorted(regions, key=lambda region: region.image.id)
-            }
-            return 1 - pyramid_match_kernel(wanted, [found[region] for region in regions]).max(axis=0)
+            found: dict[Region, np.ndarray] = {}
+            for image, own in groupby(sorted(regions, key=attrgetter("image.id")), attrgetter("image")):
+                # A picture that has gone or changed since indexing has no features, and so matches nothing.
+                with suppress(InputError):
+                    picture = store.picture(image)
+                    found |= {one: features_of(render(picture, one.box, PREVIEW_SIDE)) for one in own}
+            return 1 - pyramid_match_kernel(wanted, [found.get(one, ()) for one in regions]).max(axis=0)
 
         return Ranking(query.measure, query.factor, by_regions=mismatch)
     if query.measure == "geodesic":

@@ -215,6 +215,13 @@ def test_a_picture_that_has_gone_keeps_its_indexed_boxes(library, folder):
     }
 
 
+def test_pyramid_match_puts_a_picture_that_cannot_be_read_last(quick, folder):
+    (folder / "b.png").write_bytes(b"damaged")
+    *others, last = quick.search("a.png", measure="pyramid-match")
+    assert (last.region.image.path, last.score) == ("b.png", 1)
+    assert others and all(hit.score < 1 for hit in others)
+
+
 def test_mistakes_name_their_cause(library):
     for arguments, options, cause in (
         (("nowhere.png",), {}, "does not exist"),
