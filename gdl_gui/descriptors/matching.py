@@ -10,7 +10,7 @@ from gdl_gui.base.progress import Progress, Step, silent
 from gdl_gui.descriptors.colour_model import ColourModel, learn_colour_model
 from gdl_gui.descriptors.descriptor import Descriptor
 from gdl_gui.descriptors.picture import Picture
-from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.boxes import Box, corners_of, whole_boxes
 from gdl_gui.spd.factors import factorize
 from gdl_gui.spd.geometry import distances_from, log_spectra
 
@@ -41,7 +41,7 @@ class Target(NamedTuple):
 
     @staticmethod
     def of(descriptor: Descriptor, picture: Picture, box: np.ndarray) -> "Target":
-        corners = _with_rings(np.concatenate([box[:2], box[:2] + box[2:]])[None]).round()
+        corners = _with_rings(corners_of(box[None])).round()
         corners[:, 2:] = np.maximum(corners[:, 2:], corners[:, :2] + 1)
         boxes = _as_boxes(corners.clip(0, (picture.width, picture.height) * 2)).astype(np.int64)
         return Target(
@@ -75,9 +75,7 @@ def tighten(target: Target, picture: Picture, box: np.ndarray, distance: float) 
     """
 
     def described(corners: np.ndarray) -> tuple[Box, np.ndarray]:
-        size = (picture.width, picture.height)
-        near = corners[:2].round().clip(0, np.subtract(size, 1))
-        whole = np.concatenate([near, corners[2:].round().clip(near + 1, size) - near]).astype(np.int64)
+        whole = whole_boxes(corners, picture.width, picture.height)
         return Box._make(whole.tolist()), factorize(target.descriptor.describe(picture, whole[None]))[0]
 
     def by_colour(start: np.ndarray) -> Tightened | None:

@@ -28,6 +28,7 @@ class Found(NamedTuple):
     # Each one's place among the trained classes.
     classes: np.ndarray
     looks: np.ndarray
+    # (n, 0) if they were not described.
     factors: np.ndarray
     least_logit: float
     is_nudged: bool

@@ -20,6 +20,7 @@ from gdl_gui.finding.query import TrainedClass
 from gdl_gui.formats.images import read_image
 from gdl_gui.indexing.tasks import described_factors
 from gdl_gui.indexing.workers import check_worker, load_of
+from gdl_gui.regions.boxes import corners_of, whole_boxes
 from gdl_gui.regions.records import Image
 from gdl_gui.regions.suppression import suppress_overlaps
 from gdl_gui.spd.geometry import distances_from
@@ -40,6 +41,11 @@ class Task(NamedTuple):
     # For a geodesic search: the surest boxes are moved a little, if that brings them nearer.
     nudges: bool = False
 
+    def is_answered_by(self, found: Found) -> bool:
+        """Whether what the same detectors found for another task holds all that this one asks for."""
+        has_factors = self.descriptor is None or found.factors.shape[1] > 0
+        return has_factors and found.least_logit <= self.least_logit and found.is_nudged == self.nudges
+
 
 def look_at(
     store: Store,
@@ -54,11 +60,7 @@ def look_at(
 
     def known(image: Image) -> Found | None:
         found = work_on(image).found
-        return (
-            found
-            if found and found.least_logit <= task.least_logit and found.is_nudged == task.nudges
-            else None
-        )
+        return found if found and task.is_answered_by(found) else None
 
     with serial_blas(), watched_pool() as (pool, watch):
 
@@ -101,26 +103,19 @@ def _look(task: Task, picture: Picture, progress: Progress) -> Found:
     boxes, logits, looks = map(np.concatenate, zip(*each, strict=True))
     kept = suppress_overlaps(boxes, logits, over_union=settings.CLASS_OVERLAP)
     kept = kept[logits[kept] >= task.least_logit]
-    whole, logits = _in_whole_pixels(boxes[kept], picture), logits[kept]
+    size = picture.width, picture.height
+    whole, logits = whole_boxes(corners_of(boxes[kept]), *size), logits[kept]
     columns = logits, classes[kept], looks[kept]
     if task.descriptor is None:
         return Found(whole, *columns, np.empty((len(kept), 0)), task.least_logit, False)
     # Each of the surest is described at every nudge, in one pass with the others.
     nudged = np.flatnonzero(task.nudges & (logits > max(0, logits.max(initial=0) - _SUREST_WITHIN)))
     steps = np.maximum(whole[nudged, 2:] // 16, 1)
-    tried = _in_whole_pixels(
-        (whole[nudged, None] + _NUDGES * np.tile(steps, 2)[:, None]).reshape(-1, 4), picture
-    )
+    moved = whole[nudged, None] + _NUDGES * np.tile(steps, 2)[:, None]
+    tried = whole_boxes(corners_of(moved.reshape(-1, 4)), *size)
     factors = described_factors(task.descriptor, picture, np.vstack([whole, tried]), progress)
     if len(nudged):
         distances = distances_from(task.trained[0].factor, factors[len(whole) :]).reshape(len(nudged), -1)
         best = distances.argmin(axis=1) + len(_NUDGES) * np.arange(len(nudged))
         whole[nudged], factors[nudged] = tried[best], factors[len(whole) + best]
     return Found(whole, *columns, factors[: len(whole)].copy(), task.least_logit, task.nudges)
-
-
-def _in_whole_pixels(boxes: np.ndarray, picture: Picture) -> np.ndarray:
-    extent = np.array([picture.width, picture.height])
-    near = boxes[:, :2].round().clip(0, extent - 1)
-    far = (boxes[:, :2] + boxes[:, 2:]).round().clip(near + 1, extent)
-    return np.hstack([near, far - near]).astype(np.int64)

@@ -39,6 +39,18 @@ def clipped_boxes(values: Any, width: int, height: int) -> np.ndarray:
     return np.hstack([near, far - near]).astype(np.int64)
 
 
+def corners_of(boxes: np.ndarray) -> np.ndarray:
+    """Left, top, right and bottom, along the last axis."""
+    return np.concatenate([boxes[..., :2], boxes[..., :2] + boxes[..., 2:]], axis=-1)
+
+
+def whole_boxes(corners: np.ndarray, width: int, height: int) -> np.ndarray:
+    """The nearest int64 boxes to fractional `corners` that have an area and lie within the image."""
+    near = corners[..., :2].round().clip(0, (width - 1, height - 1))
+    far = corners[..., 2:].round().clip(near + 1, (width, height))
+    return np.concatenate([near, far - near], axis=-1).astype(np.int64)
+
+
 def _shared_and_own_areas(boxes: Any, others: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     first, second = np.asarray(boxes, np.float64), np.asarray(others, np.float64)
     far = np.minimum(first[..., :2] + first[..., 2:], second[..., :2] + second[..., 2:])
