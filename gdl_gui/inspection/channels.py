@@ -7,7 +7,7 @@ import numpy as np
 
 from gdl_gui.descriptors.filtered import FilteredDescriptor
 from gdl_gui.descriptors.picture import Picture
-from gdl_gui.regions.boxes import Box
+from gdl_gui.regions.boxes import Box, clipped_boxes
 
 
 def main_level(descriptor: FilteredDescriptor, box: Box) -> int:
@@ -16,10 +16,11 @@ def main_level(descriptor: FilteredDescriptor, box: Box) -> int:
 
 
 def feature_planes(descriptor: FilteredDescriptor, picture: Picture, box: Box) -> np.ndarray:
-    """(features, h, w), at the box's main level."""
+    """(features, h, w), at the box's main level. A saved box may lie outside a picture that has shrunk."""
+    box = Box._make(clipped_boxes(box, picture.width, picture.height)[0].tolist())
     level = main_level(descriptor, box)
-    x, y, (height, width, _) = box.x >> level, box.y >> level, picture.level(level).shape
-    right, bottom = min(x + max(box.w >> level, 1), width), min(y + max(box.h >> level, 1), height)
+    x, y = box.x >> level, box.y >> level
+    right, bottom = x + max(box.w >> level, 1), y + max(box.h >> level, 1)
     return descriptor.features(picture, level, (x, y, right, bottom))
 
 

@@ -72,6 +72,16 @@ def test_the_channels_covariance_is_the_descriptor(name):
     np.testing.assert_allclose(np.cov(planes.reshape(len(planes), -1)), expected, rtol=1e-3, atol=1e-8)
 
 
+@pytest.mark.parametrize("name", ["appearance", "objects"])
+def test_the_channels_of_a_box_whose_picture_has_shrunk(name):
+    descriptor, picture = descriptor_named(name, 3), Picture(scene("a.png"))
+    inside = feature_planes(descriptor, picture, Box(300, 230, 20, 10))
+    np.testing.assert_array_equal(feature_planes(descriptor, picture, Box(300, 230, 50, 50)), inside)
+    for x in (320, 330, 900):
+        with pytest.raises(gdl.InputError, match="outside the 320×240"):
+            feature_planes(descriptor, picture, Box(x, 5, 20, 20))
+
+
 def test_the_reconstruction_is_the_papers_in_either_view(indexed, searchable):
     dictionary, factor = indexed.dictionary, searchable.snapshot.factors[0].astype(np.float64)
     matrix, W, D = to_matrices(factor[None])[0], dictionary.whitener, dictionary.atoms
