@@ -48,7 +48,7 @@ def take_label_images(
         if verdicts != before and root.is_dir():
             store.database.set_setting(setting, verdicts)
         mistaken = [one for one in records if one.path in found]
-        store.database.write_many("DELETE FROM images WHERE id = ?", [(one.id,) for one in mistaken])
+        store.images.forget(mistaken)
         for sample_type in {one.sample_type for one in mistaken}:
             review_range(store, sample_type)
     return found

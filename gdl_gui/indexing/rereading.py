@@ -11,6 +11,7 @@ from gdl_gui.formats.pixels import Header
 from gdl_gui.formats.revisions import Successor, successors
 from gdl_gui.indexing.fitting import ask_before_refitting, review_range
 from gdl_gui.regions.records import Image
+from gdl_gui.storage.old_readings import note_reread, read_the_old_way
 from gdl_gui.storage.reconciling import Pages
 from gdl_gui.storage.store import Store
 
@@ -20,7 +21,7 @@ _LEFT_OUT = "It only accompanies a picture, and is no longer read as one. The bo
 
 def reread(store: Store, progress: Progress) -> None:
     """Each file is looked at once, when it is there. Only changed pictures lose their matrices."""
-    if not (waiting := _waiting(store, missing=False)):
+    if not (waiting := read_the_old_way(store.database, missing=False)):
         return
     ask_before_refitting(store)
     files = store.images.files()
@@ -37,7 +38,7 @@ def reread(store: Store, progress: Progress) -> None:
                 outcomes.append((pages, [], [], str(error)))
         with store.database.transaction():
             # Another process may have done the same meanwhile.
-            waiting = _waiting(store, missing=False)
+            waiting = read_the_old_way(store.database, missing=False)
             for pages, fates, headers, problem in outcomes:
                 if problem:
                     store.images.set_pages(pages, [], problem)
@@ -48,7 +49,7 @@ def reread(store: Store, progress: Progress) -> None:
 def drop_companions(store: Store) -> None:
     """After a scan: files that are still there but no longer listed, such as GDAL's overviews."""
     known, problems = store.images.by_id(), defaultdict[Path, set[tuple[str, str]]](set)
-    gone = [known[id] for id in _waiting(store, missing=True) if id in known]
+    gone = [known[id] for id in read_the_old_way(store.database, missing=True) if id in known]
     listed = {(image.root, image.path) for image in known.values() if not image.missing} if gone else set()
     left_out = [image for image in gone if (image.root, image.path) not in listed and image.file.is_file()]
     with store.database.transaction():
@@ -56,7 +57,7 @@ def drop_companions(store: Store) -> None:
             if store.images.is_labelled(image):
                 problems[image.root].add((image.path, _LEFT_OUT))
             else:
-                store.database.write("DELETE FROM images WHERE id = ?", image.id)
+                store.images.forget([image])
             review_range(store, image.sample_type)
         for root in store.images.roots():
             store.images.set_problems(root, "left out", sorted(problems[root]))
@@ -64,15 +65,10 @@ def drop_companions(store: Store) -> None:
 
 def describe_again(store: Store, image: Image) -> None:
     """For an `image` whose file is the same, but gives other pixels now."""
-    store.database.write("DELETE FROM shards WHERE image = ?", image.id)
+    store.images.drop_rows(image)
     store.images.update(image, rereadings=image.rereadings + 1)
     store.database.set_setting("has pictures read anew", True)
     review_range(store, image.sample_type)
-
-
-def _waiting(store: Store, missing: bool) -> set[int]:
-    query = "SELECT id FROM read_the_old_way CROSS JOIN images ON id = image WHERE missing = ?"
-    return {id for (id,) in store.database.read(query, missing)}
 
 
 def _is_as_listed(image: Image) -> bool:
@@ -84,7 +80,7 @@ def _is_as_listed(image: Image) -> bool:
 
 def _revise(store: Store, pages: Pages, fates: list[Successor], headers: list[Header]) -> None:
     """Boxes follow their picture to its new page number."""
-    images, database, first = store.images, store.database, pages[0]
+    images, first = store.images, pages[0]
     if len(fates) != len(pages):
         fates = [Successor(one.page if one.page < len(headers) else None, False) for one in pages]
     if fates != [(page, True) for page in range(len(headers))]:
@@ -97,12 +93,11 @@ def _revise(store: Store, pages: Pages, fates: list[Successor], headers: list[He
                     image, missing=True, page=image.page + len(headers) * (image.page < len(headers))
                 )
             else:
-                database.write("DELETE FROM images WHERE id = ?", image.id)
+                images.forget([image])
             # Only a file's first page has its fingerprint, which is taken when it is described.
             if not has_same_pixels or (page == 0) != (image.page == 0):
                 describe_again(store, image)
         new = sorted(set(range(len(headers))) - {fate.page for fate in fates})
         images.add(first.root, [(first.path, page, first.status) for page in new])
         images.set_pages(images.pages_of(first), headers, "")
-    ids = [(image.id,) for image in (*pages, *images.pages_of(first, missing=True))]
-    database.write_many("DELETE FROM read_the_old_way WHERE image = ?", ids)
+    note_reread(store.database, [*pages, *images.pages_of(first, missing=True)])

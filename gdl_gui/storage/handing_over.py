@@ -94,7 +94,7 @@ def _merge(database: Database, images: Images, old: Image, new: Image) -> Image:
         for table in ("shards", "sketches"):
             database.write(f"DELETE FROM {table} WHERE image = ?", old.id)
             database.write(f"UPDATE {table} SET image = ? WHERE image = ?", old.id, new.id)
-    database.write("DELETE FROM images WHERE id = ?", dropped.id)
+    images.forget([dropped])
     merged = new._replace(id=kept.id, key=kept.key, moved=new.moved or old.moved or old.file != new.file)
     # A copy under another name is often excluded just because it is one.
     merged = merged._replace(excluded=new.excluded or (old.excluded and old.file == new.file))

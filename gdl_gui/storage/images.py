@@ -162,7 +162,11 @@ class Images:
         """For a file whose content has changed: its boxes and labels stay, and all else is learnt again."""
         for image in pages:
             self.update(image, **status._asdict(), fingerprint="", width=0, missing=False, problem="")
-            self._database.write("DELETE FROM shards WHERE image = ?", image.id)
+            self.drop_rows(image)
+
+    def drop_rows(self, image: Image) -> None:
+        """Takes it out of every descriptor's index, so that it is described again."""
+        self._database.write("DELETE FROM shards WHERE image = ?", image.id)
 
     def set_pages(self, pages: Sequence[Image], headers: Sequence[Header], problem: str) -> None:
         """Makes a file's pages those of its headers, or notes why it has none."""
@@ -178,6 +182,12 @@ class Images:
         """The records of its file, or with `missing` those of pages and files that once had its name."""
         place = self.roots()[image.root], to_blob(image.path)
         return self._select("WHERE root = ? AND path = ? AND missing = ? ORDER BY page", *place, missing)
+
+    def first_page(self, image: Image) -> Image:
+        """Of its file. A page that the file has lost stands for itself."""
+        condition = "WHERE root = ? AND path = ? AND page = 0 AND (missing, size, modified) = (?, ?, ?)"
+        place = self.roots()[image.root], to_blob(image.path)
+        return next(iter(self._select(condition, *place, image.missing, image.size, image.modified)), image)
 
     def _with_pages(self, first: Image, count: int) -> list[Image]:
         """A page that the file had lost comes back with its labels."""
@@ -246,6 +256,10 @@ class Images:
         self._database.write(
             "UPDATE roots SET annotations_read = ? WHERE path = ?", signature, to_blob(str(root))
         )
+
+    def forget(self, images: Iterable[Image]) -> None:
+        """With their boxes and checks."""
+        self._database.write_many("DELETE FROM images WHERE id = ?", [(image.id,) for image in images])
 
     def forget_missing(self) -> int:
         """Drops missing images that carry no box and no check. Returns how many."""
