@@ -3,6 +3,7 @@
 import io
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -33,15 +34,12 @@ def search_to_bytes(store: Store, query: Query) -> bytes:
     """A region is named by its id and its image's content, so that another library's are not taken for it."""
     if not isinstance(query, Query):
         raise InputError(f"Expected a query, such as results.query, not {type(query).__name__}.")
+    fingerprint_of = cache(store.fingerprint_of)
 
     def name(region: Region | None) -> list[str] | None:
-        if region is None:
+        if region is None or (fingerprint := fingerprint_of(region.image)) is None:
             return None
-        image = region.image
-        # A box may be drawn before indexing has given its picture a fingerprint.
-        if not image.fingerprint and (now := store.images.with_key(image.key)) and now.has_same_pixels(image):
-            image = now
-        return [region.id, image.fingerprint]
+        return [region.id, fingerprint]
 
     header = {
         "descriptor": query.descriptor,
@@ -96,9 +94,13 @@ def read_search(store: Store, source: PathLike | IO[bytes], any_descriptor: bool
 
 
 def _query_in(store: Store, stored: dict[str, Any], any_descriptor: bool) -> Query:
+    fingerprint_of = cache(store.fingerprint_of)
+
     def found(name: list[str] | None) -> Region | None:
         with suppress(InputError):
-            if name and (region := store.region(name[0])).image.fingerprint == name[1]:
+            region = store.region(name[0]) if name else None
+            # Earlier versions stored the record's own, which is empty for later pages and for matrices.
+            if name and region and name[1] in (region.image.fingerprint, fingerprint_of(region.image)):
                 return region
         return None
 

@@ -1,5 +1,6 @@
 """An open library: its tables, its settings, and its pictures."""
 
+import hashlib
 import re
 import threading
 from collections import OrderedDict
@@ -191,6 +192,20 @@ class Store:
                     continue
             raise InputError(f"This library has no region with the id {id!r}.")
         return found
+
+    def fingerprint_of(self, image: Image) -> str | None:
+        """Of its file, whichever page it is, or of a matrix's values.
+
+        Empty until the file is indexed. None if the record is of content that has been replaced since.
+        """
+        if image.fingerprint:
+            return image.fingerprint
+        now = self.images.with_key(image.key)
+        if now is None or not now.has_same_pixels(image):
+            return None
+        if now.is_matrix:
+            return hashlib.blake2b(self.matrix_factor(now).tobytes(), digest_size=16).hexdigest()
+        return now.fingerprint or self.images.first_page(now).fingerprint
 
     def matrix_factor(self, image: Image) -> np.ndarray:
         return np.frombuffer(
