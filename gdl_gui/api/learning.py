@@ -37,7 +37,7 @@ class Learning(Indexing):
         cross_validate: bool = False,
         progress: Progress = silent,
         **options: Any,
-    ) -> training.Training:
+    ) -> training.TrainingOutcome:
         """Replaces the dictionary. Returns it, the training report, and any cross-validation trials.
 
         n_atoms: its size; by default chosen from the matrices' side.

@@ -19,7 +19,7 @@ from gdl_gui.counting.rules import LEAST_THRESHOLD, Rules
 from gdl_gui.counting.teaching import Teacher
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.detecting import logit_of
-from gdl_gui.finding.looking import Task, look_at
+from gdl_gui.finding.looking import LookingTask, look_at
 from gdl_gui.finding.query import TrainedClass
 from gdl_gui.regions.records import Image
 from gdl_gui.storage.count_settings import RECIPE, RULES
@@ -152,7 +152,7 @@ class Counter(Proofreading):
     ) -> Iterator[tuple[Image, Detected | None]]:
         if not trained:
             return ((image, Detected()) for image in images)
-        labels, task = tuple(one.label for one in trained), Task(trained, logit_of(LEAST_THRESHOLD))
+        labels, task = tuple(one.label for one in trained), LookingTask(trained, logit_of(LEAST_THRESHOLD))
         looks = look_at(self._store, self._cache, task, images, progress, executor)
         return ((image, found and Detected(labels, found)) for image, found in looks)
 

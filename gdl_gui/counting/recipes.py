@@ -14,7 +14,7 @@ from gdl_gui.counting.accuracy import Accuracy
 from gdl_gui.counting.rules import Rules
 from gdl_gui.descriptors.picture import IntensityRange
 from gdl_gui.finding.detector.stored import arrays_of, detector_from
-from gdl_gui.finding.detector.view import View
+from gdl_gui.finding.detector.view import DetectorView
 from gdl_gui.finding.query import TrainedClass
 from gdl_gui.regions.records import Image
 
@@ -88,7 +88,7 @@ def _taught(stored: dict[str, Any], number: int) -> Taught:
     own, prefix = stored["detectors"][number], f"detector_{number}/"
     arrays = {name.removeprefix(prefix): array for name, array in stored.items() if name.startswith(prefix)}
     ranges = {kind: IntensityRange.checked(*ends) for kind, ends in own["intensity_ranges"].items()}
-    view = View(Rules(channels=own["channels"]).channels, ranges)
+    view = DetectorView(Rules(channels=own["channels"]).channels, ranges)
     trained = TrainedClass(str(own["label"]), detector_from(arrays), np.empty(0), view)
     counts = int(own["boxes"]), int(own["checked_pictures"])
     return Taught(trained, str(own["digest"]), *counts, frozenset(own["pictures"]))

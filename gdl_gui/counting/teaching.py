@@ -9,7 +9,7 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.base.progress import Progress
 from gdl_gui.counting.recipes import Recipe, Taught, content_key
 from gdl_gui.counting.rules import Rules
-from gdl_gui.finding.detector.view import View
+from gdl_gui.finding.detector.view import DetectorView
 from gdl_gui.finding.lessons import Said, said_of_classes, train_class
 from gdl_gui.finding.query import TrainedClass
 from gdl_gui.regions.records import Image
@@ -33,7 +33,7 @@ class Teacher:
                 f"The pictures have channels 0 to {store.channels - 1}: no channel {rules.channels[-1]}."
             )
         searchable, taught = store.space.searchable(progress), []
-        view = View(rules.channels, store.intensity_ranges())
+        view = DetectorView(rules.channels, store.intensity_ranges())
         for said in said_of_classes(store, searchable.snapshot, labels):
             if not said.objects:
                 continue
@@ -57,7 +57,7 @@ class Teacher:
             return None
         return train_class(self._store, searchable, said, one.trained.view, progress, left_out=left_out)
 
-    def _digest(self, said: Said, pictures: Iterable[Image], view: View) -> str:
+    def _digest(self, said: Said, pictures: Iterable[Image], view: DetectorView) -> str:
         boxes = [[one.id for one in own] for own in (said.objects, said.others)]
         # A later page has no fingerprint, and a stack that is written again often keeps its size.
         contents = [(content_key(one), one.fingerprint or one.modified, one.rereadings) for one in pictures]

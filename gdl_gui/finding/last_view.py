@@ -15,7 +15,7 @@ from gdl_gui.storage.store import Store
 _NAME = "last view"
 
 
-class View(NamedTuple):
+class SavedView(NamedTuple):
     workspace: str
     image: Image | None
     query: Query | None
@@ -27,7 +27,7 @@ class LastView:
     def __init__(self, store: Store) -> None:
         self._store, self._database = store, store.database
 
-    def keep(self, view: View) -> None:
+    def keep(self, view: SavedView) -> None:
         query = view.query
         content = search_to_bytes(self._store, replace(query, metric=None)) if query else None
         with self._database.transaction():
@@ -36,7 +36,7 @@ class LastView:
                 _NAME, [view.workspace, view.image and view.image.key, query and query.id, self._marked()]
             )
 
-    def read(self) -> View | None:
+    def read(self) -> SavedView | None:
         """None too if marks were made after it was kept, by a window that did not close in order."""
         workspace, key, query_id, marked = self._database.setting(_NAME) or (None,) * 4
         if workspace is None or marked != self._marked():
@@ -48,7 +48,7 @@ class LastView:
                     read_search(self._store, io.BytesIO(content), any_descriptor=True), id=str(query_id)
                 )
         image = key and self._store.images.with_key(key)
-        return View(workspace, image if image and image.is_readable else None, query)
+        return SavedView(workspace, image if image and image.is_readable else None, query)
 
     def _marked(self) -> list[str]:
         return [f"{one.serial} {one.query_id}" for one in MarkedSearches(self._store).all()]

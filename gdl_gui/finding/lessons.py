@@ -18,7 +18,7 @@ from gdl_gui.finding.detector.lesson import Lesson, TrainingPicture
 from gdl_gui.finding.detector.network import TRAINING
 from gdl_gui.finding.detector.patches import Patch
 from gdl_gui.finding.detector.tokens import TokenSource
-from gdl_gui.finding.detector.view import View
+from gdl_gui.finding.detector.view import DetectorView
 from gdl_gui.finding.promise import by_promise
 from gdl_gui.finding.query import Example, Query, TrainedClass
 from gdl_gui.regions.boxes import Box
@@ -143,7 +143,7 @@ def train_classes(
     """Filters play no part in it, so they never change what is found in a picture."""
     by_example = None if query.labels else query
     return tuple(
-        train_class(store, searchable, said, View(), progress, by_example, is_draft)
+        train_class(store, searchable, said, DetectorView(), progress, by_example, is_draft)
         for said in what_was_said(store, searchable.snapshot, query)
     )
 
@@ -152,7 +152,7 @@ def train_class(
     store: Store,
     searchable: Searchable,
     said: Said,
-    view: View,
+    view: DetectorView,
     progress: Progress,
     query: Query | None = None,
     is_draft: bool = False,
@@ -180,7 +180,7 @@ def _lesson(
     store: Store,
     asked: Sequence[Example],
     said: Said,
-    view: View,
+    view: DetectorView,
     ranked: Sequence[Image],
     progress: Progress,
 ) -> Lesson:
@@ -243,7 +243,7 @@ def _boxes_by_image(regions: Iterable[Region]) -> dict[int, list[Box]]:
 
 
 def _patches(
-    store: Store, view: View, regions: Sequence[Region], preferred: set[int], progress: Progress
+    store: Store, view: DetectorView, regions: Sequence[Region], preferred: set[int], progress: Progress
 ) -> list[Patch]:
     """Of a bounded, even sample. An object that the picture's edge cuts would teach a wrong shape."""
     whole = [one for one in regions if one.image.contains(Box(*np.add(one.box, (-1, -1, 2, 2)).tolist()))]
@@ -259,7 +259,7 @@ def _patches(
     return patches
 
 
-def _picture_or_none(store: Store, view: View, image: Image) -> Picture | None:
+def _picture_or_none(store: Store, view: DetectorView, image: Image) -> Picture | None:
     with suppress(InputError):
         return view.of(store.picture(image))
     return None

@@ -31,7 +31,7 @@ _NUDGES = np.array([*((x, y, 0, 0) for x in (0, -1, 1) for y in (0, -1, 1)), (-1
 _SUREST_WITHIN = 4.0
 
 
-class Task(NamedTuple):
+class LookingTask(NamedTuple):
     """The same for every picture."""
 
     trained: tuple[TrainedClass, ...]
@@ -50,7 +50,7 @@ class Task(NamedTuple):
 def look_at(
     store: Store,
     cache: SearchCache,
-    task: Task,
+    task: LookingTask,
     images: Sequence[Image],
     progress: Progress,
     executor: Executor | None = None,
@@ -86,7 +86,7 @@ def look_at(
 
 
 def _look_elsewhere(
-    task: Task, file: Path, page: int, ends: IntensityRange | None, wanted: str
+    task: LookingTask, file: Path, page: int, ends: IntensityRange | None, wanted: str
 ) -> Found | None:
     check_worker(file, version("gdl-gui"), wanted)
     try:
@@ -97,7 +97,7 @@ def _look_elsewhere(
         return _look(task, picture, silent)
 
 
-def _look(task: Task, picture: Picture, progress: Progress) -> Found:
+def _look(task: LookingTask, picture: Picture, progress: Progress) -> Found:
     each = [one.detector.detect(one.view.of(picture), progress) for one in task.trained]
     classes = np.repeat(np.arange(len(each)), [len(found.logits) for found in each])
     boxes, logits, looks = map(np.concatenate, zip(*each, strict=True))

@@ -20,7 +20,7 @@ from gdl_gui.finding.choices import DEFAULT_CONFIDENCE
 from gdl_gui.finding.detecting import DetectionHits, logit_of
 from gdl_gui.finding.hits import Hit, first_of_each_image
 from gdl_gui.finding.lessons import train_classes
-from gdl_gui.finding.looking import Task, look_at
+from gdl_gui.finding.looking import LookingTask, look_at
 from gdl_gui.finding.nearest import NearestSearch
 from gdl_gui.finding.promise import affordable, by_promise, slips_between_windows
 from gdl_gui.finding.query import Filters, Query, TrainedClass
@@ -76,7 +76,7 @@ class Pipeline:
         if cutoff is None:
             yield results(Stage.FITTED, search.top(k, progress), coverage)
         if chosen:
-            unread, task = [], Task(self._draft(), -np.inf, store.descriptor, nudges=True)
+            unread, task = [], LookingTask(self._draft(), -np.inf, store.descriptor, nudges=True)
             for image, found in look_at(store, self._cache, task, chosen, progress):
                 if found:
                     search.candidates.add_detections(
@@ -116,7 +116,7 @@ class Pipeline:
             return self._results(hits[:k], stage, min_confidence=least, has_more=has_more, coverage=coverage)
 
         if opened and not self._query.trained and not self._query.marks and not self._query.labels:
-            task = Task(self._draft(), logit_of(least), store.descriptor)
+            task = LookingTask(self._draft(), logit_of(least), store.descriptor)
             ((image, found),) = look_at(store, self._cache, task, opened, progress)
             yield results(Stage.DRAFTED, judge.of(image, found, task.trained), 1)
         trained = self._query.trained or train_classes(store, self._searchable, self._query, progress)
@@ -128,7 +128,7 @@ class Pipeline:
         chosen = list(dict.fromkeys([*opened, *chosen]))
         passed_over = filter(judge.has_known, set(images) - set(chosen))
         hits, unread = [hit for image in passed_over for hit in judge.of(image, None, trained)], []
-        task, pace = Task(trained, logit_of(least), store.descriptor), Pace()
+        task, pace = LookingTask(trained, logit_of(least), store.descriptor), Pace()
         for done, (image, found) in enumerate(
             look_at(store, self._cache, task, chosen, progress, executor), 1
         ):

@@ -13,7 +13,7 @@ from gdl_gui.descriptors.descriptor import Descriptor
 from gdl_gui.descriptors.matching import Target
 from gdl_gui.finding.detector.lesson import Detector
 from gdl_gui.finding.detector.patches import Patch
-from gdl_gui.finding.detector.view import View
+from gdl_gui.finding.detector.view import DetectorView
 from gdl_gui.learning.model import Metric
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.search.methods import DEFAULT_METHOD
@@ -57,7 +57,7 @@ class TrainedClass(NamedTuple):
     detector: Detector
     # The packed factor from which its hits' distances are measured.
     factor: np.ndarray
-    view: View = View()
+    view: DetectorView = DetectorView()
 
 
 @dataclass(frozen=True)

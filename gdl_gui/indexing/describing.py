@@ -10,7 +10,7 @@ from gdl_gui.base.progress import Progress, silent
 from gdl_gui.base.threads import results_in_order, watched_pool
 from gdl_gui.descriptors import windows
 from gdl_gui.descriptors.catalogue import descriptor_named
-from gdl_gui.indexing.tasks import Described, Task, describe_file, describe_picture
+from gdl_gui.indexing.tasks import Described, DescribingTask, describe_file, describe_picture
 from gdl_gui.indexing.workers import check_worker, load_of
 from gdl_gui.regions.records import Image
 from gdl_gui.storage.rows import NewShard
@@ -24,7 +24,7 @@ class Pending(NamedTuple):
     image: Image
     # Empty if the image is indexed already and only saved boxes are added.
     recipe: str
-    task: Task
+    task: DescribingTask
 
 
 class Estimate(NamedTuple):
@@ -55,7 +55,9 @@ def pending_work(store: Store, density: str | None = None) -> list[Pending]:
             recipe, regions, saved = "", "annotations", snapshot.undescribed(image)
         else:
             regions, saved = mode, list(filter(image.contains, snapshot.saved.get(image.id, ())))
-        task = Task(image.file, image.page, image.whole, ends, name, channels, regions, density, saved)
+        task = DescribingTask(
+            image.file, image.page, image.whole, ends, name, channels, regions, density, saved
+        )
         pending.append(Pending(image, recipe, task))
     return pending
 
@@ -108,12 +110,12 @@ def _describe_here(store: Store, one: Pending, watch: Progress) -> Described | s
     return describe_file(one.task, watch)
 
 
-def _describe_elsewhere(task: Task, versions: str) -> Described | str:
+def _describe_elsewhere(task: DescribingTask, versions: str) -> Described | str:
     check_worker(task.file, _versions(task), versions)
     return describe_file(task)
 
 
-def _versions(task: Task) -> str:
+def _versions(task: DescribingTask) -> str:
     return f"{descriptor_named(task.descriptor, task.channels).fingerprint} {windows.VERSION}"
 
 

@@ -18,7 +18,7 @@ from gdl_gui.spd.factors import factorize
 from gdl_gui.storage.sketches import SKETCH, sketch_of
 
 
-class Task(NamedTuple):
+class DescribingTask(NamedTuple):
     file: Path
     page: int
     whole: Box
@@ -40,7 +40,7 @@ class Described(NamedTuple):
     derived: dict[str, np.ndarray]
 
 
-def describe_file(task: Task, progress: Progress = silent) -> Described | str:
+def describe_file(task: DescribingTask, progress: Progress = silent) -> Described | str:
     """The result, or why the file cannot be read."""
     try:
         fingerprint = "" if task.page else content_fingerprint(task.file, progress)
@@ -56,7 +56,7 @@ def describe_file(task: Task, progress: Progress = silent) -> Described | str:
     return described._replace(fingerprint=fingerprint, derived=derived)
 
 
-def describe_picture(task: Task, picture: Picture, progress: Progress = silent) -> Described:
+def describe_picture(task: DescribingTask, picture: Picture, progress: Progress = silent) -> Described:
     automatic = (
         windows(picture, task.density).tolist()
         if task.regions == "all"

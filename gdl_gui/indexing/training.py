@@ -13,7 +13,7 @@ from gdl_gui.search.selection import Trial, select_for_factors
 from gdl_gui.storage.space import Space
 
 
-class Training(NamedTuple):
+class TrainingOutcome(NamedTuple):
     dictionary: Dictionary
     report: TrainingReport
     # The cross-validation grid, if there was one.
@@ -22,7 +22,7 @@ class Training(NamedTuple):
 
 def train(
     space: Space, learner: DictionaryLearner | None, progress: Progress, automatic: bool = False
-) -> Training:
+) -> TrainingOutcome:
     """With no learner, one is chosen by cross-validation."""
     snapshot = space.searchable(progress).snapshot
     sample, trials = snapshot.factors[snapshot.sample_rows(SAMPLE_SIZE)], list[Trial]()
@@ -36,7 +36,7 @@ def train(
     space.adopt(dictionary, int(snapshot.live.sum()) if automatic else 0, progress)
     keep_record(space, dictionary, learner.report_, trials)
     space.save_caches()
-    return Training(dictionary, learner.report_, trials)
+    return TrainingOutcome(dictionary, learner.report_, trials)
 
 
 def require_fit(what: str, descriptor: str, side: int, space: Space) -> None:

@@ -3,7 +3,7 @@ import numpy as np
 from gdl_gui.base.progress import silent
 from gdl_gui.finding.cache import SearchCache
 from gdl_gui.finding.detector.lesson import Detections
-from gdl_gui.finding.looking import Task, look_at
+from gdl_gui.finding.looking import LookingTask, look_at
 from gdl_gui.finding.query import TrainedClass
 
 
@@ -22,7 +22,7 @@ def test_detections_that_were_not_described_are_not_reused_where_matrices_are_ne
     cache, trained = SearchCache(store), (TrainedClass("", detector, np.empty(0)),)
     widths = []
     for descriptor in (None, None, store.descriptor, store.descriptor, None):
-        task = Task(trained, 0.0, descriptor)
+        task = LookingTask(trained, 0.0, descriptor)
         ((_, found),) = look_at(store, cache, task, quick.images()[:1], silent)
         assert found.boxes.tolist() == [[0, 10, 28, 30]]
         widths.append(found.factors.shape[1])

@@ -9,7 +9,7 @@ from gdl_gui.finding.detector import settings
 from gdl_gui.finding.detector.lesson import Detector, Lesson
 from gdl_gui.finding.detector.textures import texture_detector
 from gdl_gui.finding.detector.tokens import GrowingDetector
-from gdl_gui.finding.detector.training import Survey, Training, new_detections
+from gdl_gui.finding.detector.training import DetectorTrainer, Survey, new_detections
 
 _COMPARED, _ADOPTED, _ADOPTED_WEIGHT = 8, 3, 0.5
 
@@ -23,12 +23,14 @@ def train_detector(lesson: Lesson, progress: Progress, is_draft: bool = False) -
     with serial_blas():
         if textured := texture_detector(lesson):
             return textured
-        training = Training(lesson, is_draft, progress)
-        surveys = training.run()
-        return (None if is_draft else _growing_detector(lesson, training, surveys)) or training.detector
+        trainer = DetectorTrainer(lesson, is_draft, progress)
+        surveys = trainer.run()
+        return (None if is_draft else _growing_detector(lesson, trainer, surveys)) or trainer.detector
 
 
-def _growing_detector(lesson: Lesson, training: Training, surveys: list[Survey]) -> GrowingDetector | None:
+def _growing_detector(
+    lesson: Lesson, trainer: DetectorTrainer, surveys: list[Survey]
+) -> GrowingDetector | None:
     """With tokens, if the best detections are like the examples neither in looks nor in kind."""
     wanted, unwanted = (
         [patch.token for patch in own if patch.token is not None]
@@ -38,14 +40,14 @@ def _growing_detector(lesson: Lesson, training: Training, surveys: list[Survey])
     if not wanted or not grid.tokens.size or lesson.size < settings.FEWEST_TOKENS_ACROSS * grid.step[0]:
         return None
     signature = unit_length(np.mean(wanted, axis=0))
-    best = new.taken(np.argsort(-training.detector.scores(new), kind="stable")[:_COMPARED])
+    best = new.taken(np.argsort(-trainer.detector.scores(new), kind="stable")[:_COMPARED])
     if len(best.logits) and (
         best.distances.mean() < settings.LIKE_IN_LOOKS
         or (best.tokens @ signature).mean() > settings.LIKE_IN_KIND
     ):
         return None
     detector = GrowingDetector(
-        training.detector.token_source, signature, np.reshape(unwanted, (-1, len(signature)))
+        trainer.detector.token_source, signature, np.reshape(unwanted, (-1, len(signature)))
     )
     # Its own best answers widen its idea of the kind.
     grown = []

@@ -45,7 +45,7 @@ class Survey(NamedTuple):
     is_new: np.ndarray
 
 
-class Training:
+class DetectorTrainer:
     """Every step has a random generator of its own, so the number of threads changes nothing."""
 
     def __init__(self, lesson: Lesson, is_draft: bool, progress: Progress) -> None:

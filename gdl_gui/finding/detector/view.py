@@ -9,7 +9,7 @@ import numpy as np
 from gdl_gui.descriptors.picture import Picture
 
 
-class View(NamedTuple):
+class DetectorView(NamedTuple):
     # From 0. With none, it sees them all.
     channels: tuple[int, ...] = ()
     # Black and white by the type of sample. A picture of any other type keeps its library's.
@@ -17,7 +17,7 @@ class View(NamedTuple):
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         # It is sent to a cluster's workers, and a mapping proxy cannot be.
-        return View, (self.channels, dict(self.intensity_ranges))
+        return DetectorView, (self.channels, dict(self.intensity_ranges))
 
     def of(self, picture: Picture) -> Picture:
         """A grey picture stands for every channel. Of others, a channel that is missing is black."""

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QPushButton, QSpinBox
 from gdl_gui.dictionary.coding import MAX_ATOMS
 from gdl_gui.dictionary.learner import TrainingReport
 from gdl_gui.dictionary.model import Dictionary
-from gdl_gui.indexing.training import Training
+from gdl_gui.indexing.training import TrainingOutcome
 from gdl_gui.search.selection import Trial
 from gdl_gui.ui.inspect.layouts import column, headline, line
 from gdl_gui.ui.inspect.panel import Panel
@@ -142,7 +142,7 @@ class TrainingPanel(Panel):
             self._timer.stop()
             self._tell("Training was stopped, and the dictionary is as it was.")
 
-    def _finish(self, _: Training) -> None:
+    def _finish(self, _: TrainingOutcome) -> None:
         self._timer.stop()
         self._outcome = ""
         self.session.refresh(self.invalidate)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gdl_gui.finding.last_view import View
+from gdl_gui.finding.last_view import SavedView
 from gdl_gui.ui.search.finder import Finder
 from gdl_gui.ui.search.keeping import MARKS_LANE, with_own_metric
 from gdl_gui.ui.shell.jobs import Job
@@ -15,17 +15,17 @@ class Resumer:
         self._session, self._finder = session, finder
         # Until the last view is on show, closing must not replace it by a blank one.
         self._is_resumed = False
-        self._view: View | None = None
+        self._view: SavedView | None = None
 
     def resume(self, without_query: Callable[[], object]) -> None:
         """Calls back if there is no query to go on with. What the user does meanwhile wins."""
         session, finder, library = self._session, self._finder, self._session.library
 
-        def read(_: Job) -> View | None:
+        def read(_: Job) -> SavedView | None:
             view = library.last_view.read()
             return view and view._replace(query=view.query and with_own_metric(library, view.query))
 
-        def show(view: View | None) -> None:
+        def show(view: SavedView | None) -> None:
             self._is_resumed, self._view = True, view
             if finder.query or finder.scheduler.is_busy or session.mode is not Mode.SEARCH:
                 return
@@ -47,5 +47,5 @@ class Resumer:
         session, library = self._session, self._session.library
         if self._is_resumed and not library.state.is_read_only:
             query = self._finder.query or (self._view and self._view.query)
-            view = View(session.mode.name, session.image, query)
+            view = SavedView(session.mode.name, session.image, query)
             session.jobs.start(MARKS_LANE, lambda _: library.last_view.keep(view), must_finish=True)
