@@ -96,6 +96,8 @@ class Contents:
     def _picture_at(self, path: PathLike, page: int) -> Image:
         require(WHOLE_NUMBER, page=page)
         found = self.pictures.at(Path(path), page) if isinstance(path, str | os.PathLike) else None
+        if found and found.problem and not found.missing:
+            raise InputError(found.problem)
         if found is None or not found.is_readable or found.is_matrix:
             raise InputError(f"{path} is not the path of one of this library's pictures.")
         return found

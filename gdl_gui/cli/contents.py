@@ -156,6 +156,12 @@ def check(
     """Record that the saved boxes of pictures are complete, for the labels that exist now."""
     with opened(library) as target:
         target.check([*images], not undo, page)
+        # Unlike the window's C, it saves no detection, which would otherwise come as a surprise.
+        for image in () if undo else filter(None, (target.pictures.at(path, page) for path in images)):
+            boxes = sum(bool(one.label) for one in target.boxes.on(image))
+            held = f"holds its {boxes:,} labelled {'box' if boxes == 1 else 'boxes'} and no other object"
+            held = held if boxes else "has no labelled box, so it counts as empty"
+            terminal.note(f"{image.title} is checked: it {held}.")
 
 
 def _get_weights(agreed: bool) -> None:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from gdl_gui.cli import terminal
 from gdl_gui.cli.cluster import SchedulerOption, dask_executor
-from gdl_gui.cli.exporting import SAVING, ExportOption, FormatOption, export_asking, format_for
+from gdl_gui.cli.exporting import SAVING, ExportOption, FormatOption, destination_of
 from gdl_gui.cli.terminal import (
     JsonOption,
     LibraryOption,
@@ -78,7 +78,7 @@ def count(
     as_json: JsonOption = False,
 ) -> None:
     """Count the objects of some classes in every picture, as the window's Count does."""
-    format = format_for(out, format) if out else None
+    destination = destination_of(out, format, overwrite) if out else None
     terminal.require_free(save_recipe, overwrite)
     with _opened_for(library, recipe) as target:
         with dask_executor(scheduler) as executor, progress_bar() as progress:
@@ -96,7 +96,10 @@ def count(
             )
         if save_recipe:
             target.counter.save_recipe(save_recipe, made)
-        exported = export_asking(target, out, format, made, "", overwrite) if out and format else None
+        exported = destination.write(target, made) if destination else None
+        # A table of counts has named them in its notes.
+        if not destination or destination.format != "counts":
+            _note_unread(target)
     _report(made, as_json, {} if exported is None else {"notes": exported.notes})
 
 
@@ -115,6 +118,14 @@ def _opened_for(path: Path, recipe: Path | None) -> Iterator["Library"]:
             for problem in library.problems():
                 terminal.note(f"Problem: {problem.path}: {problem.reason}")
         yield library
+
+
+def _note_unread(library: "Library") -> None:
+    """No count knows of the pictures that indexing could not read."""
+    from gdl_gui.exporting.selection import unread_note, unreadable
+
+    if images := unreadable(library.pictures.all()):
+        terminal.note(unread_note(images))
 
 
 def _report(made: "Count", as_json: bool, more: dict[str, object]) -> None:

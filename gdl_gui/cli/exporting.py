@@ -1,14 +1,14 @@
 """The export command, and what other commands need to export their results."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Argument, Option
 
 from gdl_gui.base.errors import InputError
 from gdl_gui.cli import terminal
 from gdl_gui.cli.terminal import JsonOption, LibraryOption, OverwriteOption, opened, progress_bar, report
-from gdl_gui.formats.annotations.table import EXPORTS
+from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES, checked_export
 
 if TYPE_CHECKING:
     from gdl_gui.api import Library
@@ -34,41 +34,55 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Export every labelled region; as npz, every region's matrix and code."""
-    format = format_for(out, format)
+    destination = destination_of(out, format, overwrite)
     with opened(library) as target:
-        count = export_asking(target, out, format, None, "", overwrite, outlines or None)
+        count = destination.write(target, None, outlines=outlines or None)
         written = terminal.regions_of(target, count)
     report(
         as_json,
-        {"path": str(out), "format": format, "regions": count, "notes": count.notes},
+        {"path": str(out), "format": destination.format, "regions": count, "notes": count.notes},
         f"Wrote {written} to {out}",
     )
 
 
-def format_for(out: Path, format: str | None) -> str:
-    if format:
-        return format
-    if (suffix := out.suffix.lower()) in (".npz", ".csv", ".html"):
-        return suffix.removeprefix(".")
-    raise InputError(f"Say with --format how to write {out}: {', '.join(EXPORTS)}.")
+class Destination(NamedTuple):
+    out: Path
+    format: str
+    overwrite: bool
+
+    def write(
+        self,
+        library: "Library",
+        results: "Results | Count | None",
+        label: str = "",
+        outlines: bool | None = None,
+    ) -> "Exported":
+        """It asks before replacing any file of a folder."""
+        from gdl_gui.formats.annotations import WouldOverwrite
+
+        out, format, overwrite = self
+        try:
+            with progress_bar() as progress:
+                return library.export(
+                    out,
+                    format,
+                    results,
+                    label=label,
+                    outlines=outlines,
+                    overwrite=overwrite,
+                    progress=progress,
+                )
+        except WouldOverwrite as clash:
+            terminal.require_free(clash.path, False)
+            return self._replace(overwrite=True).write(library, results, label, outlines)
 
 
-def export_asking(
-    library: "Library",
-    out: Path,
-    format: str,
-    results: "Results | Count | None",
-    label: str,
-    overwrite: bool,
-    outlines: bool | None = None,
-) -> "Exported":
-    from gdl_gui.formats.annotations import WouldOverwrite
-
-    try:
-        with progress_bar() as progress:
-            return library.export(
-                out, format, results, label=label, outlines=outlines, overwrite=overwrite, progress=progress
-            )
-    except WouldOverwrite as clash:
-        terminal.require_free(clash.path, False)
-        return export_asking(library, out, format, results, label, True, outlines)
+def destination_of(out: Path, format: str | None, overwrite: bool) -> Destination:
+    """Refuses what can be told now, before work that may take minutes."""
+    if not format and out.suffix.lower() not in (".npz", ".csv", ".html"):
+        raise InputError(f"Say with --format how to write {out}: {', '.join(EXPORTS)}.")
+    format = checked_export((format or out.suffix[1:]).lower())
+    if format in FILE_SUFFIXES and out.is_file():
+        terminal.require_free(out, overwrite)
+        overwrite = True
+    return Destination(out, format, overwrite)

@@ -9,7 +9,7 @@ from gdl_gui.base.errors import InputError
 from gdl_gui.cli import terminal
 from gdl_gui.cli.cluster import SchedulerOption, dask_executor
 from gdl_gui.cli.counting import RecipeOption, count
-from gdl_gui.cli.exporting import SAVING, ExportOption, FormatOption, export_asking, format_for
+from gdl_gui.cli.exporting import SAVING, ExportOption, FormatOption, destination_of
 from gdl_gui.cli.terminal import (
     JsonOption,
     LibraryOption,
@@ -97,7 +97,7 @@ def search(
     if (image is None) == (saved is None):
         raise InputError("Give either an image to search with, or --saved with a saved search.")
     boxes = terminal.boxes(box) if box else None
-    format = format_for(out, format) if out else None
+    destination = destination_of(out, format, overwrite) if out else None
     terminal.require_free(save_to, overwrite)
     filters = _given(
         other_images=other_images,
@@ -132,9 +132,7 @@ def search(
             target.save_search(save_as, results.query)
         if save_to:
             target.export_search(save_to, results.query)
-        exported = (
-            export_asking(target, out, format, results, label_as, overwrite) if out and format else None
-        )
+        exported = destination.write(target, results, label_as) if destination else None
         _report_results(results, exported, as_json)
 
 
@@ -193,7 +191,7 @@ def find(
         )
         return
     boxes = terminal.boxes(box) if box else None
-    format = format_for(out, format) if out else None
+    destination = destination_of(out, format, overwrite) if out else None
     filters = _given(
         other_images=other_images, unlabelled=unlabelled, one_per_image=one_per_image, folder=folder
     )
@@ -213,9 +211,7 @@ def find(
                 progress=progress,
                 **filters,
             )
-        exported = (
-            export_asking(target, out, format, results, label_as, overwrite) if out and format else None
-        )
+        exported = destination.write(target, results, label_as) if destination else None
         _report_results(results, exported, as_json)
 
 
@@ -241,6 +237,11 @@ def _report_results(results: "Results", exported: "Exported | None", as_json: bo
     ]
     tree = {"query": {"sct": results.sct}, "results": rows, "counts": counts, "summary": results.summary()}
     notes = {} if exported is None else {"notes": exported.notes}
+    # Only the user's own word is 1, so none is rounded up to that.
+    shown = [
+        row | {"confidence": 0.9999} if 0.9999 < (hit.confidence or 0) < 1 else row
+        for row, hit in zip(rows, results, strict=True)
+    ]
     columns = [
         *["confidence"] * results.are_detections,
         "distance",
@@ -252,6 +253,6 @@ def _report_results(results: "Results", exported: "Exported | None", as_json: bo
         "id",
     ]
     lines = table(
-        ["rank", *columns], ([rank, *(row[name] for name in columns)] for rank, row in enumerate(rows, 1))
+        ["rank", *columns], ([rank, *(row[name] for name in columns)] for rank, row in enumerate(shown, 1))
     )
     report(as_json, tree | notes, f"Query tuple: {results.sct}", *lines, results.summary())

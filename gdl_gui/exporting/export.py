@@ -25,7 +25,7 @@ from gdl_gui.formats.annotations import ExportImage, ExportRegion, Terms, write_
 from gdl_gui.formats.annotations.csv_table import table_bytes
 from gdl_gui.formats.annotations.output import refuse_existing, write_file
 from gdl_gui.formats.annotations.pacing import WRITING, paced
-from gdl_gui.formats.annotations.table import EXPORTS, FILE_SUFFIXES, PICTURE_EXPORTS, WRITABLE
+from gdl_gui.formats.annotations.table import FILE_SUFFIXES, PICTURE_EXPORTS, WRITABLE, checked_export
 from gdl_gui.regions.traits import Traits
 from gdl_gui.storage.store import Store
 
@@ -53,8 +53,7 @@ def export(
     progress: Progress,
 ) -> Exported:
     """`Library.export` explains the parameters."""
-    if format not in EXPORTS:
-        raise InputError(f"There is no export format {format!r}; choose from {', '.join(EXPORTS)}.")
+    checked_export(format)
     if store.matrix_side and format in PICTURE_EXPORTS:
         raise InputError(
             f"A library of matrices has no pictures to export as {format}; use npz, csv or html."

@@ -51,11 +51,9 @@ class Selection:
         return [image for image in self.images if image.id not in self.unread]
 
     def note_unread(self, images: Iterable[Image]) -> None:
-        titles = {image.id: image.title for image in images}
-        self.unread |= titles.keys()
-        if titles:
-            whose = "their counts are" if len(titles) > 1 else "its count is"
-            self.caveats.append(f"{_some_of([*titles.values()])} could not be read, so {whose} not known.")
+        if by_id := {image.id: image for image in images}:
+            self.unread |= by_id.keys()
+            self.caveats.append(unread_note([*by_id.values()]))
 
     def by_image(self) -> dict[Image, list[Selected]]:
         """For each of `images`, in the order of `objects`."""
@@ -89,7 +87,7 @@ def selection_of(store: Store, what: Exportable, label: str) -> Selection:
     seen = set() if is_in_part else {image.id for image in scope} - unread_ids
     expected = [image for image in scope if image.id not in unread_ids]
     selection = _selection(store, objects, what.query.labels, seen, "with none of the best hits", expected)
-    selection.note_unread([*unread, *filter(within.covers, _unreadable(store))])
+    selection.note_unread([*unread, *filter(within.covers, unreadable(store.images.all()))])
     if what.query.filters.one_per_image:
         selection.caveats.append("These are only the best hit of each picture, and not a full count.")
     elif what.has_more or is_in_part:
@@ -111,7 +109,7 @@ def _of_saved(store: Store) -> Selection:
     empty = known_to_be_empty(store, {one.region.label for one in objects}) & {one.id for one in usable}
     selection = _selection(store, objects, (), empty, "neither labelled nor checked", usable)
     boxed = {one.image for one in saved}
-    selection.note_unread(image for image in _unreadable(store) if image.id not in boxed)
+    selection.note_unread(image for image in unreadable(store.images.all()) if image.id not in boxed)
     return selection
 
 
@@ -122,7 +120,7 @@ def _of_count(store: Store, count: Count) -> Selection:
     seen = {image.id for image in count.table()}
     selection = _selection(store, objects, count.classes, seen, "")
     selection.channels = count.rules.channels
-    selection.note_unread([*count.coverage.unread, *_unreadable(store)])
+    selection.note_unread([*count.coverage.unread, *unreadable(store.images.all())])
     taught = {one.trained.label for one in count.taught}
     selection.caveats += [
         f"No box teaches the class {label!r}, so it was not looked for."
@@ -132,9 +130,14 @@ def _of_count(store: Store, count: Count) -> Selection:
     return selection
 
 
-def _unreadable(store: Store) -> list[Image]:
-    """The pictures that indexing could not read, so that no search or count knows of them."""
-    return [one for one in store.images.all() if one.problem and not one.missing and not one.excluded]
+def unreadable(images: Iterable[Image]) -> list[Image]:
+    """Those of `images` that indexing could not read, so that no search or count knows of them."""
+    return [one for one in images if one.problem and not one.missing and not one.excluded]
+
+
+def unread_note(images: Sequence[Image]) -> str:
+    whose = "their counts are" if len(images) > 1 else "its count is"
+    return f"{_some_of([image.title for image in images])} could not be read, so {whose} not known."
 
 
 def _examples(results: Results) -> list[Hit]:

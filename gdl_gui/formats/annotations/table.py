@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
+from gdl_gui.base.errors import InputError
 from gdl_gui.regions.traits import Traits
 
 
@@ -141,3 +142,9 @@ FIRST_CLASSES = sorted({row.first_class for row in FORMATS})
 SUFFIXES = frozenset(suffix for row in FORMATS for suffix in row.reads).union(_UNREAD)
 # A file is opened before its format is known, so the most generous row decides.
 MAX_MEGABYTES = {suffix: max(row.reads.get(suffix, 0) for row in FORMATS) for suffix in SUFFIXES} | _UNREAD
+
+
+def checked_export(format: str) -> str:
+    if format not in EXPORTS:
+        raise InputError(f"There is no export format {format!r}; choose from {', '.join(EXPORTS)}.")
+    return format
