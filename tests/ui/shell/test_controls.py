@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLabel, QProgressBar, QWidget
 from gdl_gui.base.progress import Step
 from gdl_gui.ui.shell import process
 from gdl_gui.ui.shell.jobs import Jobs
+from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.status import JobStatus
 from gdl_gui.ui.widgets import theme
 from tests.driving import LEFT, PLAIN
@@ -70,6 +71,15 @@ def test_the_welcome_page_follows_a_change_of_theme(app):
     app.settle()
     labels = app.window.welcome.findChildren(QLabel)
     assert min(label.palette().windowText().color().lightness() for label in labels) > 200
+
+
+def test_the_switches_follow_a_change_of_theme(app, folder):
+    app.open(folder)
+    for choice, is_light in (("dark", False), ("light", True)):
+        theme.apply(choice)
+        app.settle()
+        for button in (app.toolbar.modes[Mode.COUNT], app.results.views.detections):
+            assert (button.grab().toImage().pixelColor(4, 4).lightness() > 128) == is_light
 
 
 def test_every_tab_is_in_sight_in_a_small_window(app, folder):
