@@ -93,8 +93,10 @@ class Contents:
         is_one = isinstance(regions, str | Region | Hit) or not isinstance(regions, Iterable)
         return self.store.regions(map(_id_of, [regions] if is_one else regions))
 
-    def _picture_at(self, path: PathLike, page: int) -> Image:
+    def _picture_at(self, path: PathLike | Image, page: int) -> Image:
         require(WHOLE_NUMBER, page=page)
+        if isinstance(path, Image):
+            path, page = path.file, path.page
         found = self.pictures.at(Path(path), page) if isinstance(path, str | os.PathLike) else None
         if found and found.problem and not found.missing:
             raise InputError(found.problem)
@@ -133,7 +135,7 @@ class Contents:
     def _pages_of(self, images: Images) -> list[Image]:
         is_one = isinstance(images, Image | str) or not isinstance(images, Iterable)
         given: list[Any] = [images] if is_one else list(cast(Iterable[Any], images))
-        ids = {self._picture_at(one.file, one.page).id for one in given if isinstance(one, Image)}
+        ids = {self._picture_at(one, 0).id for one in given if isinstance(one, Image)}
         files = {self._picture_at(one, 0).file for one in given if not isinstance(one, Image)}
         readable = (image for image in self.pictures.all() if image.is_readable)
         return [image for image in readable if image.id in ids or image.file in files]

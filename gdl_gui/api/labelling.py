@@ -20,10 +20,10 @@ from gdl_gui.regions.records import Image, Region
 
 
 class Labelling(Indexing):
-    def draw(self, image: PathLike, box: Sequence[float], label: str = "", page: int = 0) -> Region:
+    def draw(self, image: PathLike | Image, box: Sequence[float], label: str = "", page: int = 0) -> Region:
         """Saves a box, and returns it.
 
-        image: the picture's path, as a file or relative to its indexed folder.
+        image: the picture's path, as a file or relative to its indexed folder, or one of `images()`.
         box: cut to the picture if it reaches outside.
         label: may be empty. A box that is saved already then keeps its own.
         page: of a multi-page file, from 0.
@@ -91,10 +91,7 @@ class Labelling(Indexing):
         checked: False takes the check away.
         page: of a multi-page file that is given by its path, from 0.
         """
-        pictures = [
-            self._picture_at(one.file, one.page) if isinstance(one, Image) else self._picture_at(one, page)
-            for one in (image if isinstance(image, list) else [image])
-        ]
+        pictures = [self._picture_at(one, page) for one in (image if isinstance(image, list) else [image])]
         checking.set_checked(self.store, pictures, checked)
 
     def checked(self) -> dict[Image, set[str]]:

@@ -35,8 +35,8 @@ class Searching(Learning):
     def query(self, source: Any, box: Any = None, page: int = 0) -> Query:
         """What to search for. Several examples count as their mean.
 
-        source: a picture's path or pixels; a matrix or its name; or a region, a hit or an id, or a list of
-            regions and hits.
+        source: a picture's path or pixels; one of `images()`; a matrix or its name; or a region, a hit or an
+            id, or a list of regions and hits.
         box: one box of that picture, or several. With none, the whole picture.
         page: of a multi-page file, from 0.
         """

@@ -19,7 +19,7 @@ from gdl_gui.formats.matrices import heat_map
 from gdl_gui.formats.rendering import PREVIEW_SIDE, render
 from gdl_gui.formats.stacks import read_stack
 from gdl_gui.regions.boxes import Box, clipped_boxes
-from gdl_gui.regions.records import Region
+from gdl_gui.regions.records import Image, Region
 from gdl_gui.spd.factors import as_stack, factorize
 from gdl_gui.spd.geometry import distances_from
 from gdl_gui.storage.pictures import outside_picture
@@ -139,10 +139,13 @@ class Queries:
         return self.example_in(picture, region.box, region)
 
     def examples_from(self, source: Any, boxes: Any = None, page: int = 0) -> list[Example]:
-        """`source` is a region or its id, an image's path, pixels, or a matrix or its name."""
+        """`source` is a region or its id, an image or its path, pixels, or a matrix or its name."""
         store, named = self._store, isinstance(source, str | os.PathLike)
         image = store.images.at(Path(source), page) if named else None
-        if isinstance(source, str) and not image and store.is_region_id(source):
+        if isinstance(source, Image):
+            if not (image := store.images.with_key(source.key)) or image.root != source.root:
+                raise InputError(f"{source.path} is not one of this library's pictures.")
+        elif isinstance(source, str) and not image and store.is_region_id(source):
             source = store.region(source)
         if isinstance(source, Region):
             if boxes is not None:

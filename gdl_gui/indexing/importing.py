@@ -12,6 +12,7 @@ from gdl_gui.formats.stacks import Stack, read_stack, stack_of, with_channel_nam
 from gdl_gui.regions.boxes import Box
 from gdl_gui.spd.factors import factorize, shrink, side_of
 from gdl_gui.storage.labels import Annotated
+from gdl_gui.storage.matrix_rows import store_matrices, stored_factors
 from gdl_gui.storage.rows import NewShard
 from gdl_gui.storage.store import Store
 
@@ -64,7 +65,7 @@ def import_matrices(store: Store, matrices: CheckedMatrices, progress: Progress)
     with store.database.transaction():
         store.database.set_setting("matrix side", p)
         store.images.add_root(source)
-        ids = store.images.set_matrices(source, names, factors, p, progress)
+        ids = store_matrices(store, source, names, factors, progress)
         labelled = [
             Annotated(id, Box(0, 0, p, p), label, source.name)
             for id, label in zip(ids, stack.labels or (), strict=False)
@@ -94,9 +95,11 @@ def index_matrices(store: Store, progress: Progress) -> None:
     ]
     for first in range(0, len(pending), _BATCH):
         progress(Step("Indexing", first, len(pending)))
+        batch = pending[first : first + _BATCH]
+        whole, factors = np.array([batch[0].whole]), stored_factors(store, batch)[:, None]
         store.space.rows.append(
             [
-                NewShard(image.id, "matrix", 1, np.array([image.whole]), store.matrix_factor(image)[None])
-                for image in pending[first : first + _BATCH]
+                NewShard(image.id, "matrix", 1, whole, factor)
+                for image, factor in zip(batch, factors, strict=True)
             ]
         )

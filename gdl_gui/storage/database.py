@@ -211,6 +211,8 @@ class Database:
         version = self._version(self._writer)
         self._start_log()
         self._writer.execute("PRAGMA synchronous = FULL")
+        # A statement that sets off a trigger keeps a journal of its own, which would otherwise be a file.
+        self._writer.execute("PRAGMA temp_store = MEMORY")
         if version < len(MIGRATIONS):
             try:
                 self._migrate()

@@ -6,14 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gdl_gui.base.errors import InputError
-from gdl_gui.base.progress import Progress, Step
 from gdl_gui.formats.pixels import Header
 from gdl_gui.regions.records import Image, Problem, Status
 from gdl_gui.storage.database import CHANGED_SINCE, Database, from_blob, to_blob
-from gdl_gui.storage.matrix_rows import KnownMatrix, rows_now
 from gdl_gui.storage.walking import reaches
 
 # A pixel size or channel names that were typed for one picture are a document under its id.
@@ -198,54 +194,6 @@ class Images:
         self.start_afresh([one for one in known.values() if one.missing and one.page < count], first.status)
         self.add(first.root, [(first.path, page, first.status) for page in range(count) if page not in known])
         return self.pages_of(first)
-
-    def set_matrices(
-        self, root: Path, names: Sequence[str], factors: np.ndarray, p: int, progress: Progress
-    ) -> list[int]:
-        """Stores imported matrices, one image each with its row as the page, and returns their ids."""
-        with self._database.transaction() as connection:
-            id = self.roots()[root]
-            taken = self._follow_matrices(id, names, factors)
-            self.add(
-                root, ((name, row, Status(0, 0, 0)) for row, name in enumerate(names) if row not in taken)
-            )
-            connection.execute(
-                "UPDATE images SET width = ?1, height = ?1, sample_type = 'matrix', missing = page >= ?2"
-                " WHERE root = ?3",
-                (p, len(names), id),
-            )
-            connection.execute(
-                "DELETE FROM shards WHERE image IN (SELECT id FROM images WHERE root = ?)", (id,)
-            )
-            ids = [
-                image
-                for (image,) in connection.execute(
-                    "SELECT id FROM images WHERE root = ? ORDER BY page", (id,)
-                )
-            ]
-            for row, name in enumerate(names):
-                progress(Step("Importing", row, len(names)))
-                connection.execute(
-                    "UPDATE images SET path = ?1 WHERE id = ?2 AND path != ?1", (to_blob(name), ids[row])
-                )
-                connection.execute(
-                    "REPLACE INTO matrices VALUES (?, ?)", (ids[row], factors[row].astype("<f8").tobytes())
-                )
-        return ids[: len(names)]
-
-    def _follow_matrices(self, root: int, names: Sequence[str], factors: np.ndarray) -> set[int]:
-        """Moves known matrices to the rows that they now have. Returns the rows taken."""
-        known = self._database.read(
-            "SELECT id, path, page, missing, factor FROM images JOIN matrices ON image = id WHERE root = ?",
-            root,
-        )
-        if not known:
-            return set()
-        new_names, values = list(map(to_blob, names)), [one.astype("<f8").tobytes() for one in factors]
-        rows = rows_now([KnownMatrix(*one[1:]) for one in known], new_names, values)
-        moves = [(row, one[0]) for row, one in zip(rows, known, strict=True)]
-        self._database.write_many("UPDATE images SET page = ?1 WHERE id = ?2 AND page != ?1", moves)
-        return set(rows)
 
     def annotations_signature(self, root: Path) -> str | None:
         """Of the files and images as they were when the folder's annotations were last read."""

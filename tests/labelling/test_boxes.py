@@ -86,3 +86,11 @@ def test_memory_is_not_quadratic_in_one_pictures_boxes(tmp_path):
         assert library.boxes.label_counts() == {"y": 2500} and not any(one.region.label for one in found)
     # One table of all pairs would take 50 MB.
     assert peak < 30e6
+
+
+def test_a_record_of_images_stands_for_its_path(quick):
+    image = next(one for one in quick.images() if one.path == "a.png")
+    assert quick.draw(image, CELL, "cell") == quick.draw("a.png", CELL)
+    assert quick.query(image, CELL).origins == quick.query("a.png", CELL).origins
+    with pytest.raises(gdl.InputError, match="not one of this library's"):
+        quick.query(image._replace(key="0" * 12), CELL)
