@@ -8,6 +8,11 @@ from gdl_gui.regions.suppression import suppress_overlaps
 from gdl_gui.search.collection import Collection
 
 
+def begin() -> None:
+    """The one quick kernel, for the window's own process. Having to compile it starts the helper."""
+    suppress_overlaps(np.ones((2, 4)))
+
+
 def main(dtype: str) -> None:
     one = np.ones(1)
     factors = np.ones((2, 1), dtype)
@@ -15,7 +20,6 @@ def main(dtype: str) -> None:
     factors.flags.writeable = False
     collection = Collection.of(factors, keep_whole=False)
     collection.scan(np.arange(2), one, 1)
-    suppress_overlaps(np.ones((2, 4)))
     # The last kernel takes as long as all the others, and a search scans until it is there.
     print("ready to scan", flush=True)
     collection.nearest(one, 1)

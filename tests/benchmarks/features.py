@@ -126,7 +126,7 @@ def commands(data, scratch):
 def in_the_window(data, scratch):
     with gdl.Library(scratch / "library") as library:
         library.index(write_collages(data, scratch / "pictures", 60, 4))
-        queries = [(image, (1300, 900, 400, 300)) for image in library.images()[:9]]
+        queries = [(image, (1300, 900, 400, 300)) for image in library.images()[:12]]
     window.searches(scratch / "library", queries)
 
 

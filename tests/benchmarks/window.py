@@ -63,7 +63,7 @@ def measure(data, scratch):
     _launches(scratch)
     with gdl.Library(scratch / "large") as library:
         library.index(data / "cells", data / "objects", data / "textures", data / "faces")
-        cells = [one for one in library.regions(windows=False) if one.label in ("WBC", "RBC")][::97][:21]
+        cells = [one for one in library.regions(windows=False) if one.label in ("WBC", "RBC")][::83][:26]
     searches(scratch / "large", [(cell.image, np.add(cell.box, (1, 1, -2, -2)).tolist()) for cell in cells])
 
 
@@ -184,7 +184,7 @@ def run(data, parts):
 
 
 def searches(library, queries):
-    """Draws each (image, box) and marks a result; then again, for detections. The first is not counted."""
+    """Half the (image, box) are drawn and marked, and half wait for detections. Each first one warms up."""
     from PySide6.QtCore import Qt, QTimer
 
     ticks = []
@@ -231,7 +231,7 @@ def searches(library, queries):
 
         finder.scheduler.prefer_detections(False)
         rows = {"releasing a box": [], "marking a result": []}
-        for image, box in queries:
+        for image, box in queries[::2]:
             session.show_image(image)
             until(lambda: session.is_idle)
             rows["releasing a box"].append(timed(partial(window.workspace.search_boxes.draw, Box(*box))))
@@ -244,7 +244,7 @@ def searches(library, queries):
         finder.scheduler.prefer_detections(True)
         session.jobs.cancel("search")
         figures = []
-        for image, box in queries:
+        for image, box in queries[1::2]:
             session.show_image(image)
             until(lambda: session.is_idle)
             figures.append(timed_detections(Box(*box)))

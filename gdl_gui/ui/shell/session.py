@@ -19,6 +19,7 @@ from gdl_gui.indexing.describing import Estimate
 from gdl_gui.labelling.curating import Standing
 from gdl_gui.learning.model import Metric
 from gdl_gui.regions.records import Image, Problem
+from gdl_gui.search import compiling_ahead
 from gdl_gui.ui.shell.editing import Editor
 from gdl_gui.ui.shell.jobs import Job, Jobs
 from gdl_gui.ui.shell.modes import Mode
@@ -60,8 +61,9 @@ class Session(QObject):
     def __init__(self, parent: QObject, library: Library) -> None:
         super().__init__(parent)
         self.library, self.mode = library, Mode.SEARCH
-        self.compiler = CompilerWatch("gdl_gui.search.compiling_ahead", library.state.factor_type)
+        self.compiler = CompilerWatch(compiling_ahead.__name__, library.state.factor_type)
         self.jobs, self.undo_stack = Jobs(self), QUndoStack(self)
+        self.jobs.start("compiling", lambda _: compiling_ahead.begin())
         self.editor = Editor(self.jobs, library.boxes, self.undo_stack)
         self.editor.saved.connect(self._notice_edit)
         theme.use_palette(library.boxes.palette)
