@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, Self
 
-from gdl_gui.api.contents import Contents
+from gdl_gui.api.contents import Contents, Images
 from gdl_gui.base.arguments import (
     FUNCTION,
     NUMBER,
@@ -133,14 +133,13 @@ class Indexing(Contents):
         self.store.database.require_writable()
         return self.store.images.forget_missing()
 
-    def keep_boxes(self, images: Iterable[PathLike] | PathLike | None = None) -> int:
+    def keep_boxes(self, images: Images | None = None) -> int:
         """Says that changed files are still the pictures that were labelled. Returns how many were in doubt.
 
         Boxes that were set aside come back, and the pictures leave `problems()`.
 
-        images: paths as for `draw`, which stand for all their pages. With none, every picture in doubt.
+        images: as for `draw`; each stands for all its file's pages. With none, every picture in doubt.
         """
         self.store.database.require_writable()
-        paths = None if images is None else paths_among([images])
-        files = None if paths is None else {self._picture_at(path, 0).file for path in paths}
+        files = None if images is None else {image.file for image in self._pages_of(images)}
         return keep_boxes(self.store.database, self.store.images, files)

@@ -123,6 +123,16 @@ def test_a_picture_is_known_again_after_being_damaged_and_replaced(quick, folder
     assert where(quick) == {"ball": "z.png"}
 
 
+def test_boxes_are_kept_for_a_record_as_for_its_path(quick, folder):
+    for name in ("a.png", "b.png"):
+        quick.draw(name, A, name)
+    replace(folder / "a.png"), replace(folder / "b.png", 10)
+    records = {image.path: image for image in quick.index().images()}
+    assert quick.keep_boxes(records["a.png"]) == 1
+    assert where(quick) == {"a.png": "a.png", "b.png": None}
+    assert quick.keep_boxes([records["b.png"]]) == 1
+
+
 @pytest.mark.parametrize("how", ["cropped", "resized"])
 def test_a_box_outside_a_shrunken_picture_is_a_problem_and_can_be_deleted(how, quick, folder):
     quick.draw("a.png", A, "inside")
