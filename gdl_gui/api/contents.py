@@ -96,7 +96,7 @@ class Contents:
     def _picture_at(self, path: PathLike | Image, page: int) -> Image:
         require(WHOLE_NUMBER, page=page)
         if isinstance(path, Image):
-            path, page = path.file, path.page
+            return self._picture_at(path.file, path.page)
         found = self.pictures.at(Path(path), page) if isinstance(path, str | os.PathLike) else None
         if found and found.problem and not found.missing:
             raise InputError(found.problem)
