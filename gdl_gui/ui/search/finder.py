@@ -29,6 +29,8 @@ class Finder(QObject):
     query_changed = Signal()
     results_changed = Signal()
     selection_changed = Signal()
+    # Also when `selected` was None already, as it is after Select all.
+    deselected = Signal()
     # The kind of results that is wanted, how far the search has come, or what waits to be shown.
     state_changed = Signal()
 
@@ -170,6 +172,8 @@ class Finder(QObject):
             if region:
                 self._session.show_image(region.image)
             self.selection_changed.emit()
+        if region is None:
+            self.deselected.emit()
 
     def set_cutoff(self, cutoff: float | None) -> None:
         if (query := self.query) and not self.scheduler.is_detecting and cutoff != query.cutoff:

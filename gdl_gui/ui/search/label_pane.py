@@ -59,6 +59,7 @@ class LabelPane(QWidget):
         for signal in (session.editor.saved, session.contents_changed):
             signal.connect(self._read)
         finder.query_changed.connect(self._give_way)
+        finder.deselected.connect(lambda: self.cards.set_current(None))
 
     def selected(self) -> list[Region]:
         return [self._regions[row] for row in self.cards.selected_rows()] if self.isVisible() else []
@@ -68,7 +69,6 @@ class LabelPane(QWidget):
         if label != self.label:
             self.label, self._query_id = label, self._finder.query.id if self._finder.query else None
             self._finder.select(None)
-            self.cards.set_current(None)
             self._show([])
             self._read()
             self.toggled.emit()

@@ -42,7 +42,8 @@ class ResultsGrid(CardView):
         session.jobs.changed.connect(self._page_on)
         finder.results_changed.connect(self._show)
         finder.query_changed.connect(self.viewport().update)
-        finder.selection_changed.connect(self._follow_selection)
+        for signal in (finder.selection_changed, finder.deselected):
+            signal.connect(self._follow_selection)
         for signal in (session.editor.saved, session.contents_changed):
             signal.connect(self._forget_labels)
         self._show()

@@ -1,5 +1,6 @@
 import shutil
 
+import pytest
 from PIL import Image, ImageOps
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -45,6 +46,29 @@ def test_a_labels_crops_are_relabelled_and_deleted_from_the_keyboard(app, quick)
     assert app.session.contents.labels == {"tile": 2} and app.results.isVisible()
     press(app, *3 * [(Key.Key_Z, CONTROL)])
     assert app.session.contents.labels == {"ball": 3, "tile": 1}
+
+
+@pytest.mark.parametrize("selects_all", [False, True])
+def test_keys_act_on_a_box_just_drawn_and_not_on_crops_selected_before(app, quick, selects_all):
+    ball = quick.draw("a.png", BALLS["a.png"], "ball")
+    app.open(quick.path)
+    app.browser.label_opened.emit("ball")
+    app.settle()
+    press(app, (Key.Key_A, CONTROL)) if selects_all else app.click_card(app.crops.cards, 0)
+    press(app, Key.Key_A)
+    app.draw(TILES["a.png"])
+    press(app, Key.Key_Delete)
+    assert saved(quick) == [("a.png", ball.box, "ball")]
+
+
+def test_keys_act_on_a_box_just_drawn_and_not_on_all_the_results(app, library):
+    app.open(library.path)
+    app.draw(BALLS["a.png"])
+    press(app, (Key.Key_A, CONTROL), Key.Key_A)
+    app.draw(TILES["a.png"])
+    app.press(Key.Key_L)
+    app.type_answer("tile")
+    assert app.session.contents.labels == {"tile": 1}
 
 
 def test_review_excludes_a_copy_deletes_a_double_and_takes_a_dismissal_back(app, quick, folder):
