@@ -27,6 +27,9 @@ def shortened(name: str, neighbours: Iterable[str], fits: Callable[[str], bool])
 
     def keeping(count: int) -> str:
         kept = set(ranked[:count])
+        # An ellipsis is no narrower than one character.
+        if 1 in kept:
+            kept.add(0)
         return "".join(
             letter if place in kept else "…" * (not place or place - 1 in kept)
             for place, letter in enumerate(name)

@@ -153,3 +153,7 @@ def test_a_neighbour_with_quite_another_name_does_not_hide_what_differs():
         f"{group}_day1_{number}.tif" for group in ("control_group", "treated_mouse") for number in (1, 2)
     ]
     assert len({shortened(name, set(names) - {name}, lambda text: len(text) <= 10) for name in names}) == 4
+
+
+def test_an_ellipsis_never_stands_for_the_first_character_alone():
+    assert shortened("5bb8508ff8ec.png", ["5d2c98fd6fda.png"], lambda text: len(text) <= 10) == "5bb8508ff…"
