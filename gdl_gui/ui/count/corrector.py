@@ -20,6 +20,7 @@ from gdl_gui.regions.records import Image, Region
 from gdl_gui.ui.count.tally import Tally
 from gdl_gui.ui.shell.editing import Reversible
 from gdl_gui.ui.shell.session import Session
+from gdl_gui.ui.widgets.text import EXCLUDED_HINT
 
 
 class Corrector:
@@ -61,6 +62,8 @@ class Corrector:
         session, count = self._session, self._tally.count
         if not count or not count.classes:
             session.noted.emit("There is nothing to check yet: drag a box round one object first.")
+        elif image.excluded:
+            session.noted.emit(EXCLUDED_HINT)
         elif session.editor.is_saving or not count.is_counted(image) or session.picture is None:
             session.noted.emit("This picture is not ready to be checked yet.")
         else:

@@ -211,6 +211,8 @@ def test_an_excluded_picture_has_no_count_and_no_longer_teaches(app, truth):
     app.settle()
     assert app.count.classes.topLevelItem(0).text(1) == "excluded"
     assert column(app) == ["0", "0"] and app.count.state.text().startswith("No example yet")
+    app.press(Key.Key_C)
+    assert "E includes it again" in app.status.message.text()
     app.press(Key.Key_E)
     app.settle()
     assert column(app) == ["12", "11", "6"] and app.count.classes.topLevelItem(0).text(1) == "12"
