@@ -216,7 +216,7 @@ def _tally(finder: Finder) -> str:
         )
     if finder.scheduler.is_detecting and finder.scheduler.is_busy:
         if not results.are_detections:
-            return "Nearest by distance, until there are detections…"
+            return "Nearest regions, for now…"
         if finder.query and finder.query.marks and not finder.query.trained:
             return "Learning from your marks…"
         if results.is_partial and results.coverage:

@@ -32,7 +32,8 @@ def paint_chips(
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     font = painter.font()
-    font.setPixelSize(max(1, round(area.height() / 2)))
+    share = 0.5 if max(atoms, default=0) < 100 else 0.4
+    font.setPixelSize(max(1, round(area.height() * share)))
     painter.setFont(font)
     for atom, chip in zip(atoms, chip_areas(area, len(atoms)), strict=True):
         colour, is_solid = theme.atom_colour(atom), shared is None or atom in shared

@@ -100,7 +100,8 @@ def counts(app):
 def test_the_ranking_comes_first_and_then_every_detection(app, gate, monkeypatch):
     box_one(app, "b.png")
     ranking = cards(app)
-    assert app.finder.results.stage is Stage.INDEXED and "Nearest by distance" in app.results.caption.text()
+    assert app.finder.results.stage is Stage.INDEXED and "Nearest regions" in app.results.caption.text()
+    assert app.results.caption.is_whole
     for _ in range(2):
         gate.let_one()
         drawn = [outline.box for outline in app.canvas.frames]
