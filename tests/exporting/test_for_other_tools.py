@@ -119,6 +119,19 @@ def test_a_picture_stays_on_its_side_of_the_split_as_the_set_grows(tmp_path):
     assert 5 <= len(splits[1]["val"]) <= 20 and len(splits[1]["val"]) + len(splits[1]["train"]) == 60
 
 
+def test_no_class_is_left_out_of_training(tmp_path):
+    (folder := tmp_path / "pictures").mkdir()
+    for seed in range(40):
+        Image.fromarray(ground(seed, 32, 32)).save(folder / f"{seed}.png")
+    with gdl.Library(tmp_path / "library") as library:
+        for number, image in enumerate(library.index(folder, regions="whole").images()):
+            library.draw(image, (1, 1, 20, 20), f"class {min(number, 25)}")
+        library.export(tmp_path / "out", "yolo")
+    splits = data_set(tmp_path / "out")
+    assert len({rows[0][0] for rows in splits["train"].values()}) == 26
+    assert splits["val"] and not splits["val"].keys() & splits["train"].keys()
+
+
 def test_a_data_set_keeps_its_own_split_and_can_be_written_back_in_place(tmp_path):
     root = tmp_path / "set"
     for seed, path in enumerate(["train/a.png", "val/b.png", "val/c.png"]):

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from gdl_gui.formats.annotations.records import ExportImage
 
@@ -22,20 +22,23 @@ def own_splits(images: Iterable[ExportImage]) -> dict[ExportImage, str] | None:
     return splits if {"train", "val"} <= set(splits.values()) <= {"train", "val", "test"} else None
 
 
-def seeded_splits(
-    images: Collection[ExportImage], labelled: Collection[ExportImage]
-) -> dict[ExportImage, str]:
-    """About a fifth of `images` for "val", and the rest for "train".
+def seeded_splits(labels: Mapping[ExportImage, Collection[str]]) -> dict[ExportImage, str]:
+    """About a fifth of the pictures for "val", and the rest for "train". `labels` are those in each.
 
     A file's content decides, so copies and the pages of a stack stay together, and a picture stays on its
-    side as the set grows. The line moves only to give each side one of the `labelled` pictures.
+    side as the set grows. The exceptions: "train" gets every class, and "val" a labelled picture if it can.
     """
-    draws = {image: _draw(image.fingerprint or image.path) for image in images}
+    draws = {image: _draw(image.fingerprint or image.path) for image in labels}
+    labelled = [image for image, own in labels.items() if own]
     if len({draws[image] for image in labelled}) < 2:
-        draws = {image: _draw(image.title) for image in images}
-    ranked = sorted({draws[image] for image in labelled})
-    line = min(max(_VALIDATION_SHARE, ranked[0]), ranked[-2]) if len(ranked) > 1 else -1
-    return {image: "val" if draw <= line else "train" for image, draw in draws.items()}
+        draws = {image: _draw(image.title) for image in labels}
+    highest = {
+        label: draws[image] for image in sorted(labelled, key=draws.__getitem__) for label in labels[image]
+    }
+    needed = set(highest.values())
+    spare = {draws[image] for image in labelled} - needed
+    line = max(_VALIDATION_SHARE, min(spare)) if spare else -1
+    return {image: "val" if draw <= line and draw not in needed else "train" for image, draw in draws.items()}
 
 
 def _draw(text: str) -> float:

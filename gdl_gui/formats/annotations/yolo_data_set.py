@@ -75,7 +75,7 @@ def _places(export: Export) -> dict[ExportImage, str]:
         names = export.names(split_first)
         return {image: names[image] for image in images}
     names = export.names(without_images)
-    splits = seeded_splits(images, [image for image in images if export.by_image[image]])
+    splits = seeded_splits({image: {one.label for one in export.by_image[image]} for image in images})
     return {image: f"{splits[image]}/{names[image]}" for image in images}
 
 
