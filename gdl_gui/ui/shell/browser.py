@@ -11,6 +11,7 @@ from gdl_gui.labelling.curating import Standing
 from gdl_gui.regions.records import Image, Region
 from gdl_gui.ui.count.tally import Tally
 from gdl_gui.ui.search.finder import Finder
+from gdl_gui.ui.shell import preferences
 from gdl_gui.ui.shell.modes import Mode
 from gdl_gui.ui.shell.session import Session
 from gdl_gui.ui.widgets import theme
@@ -105,7 +106,7 @@ class Browser(QWidget):
         self._session, self._finder = session, finder
         self._shown_ids: list[int] = []
         self._left_row, self._filtered_by = 0, tuple[object, ...]()
-        # In the order of first use, so that a label keeps its key while the library is open.
+        # In the order of first use, so that a label keeps its key.
         self.label_names: list[str] = []
         self.filter = having(
             QLineEdit(),
@@ -207,13 +208,16 @@ class Browser(QWidget):
 
     def _list_labels(self) -> None:
         counts, row = self._session.contents.labels, self.labels.currentRow()
-        names = _in_key_order(self.label_names, counts)
+        path = self._session.library.path
+        names = _in_key_order(self.label_names or preferences.labels_in_key_order(path), counts)
         keys = [f"{number}   " if number < 10 else "" for number in range(1, len(names) + 1)]
         texts = [f"{key}{printable(name)}  ({counts[name]:,})" for key, name in zip(keys, names, strict=True)]
         self.heading.setText("Labels" if counts else "No labels yet.\nSelect, then press L.")
         self.labels.setVisible(bool(counts))
         if texts == [self.labels.item(number).text() for number in range(self.labels.count())]:
             return
+        if names != self.label_names:
+            preferences.remember_key_order(path, names)
         self.label_names = names
         self.labels.clear()
         for name, text in zip(names, texts, strict=True):

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSettings
 
 from gdl_gui.base.places import data_folder
 
-_MOST_RECENT = 8
+_MOST_RECENT, _NUMBER_KEYS = 8, 9
 
 
 def settings() -> QSettings:
@@ -32,6 +32,18 @@ def decline_semantic(library: Path) -> None:
 
 def _declined() -> list[str]:
     return json.loads(str(settings().value("semantic declined", "[]")))
+
+
+def labels_in_key_order(library: Path) -> list[str]:
+    return _key_orders().get(str(library), [])
+
+
+def remember_key_order(library: Path, labels: list[str]) -> None:
+    settings().setValue("label keys", json.dumps(_key_orders() | {str(library): labels[:_NUMBER_KEYS]}))
+
+
+def _key_orders() -> dict[str, list[str]]:
+    return json.loads(str(settings().value("label keys", "{}")))
 
 
 def recent_libraries() -> dict[Path, str]:

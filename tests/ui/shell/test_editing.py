@@ -62,6 +62,19 @@ def test_labels_keep_their_keys_when_another_is_renamed_or_merged(app, folder):
     assert app.session.contents.labels == {"three": 2, "two": 2}
 
 
+def test_labels_keep_their_keys_the_next_day(app, folder):
+    app.open(folder)
+    for number, name in enumerate(["rare", "common", "common"]):
+        label_a_new_box(app, (10 + 100 * number, 10, 40, 40), name)
+    app.window.close_library()
+    app.open(folder)
+    app.show("b.png")
+    app.draw(BALLS["b.png"])
+    app.press(Key.Key_1)
+    app.settle()
+    assert app.session.contents.labels == {"rare": 2, "common": 2}
+
+
 def test_zero_repeats_a_label_that_has_no_number(app, folder):
     app.open(folder)
     for number in range(9):
