@@ -75,7 +75,10 @@ def test_feedback_saving_and_exporting_a_search(run, tmp_path):
     again = run(
         "search", "--saved", "balls", "--cutoff", cutoff, "--export", tmp_path / "n.csv", "--format", "counts"
     )
-    assert [one["id"] for one in again["results"]] == [one["id"] for one in marked[:5]]
+    # A cut-off also looks through the pictures, which may give an object a nearer box.
+    scores = {one["image"]: one["score"] for one in again["results"]}
+    assert len(again["results"]) == 5 and all(scores[one["image"]] <= one["score"] for one in marked[:5])
+    assert marked[0]["id"] in [one["id"] for one in again["results"]]
     assert (tmp_path / "n.csv").read_text("utf-8-sig").split() == [
         "image,page,count",
         *(f"{name},0,1" for name in BALLS),

@@ -80,7 +80,7 @@ def test_a_picture_that_lost_its_boxes_leaves_the_export(format, quick, tmp_path
 def test_an_export_is_not_indexed_and_hides_no_picture(format, into, quick, folder):
     quick.draw("a.png", A, "more"), quick.draw("b.png", A, "ball")
     quick.export(folder / into, format)
-    beside = next((folder / into).rglob("b_*.png" if format == "crops" else "val/*.png")).with_name(
+    beside = next((folder / into).rglob("b_*.png" if format == "crops" else "train/*.png")).with_name(
         "mine.png"
     )
     Image.fromarray(ground(9)).save(beside)
