@@ -11,6 +11,8 @@ from gdl_gui.finding.detector.proposer import Proposer
 from gdl_gui.finding.detector.scene import Scales, Scene
 from gdl_gui.finding.detector.threshold import Checked, choose_threshold
 from gdl_gui.finding.detector.tokens import GrowingDetector, TokenGrid
+from gdl_gui.finding.detector.training import Survey, _best_across_tiles
+from gdl_gui.finding.detector.windows import Judged
 from gdl_gui.regions.boxes import intersection_over_union
 from tests.scenes import scene as scene_pixels
 
@@ -121,6 +123,21 @@ def test_the_threshold_falls_between_objects_and_clutter(objects, clutter):
     random = np.random.default_rng(0)
     high, low = random.normal(objects, 0.7, 80), random.normal(clutter, 0.7, 600)
     assert low.max() < choose_threshold(np.concatenate([high, low]), []) < high.min()
+
+
+def test_a_few_objects_are_told_from_the_long_slope_of_much_clutter():
+    clutter = np.repeat(np.arange(-14, 3.0), np.geomspace(400, 3, 17).astype(int))
+    assert 1.5 < choose_threshold(np.concatenate([np.linspace(3, 11, 15), clutter]), []) < 3
+
+
+def test_examples_are_adopted_from_a_picture_that_scores_lower_throughout():
+    def survey(scores):
+        found = Judged(*[scores] * len(Judged._fields))
+        return Survey(None, found, found, scores, scores < 10)
+
+    bright, dim = _best_across_tiles([survey(np.linspace(10, 6, 30)), survey(np.linspace(5, 1, 30))], 12)
+    assert len(bright.logits) + len(dim.logits) == 12 and bright.logits.max() < 10
+    assert 2 <= len(dim.logits) < len(bright.logits) and dim.logits[0] == 5
 
 
 def test_checked_pictures_move_the_threshold_to_where_they_are_right():

@@ -220,6 +220,12 @@ def test_a_box_on_a_texture_finds_more_of_that_texture(library, tmp_path):
     assert len(found.counts()) == 3
 
 
+def test_a_dense_crowd_of_faint_cells_is_no_texture(library, tmp_path):
+    (truth,) = write_crowds(tmp_path / "in", [[(DISC, (185, 180, 190), 600)]], spacing=1.0)
+    found = library.index(tmp_path / "in").find("0.png", truth["0.png"][4])
+    assert sum(mistakes(found, truth)) <= 0.05 * len(truth["0.png"])
+
+
 def test_a_saved_search_and_a_picture_from_outside_teach_it_too(stars, library, tmp_path):
     source, found, truth, _ = stars
     source.export_search(tmp_path / "stars", found.query)

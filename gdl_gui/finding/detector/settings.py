@@ -65,6 +65,9 @@ PROPOSER_STEPS, JUDGE_STEPS, ROUND_STEPS = 200, 120, 60
 # Each round adopts at least this many of the best detections as further examples, and at least this share of
 # the sure ones. Adopting more drifts towards whatever is common.
 ADOPTED = ((4, 1 / 6), (10, 1 / 3), (24, 1 / 2))
+# For adoption, a score loses this much for each factor of e in its rank on its own tile. Otherwise all would
+# come from the pictures most like the example's, and other light and other sizes would never be learned.
+CROWDING = 4.0
 # With checked pictures there is more to learn and less risk, so rounds are this many times as large.
 CHECKED_EFFORT = 3
 # Candidates are learned as background only if more than this share of them seem to be.
@@ -77,7 +80,7 @@ DOUBTFUL = 2.0
 # The threshold
 
 # It is drawn towards this score, this strongly. Clutter pushes it up from there.
-USUAL_THRESHOLD, USUAL_CHECKED_THRESHOLD = (-6.0, 0.03), (-4.0, 0.02)
+USUAL_THRESHOLD, USUAL_CHECKED_THRESHOLD = (-6.0, 0.02), (-4.0, 0.02)
 # This much more score multiplies the odds of a confidence by e.
 SCORE_PER_LOGIT = 2.0
 
@@ -86,6 +89,8 @@ SCORE_PER_LOGIT = 2.0
 # A box is on a texture if the product of two distances is below this: to the boxes beside it, and to itself
 # shifted. Most textures give 2 to 7; cells in a crowd give 10 and more.
 TEXTURE_CHANGE = 8.5
+# The second must also be below this. A cell in a dense crowd is like the boxes beside it, but has a centre.
+TEXTURE_SHIFT = 2.5
 # More of that texture lies within this many times the distance of the boxes beside it.
 TEXTURE_REACH = 1.4
 # An object is grown from a peak of token likeness down to this share of it. This much of the likeness is to

@@ -55,7 +55,7 @@ def texture_detector(lesson: Lesson) -> TextureDetector | None:
     examples = lesson.examples[:: len(lesson.examples) // _EXAMPLES_ASKED + 1]
     beside = np.array([_distance_beside(descriptor, patch) for patch in examples])
     shifted = [_distance_when_shifted(patch, lesson.channels) for patch in examples]
-    if np.median(beside * shifted) >= settings.TEXTURE_CHANGE:
+    if np.median(beside * shifted) >= settings.TEXTURE_CHANGE or np.median(shifted) >= settings.TEXTURE_SHIFT:
         return None
     own = _factors(descriptor, examples)
     mean = rough_mean_factor(own)

@@ -17,6 +17,8 @@ _IN_A_GAP, _BELOW_ALL = 1e-4, 0.02
 # A floor under the mistakes on checked pictures, as a share of their objects.
 _FLAWLESS = 0.05
 _FEW, _HOPELESS = 4, -15
+# A threshold above 0 must leave at least so many detections.
+_FEWEST_COUNTED = 8
 _RIGHT_OVERLAP = 0.3
 
 
@@ -44,7 +46,7 @@ def choose_threshold(scores: np.ndarray, checked: Sequence[Checked]) -> float:
     is_last = np.maximum(len(scores) - above - hopeless, hopeless) < 0.05 * above + _FEW
     costs = np.log(density + np.where(is_last, _BELOW_ALL, _IN_A_GAP) * np.maximum(above, _FEW))
     # There is always room above the best, but that is no gap.
-    costs[(above < _FEW) & (_THRESHOLDS > 0)] = np.inf
+    costs[(above < _FEWEST_COUNTED) & (_THRESHOLDS > 0)] = np.inf
     usual, pull = settings.USUAL_THRESHOLD
     if objects := sum(len(one.objects) for one in checked):
         usual, pull = settings.USUAL_CHECKED_THRESHOLD

@@ -39,7 +39,7 @@ class Survey(NamedTuple):
 
     tile: TrainingTile
     candidates: Judged
-    # One for each object, with their scores, and whether the user has said nothing of them.
+    # One for each object, best first, with their scores, and whether the user has said nothing of them.
     found: Judged
     scores: np.ndarray
     is_new: np.ndarray
@@ -170,12 +170,12 @@ class DetectorTrainer:
     def _adopt(self, surveys: list[Survey], least: int, share: float, first_count: int) -> list[Specimens]:
         """The best new detections. The next best are left in doubt, and all else becomes background."""
         scores = np.concatenate([one.scores[one.is_new] for one in surveys])
-        count = max(least * self._effort, int(share * (scores > 0).sum()))
-        sure = max(_nth_best(scores, count, 0), float(self._is_checked))
+        count = max(least * self._effort, int(share * (scores > 0).sum())) + 1
+        count = min(count, int((scores >= float(self._is_checked)).sum()))
         doubtful = min(_nth_best(scores, int(settings.DOUBTFUL * first_count), -np.inf), 0)
         for tile, _, found, own, is_new in surveys:
             tile.leave_in_doubt(found.ellipses[is_new & (own >= doubtful)])
-        adopted = [one.found.taken(one.is_new & (one.scores >= sure)) for one in surveys]
+        adopted = _best_across_tiles(surveys, count)
         self._weigh_tokens([one.tokens for one in adopted])
         pairs = zip(self.tiles, adopted, strict=True)
         return [Specimens(tile.scene, found.ellipses) for tile, found in pairs if len(found.ellipses)]
@@ -230,6 +230,16 @@ class DetectorTrainer:
 
 def new_detections(surveys: Sequence[Survey]) -> Judged:
     return Judged(*map(np.concatenate, zip(*(one.found.taken(one.is_new) for one in surveys), strict=True)))
+
+
+def _best_across_tiles(surveys: Sequence[Survey], count: int) -> list[Judged]:
+    """For each tile, its part of the `count` new detections that have most to teach."""
+    merits = [
+        np.where(one.is_new, one.scores - settings.CROWDING * np.log1p(np.arange(len(one.scores))), -np.inf)
+        for one in surveys
+    ]
+    least = _nth_best(np.concatenate(merits), count - 1, np.inf) if count else np.inf
+    return [one.found.taken(own >= least) for one, own in zip(surveys, merits, strict=True)]
 
 
 def _nth_best(values: np.ndarray, rank: int, otherwise: float) -> float:
