@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from gdl_gui.base.errors import InputError
+from gdl_gui.base.progress import Progress, Step, silent
 
 MAX_CHANNELS = 64
 _OPENCV_TYPES = ("uint8", "uint16", "int16", "float32")
@@ -91,11 +92,12 @@ def _valid_pixels(pixels: np.ndarray) -> np.ndarray | None:
     return None if valid.all() else valid.all(axis=2, keepdims=True)
 
 
-def _halved(pixels: np.ndarray) -> np.ndarray:
+def _halved(pixels: np.ndarray, progress: Progress = silent) -> np.ndarray:
     """OpenCV is three times as fast on separate channels. Bands keep those copies small."""
     height, width, channels = pixels.shape
     halved = np.empty(((height + 1) // 2, (width + 1) // 2, channels), pixels.dtype)
     for top in range(0, len(halved), _BAND):
+        progress(Step("Describing"))
         overlap = min(top, 1)
         planes = cv2.split(pixels[2 * (top - overlap) : 2 * (top + _BAND + 1)])
         band = np.atleast_3d(cv2.merge([cv2.pyrDown(plane) for plane in planes]))
@@ -135,10 +137,10 @@ class Picture:
     def nbytes(self) -> int:
         return self._levels[0].nbytes * 4 // 3
 
-    def level(self, number: int) -> np.ndarray:
+    def level(self, number: int, progress: Progress = silent) -> np.ndarray:
         with self._growing:
             while len(self._levels) <= number:
-                self._levels.append(_halved(self._levels[-1]))
+                self._levels.append(_halved(self._levels[-1], progress))
                 if self._valid:
                     self._valid.append(_halved(self._valid[-1].astype(np.float32)) > 0.5)
         return self._levels[number]

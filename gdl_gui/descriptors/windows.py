@@ -9,6 +9,7 @@ import numpy as np
 
 from gdl_gui.base.compiled import kernel
 from gdl_gui.base.lanes import SINGLES, load_at, store_at
+from gdl_gui.base.progress import Progress, silent
 from gdl_gui.descriptors.catalogue import DENSITIES
 from gdl_gui.descriptors.picture import Picture
 
@@ -27,12 +28,12 @@ def window_budget(width: int, height: int, density: str) -> int:
     return max(1, round(DENSITIES[density] * max(240 * (pixels / 307_200) ** 0.45, pixels / 10_000)))
 
 
-def windows(picture: Picture, density: str) -> np.ndarray:
+def windows(picture: Picture, density: str, progress: Progress = silent) -> np.ndarray:
     """(n, 4) distinct boxes, the whole picture first."""
     budget = window_budget(picture.width, picture.height, density)
     grid = _grid(picture.width, picture.height, _GRID_SHARE * budget)
     boxes = np.concatenate(
-        [[[0, 0, picture.width, picture.height]], grid, _blobs(picture, budget - len(grid))]
+        [[[0, 0, picture.width, picture.height]], grid, _blobs(picture, budget - len(grid), progress)]
     )
     return boxes[np.sort(np.unique(boxes, axis=0, return_index=True)[1])]
 
@@ -61,11 +62,11 @@ def _grid(width: int, height: int, budget: float) -> np.ndarray:
     return np.concatenate(layers).astype(np.int64)
 
 
-def _blobs(picture: Picture, count: int) -> np.ndarray:
+def _blobs(picture: Picture, count: int, progress: Progress) -> np.ndarray:
     """Peaks, over position and scale, of the Hessian's determinant, which ignores plain edges."""
     level = max(2, math.ceil(math.log2(picture.width * picture.height / _MOST_BLOB_PIXELS) / 2))
     found = [np.empty((0, 4))]
-    while min(picture.level(level).shape[:2]) >= 6:
+    while min(picture.level(level, progress).shape[:2]) >= 6:
         found.append(_octave_blobs(picture.unit_crop(level, slice(None), slice(None))) * [*[2**level] * 3, 1])
         level += 1
     peaks = np.concatenate(found)

@@ -58,7 +58,7 @@ def describe_file(task: DescribingTask, progress: Progress = silent) -> Describe
 
 def describe_picture(task: DescribingTask, picture: Picture, progress: Progress = silent) -> Described:
     automatic = (
-        windows(picture, task.density).tolist()
+        windows(picture, task.density, progress).tolist()
         if task.regions == "all"
         else [task.whole] * (task.regions == "whole")
     )

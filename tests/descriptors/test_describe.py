@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 import gdl_gui as gdl
+from gdl_gui.base.errors import Cancelled
 from gdl_gui.descriptors import appearance, filtered
 from gdl_gui.descriptors.catalogue import descriptor_named
 from gdl_gui.descriptors.moments import add_moments
@@ -254,3 +255,16 @@ def test_scattered_boxes_filter_only_their_surroundings_and_lose_nothing(monkeyp
     monkeypatch.setattr(appearance.Appearance, "features", counting)
     assert gdl.geodesic_distance(gdl.describe(pixels, boxes), alone).max() < 1e-3
     assert sum(areas) < pixels.size / 10
+
+
+def test_shrinking_a_picture_for_its_windows_can_be_cancelled_part_way():
+    picture, steps = Picture(ground(0, 640, 480)), []
+
+    def cancel_at_the_second(step):
+        steps.append(step)
+        if len(steps) == 2:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        windows(picture, "normal", cancel_at_the_second)
+    np.testing.assert_array_equal(windows(picture, "normal"), windows(Picture(ground(0, 640, 480)), "normal"))
